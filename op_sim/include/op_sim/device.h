@@ -1,0 +1,50 @@
+// The simulated device as a runtime sees it: a chip, global memory and streams. All of it is thread-safe.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+
+namespace op_sim {
+
+struct Chip {
+  std::string name;
+  uint32_t vectorCores;
+  uint32_t megahertz;
+};
+
+// The chip that GEOMOPS_SIM_SOC names, with GEOMOPS_SIM_CORES cores if that is set. Read on every call.
+// A name that is not modelled comes back with no cores.
+Chip CurrentChip();
+
+// Global memory starts as garbage that counts as never written. Throws std::bad_alloc.
+void* Allocate(size_t bytes);
+// False unless `memory` came from Allocate and is still live.
+bool Free(void* memory);
+// Whether the range lies within one live allocation.
+bool IsGlobalMemory(const void* memory, size_t bytes);
+// memmove and memset that also track which bytes of global memory hold written data. Either side may be host memory.
+void Copy(void* to, const void* from, size_t bytes);
+void Fill(void* to, int value, size_t bytes);
+
+// Work waits here until Synchronize, so that a missing synchronisation shows as missing results.
+class Stream {
+ public:
+  // The stream behind an aclrtStream; null is the default stream.
+  static Stream& From(void* handle);
+
+  void Enqueue(std::function<void()> task);
+  // Runs the queue in order. A fault ends it: the rest is dropped, the report is returned, the stream stays usable.
+  std::optional<std::string> Synchronize();
+
+ private:
+  std::mutex queueMutex_;
+  std::mutex runMutex_;
+  std::deque<std::function<void()>> tasks_;
+};
+
+}  // namespace op_sim
