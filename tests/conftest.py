@@ -1,0 +1,85 @@
+"""Options and fixtures for every suite. Select with -k, as in `pytest -k "sim and ball"`."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import geomops
+
+pytest.register_assert_rewrite("support")
+
+REPO = Path(__file__).resolve().parents[1]
+DATA = REPO.parent / "shared" / "data"
+
+
+def variant(name, backend, *marks, **environment):
+    return pytest.param((backend, environment), id=name, marks=marks)
+
+
+# A back end that did not get built fails its tests. Only `npu`, which needs a card, is left out when missing.
+BACKENDS = [variant(name, name) for name in ("numpy", "cpu", "sim")]
+if "npu" in geomops.available_backends():
+    BACKENDS.append(variant("npu", "npu"))
+
+SIM_VARIANTS = [
+    variant("perturbed_40", "sim", pytest.mark.slow, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="40"),
+    variant("exact_1", "sim", pytest.mark.slow, GEOMOPS_SIM_CORES="1"),
+    variant("exact_40", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_CORES="40"),
+    variant("perturbed_1", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="1"),
+    variant("perturbed_48", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="48"),
+]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="add the slow tests, as CI does")
+    parser.addoption("--exhaustive", action="store_true", help="add the slow tests and the sweeps that CI leaves out")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--exhaustive"):
+        return
+    unwanted = ["exhaustive"] if config.getoption("--slow") else ["exhaustive", "slow"]
+    left_out = {item for item in items if any(item.get_closest_marker(mark) for mark in unwanted)}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture(params=BACKENDS + SIM_VARIANTS)
+def backend(request, monkeypatch):
+    """The name of each back end in turn, also set as GEOMOPS_BACKEND so that plain calls use it."""
+    name, environment = request.param
+    for variable, value in {"GEOMOPS_BACKEND": name, **environment}.items():
+        monkeypatch.setenv(variable, value)
+    return name
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def repo():
+    return REPO
+
+
+@pytest.fixture(scope="session")
+def build_dir():
+    """The CMake build with the native test programs."""
+    return Path(os.environ.get("GEOMOPS_BUILD_DIR", REPO / "build"))
+
+
+@pytest.fixture(scope="session")
+def load_data():
+    """Loads real data by file name. Much of it is non-commercial, so it is kept outside the repository."""
+
+    def load(name):
+        path = (DATA / name).with_suffix(".npz")
+        if not path.exists():
+            pytest.skip(f"{path} is absent")
+        with np.load(path) as archive:
+            return dict(archive)
+
+    return load
