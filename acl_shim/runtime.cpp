@@ -1,0 +1,140 @@
+// Initialisation, errors, devices and contexts.
+#include "acl_shim/runtime.h"
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <utility>
+
+#include "acl_shim/device.h"
+
+namespace acl_shim {
+namespace {
+
+constexpr int32_t kNoDevice = -1;
+
+std::atomic<bool> initialized{false};
+thread_local int32_t currentDevice = kNoDevice;
+thread_local aclError lastError = ACL_SUCCESS;
+thread_local std::array<char, 4096> lastMessage;  // fixed, so that running out of memory can be reported
+
+// A context is no more than its device here: its handle is the address of that device's entry.
+std::array<char, 8> contexts;
+
+int32_t ValidDevice(int64_t deviceId) {
+  Require(deviceId >= 0 && deviceId < device::Count(), "no such device", ACL_ERROR_RT_INVALID_DEVICEID);
+  return static_cast<int32_t>(deviceId);
+}
+
+int32_t DeviceOf(aclrtContext context) {
+  for (uint32_t deviceId = 0; deviceId < device::Count(); ++deviceId) {
+    if (context == &contexts[deviceId]) return static_cast<int32_t>(deviceId);
+  }
+  throw Failure(ACL_ERROR_INVALID_PARAM, "context is not a context");
+}
+
+void Leave(int32_t deviceId) {
+  if (currentDevice == deviceId) currentDevice = kNoDevice;
+  SynchronizeStreamsOf(deviceId);
+}
+
+}  // namespace
+
+int32_t CurrentDevice() {
+  Require(currentDevice != kNoDevice, "this thread has no device: call aclrtSetDevice", ACL_ERROR_RT_CONTEXT_NULL);
+  return currentDevice;
+}
+
+aclError Remember(aclError status, const char* call, const char* message) noexcept {
+  std::snprintf(lastMessage.data(), lastMessage.size(), "%s: %s", call, message);
+  lastError = status;
+  return status;
+}
+
+}  // namespace acl_shim
+
+using namespace acl_shim;
+
+aclError aclInit(const char* /*configPath*/) {
+  return Guard(__func__, [] { Require(!initialized.exchange(true), "called twice", ACL_ERROR_REPEAT_INITIALIZE); });
+}
+
+aclError aclFinalize() {
+  initialized = false;
+  return ACL_SUCCESS;
+}
+
+const char* aclGetRecentErrMsg() { return lastMessage.data(); }
+
+aclError aclrtGetLastError(aclrtLastErrLevel /*level*/) { return std::exchange(lastError, ACL_SUCCESS); }
+
+aclError aclrtGetDeviceCount(uint32_t* count) {
+  return Guard(__func__, [&] {
+    Require(count != nullptr, "count is null");
+    *count = device::Count();
+  });
+}
+
+aclError aclrtSetDevice(int32_t deviceId) {
+  return Guard(__func__, [&] { currentDevice = ValidDevice(deviceId); });
+}
+
+aclError aclrtGetDevice(int32_t* deviceId) {
+  return Guard(__func__, [&] {
+    Require(deviceId != nullptr, "deviceId is null");
+    *deviceId = CurrentDevice();
+  });
+}
+
+aclError aclrtResetDevice(int32_t deviceId) {
+  return Guard(__func__, [&] { Leave(ValidDevice(deviceId)); });
+}
+
+aclError aclrtSynchronizeDevice() {
+  return Guard(__func__, [] { SynchronizeStreamsOf(CurrentDevice()); });
+}
+
+aclError aclrtGetDeviceInfo(uint32_t deviceId, aclrtDevAttr attr, int64_t* value) {
+  return Guard(__func__, [&] {
+    ValidDevice(deviceId);
+    Require(value != nullptr, "value is null");
+    Require(attr == ACL_DEV_ATTR_VECTOR_CORE_NUM, "only ACL_DEV_ATTR_VECTOR_CORE_NUM is modelled");
+    *value = device::VectorCores();
+  });
+}
+
+aclError aclrtGetRunMode(aclrtRunMode* runMode) {
+  return Guard(__func__, [&] {
+    Require(runMode != nullptr, "runMode is null");
+    *runMode = ACL_HOST;
+  });
+}
+
+const char* aclrtGetSocName() {
+  thread_local std::array<char, 64> name;
+  const auto copyName = [] { std::snprintf(name.data(), name.size(), "%s", device::SocName().c_str()); };
+  return Guard(__func__, copyName) == ACL_SUCCESS ? name.data() : nullptr;
+}
+
+aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId) {
+  return Guard(__func__, [&] {
+    Require(context != nullptr, "context is null");
+    currentDevice = ValidDevice(deviceId);
+    *context = &contexts[deviceId];
+  });
+}
+
+aclError aclrtSetCurrentContext(aclrtContext context) {
+  return Guard(__func__, [&] { currentDevice = DeviceOf(context); });
+}
+
+aclError aclrtGetCurrentContext(aclrtContext* context) {
+  return Guard(__func__, [&] {
+    Require(context != nullptr, "context is null");
+    *context = &contexts[CurrentDevice()];
+  });
+}
+
+aclError aclrtDestroyContext(aclrtContext context) {
+  return Guard(__func__, [&] { Leave(DeviceOf(context)); });
+}

@@ -1,0 +1,21 @@
+// The shim over the simulator: checked global memory, and streams that run when synchronised.
+#include "acl_shim/device.h"
+#include "op_sim/device.h"
+
+namespace acl_shim::device {
+
+uint32_t Count() { return 2; }
+std::string SocName() { return op_sim::CurrentChip().name; }
+uint32_t VectorCores() { return op_sim::CurrentChip().vectorCores; }
+
+void* Allocate(size_t bytes) { return op_sim::Allocate(bytes); }
+bool Free(void* memory) { return op_sim::Free(memory); }
+bool Holds(const void* memory, size_t bytes) { return op_sim::IsGlobalMemory(memory, bytes); }
+void Copy(void* to, const void* from, size_t bytes) { op_sim::Copy(to, from, bytes); }
+void Fill(void* to, int value, size_t bytes) { op_sim::Fill(to, value, bytes); }
+
+std::shared_ptr<void> NewStream() { return std::make_shared<op_sim::Stream>(); }
+void Enqueue(aclrtStream stream, const std::function<void()>& task) { op_sim::Stream::From(stream).Enqueue(task); }
+std::optional<std::string> Synchronize(aclrtStream stream) { return op_sim::Stream::From(stream).Synchronize(); }
+
+}  // namespace acl_shim::device

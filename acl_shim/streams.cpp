@@ -1,0 +1,168 @@
+// Streams and events.
+#include <atomic>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "acl_shim/device.h"
+#include "acl_shim/runtime.h"
+
+namespace acl_shim {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+struct Stream {
+  std::shared_ptr<void> queue;  // null for the default stream
+  int32_t deviceId = 0;
+};
+
+struct Streams {
+  std::mutex mutex;
+  std::map<aclrtStream, Stream> live;
+};
+
+// Never destroyed: frameworks release their streams from exit handlers.
+Streams& AllStreams() {
+  static auto* const streams = new Streams;
+  return *streams;
+}
+
+// The result keeps the stream alive while the caller uses it.
+std::shared_ptr<void> Find(aclrtStream stream) {
+  if (stream == nullptr) return nullptr;
+  Streams& streams = AllStreams();
+  const std::lock_guard lock(streams.mutex);
+  const auto found = streams.live.find(stream);
+  Require(found != streams.live.end(), "stream is not a live stream", ACL_ERROR_RT_PARAM_INVALID);
+  return found->second.queue;
+}
+
+void Drain(const std::shared_ptr<void>& queue) {
+  if (const auto fault = device::Synchronize(queue.get())) throw Failure(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, *fault);
+}
+
+// One aclrtRecordEvent. The stream's task shares it, so the event may be destroyed or recorded again meanwhile.
+struct Record {
+  std::shared_ptr<void> queue;
+  std::shared_ptr<std::atomic<Clock::time_point>> reached;  // the clock's epoch until then
+
+  bool IsPending() const { return reached != nullptr && reached->load() == Clock::time_point(); }
+};
+
+struct Event {
+  std::mutex mutex;
+  Record latest;
+};
+
+Event& EventOf(aclrtEvent event) {
+  Require(event != nullptr, "event is null");
+  return *static_cast<Event*>(event);
+}
+
+Record LatestRecord(aclrtEvent event) {
+  const std::lock_guard lock(EventOf(event).mutex);
+  return EventOf(event).latest;
+}
+
+void Reach(aclrtEvent event) {
+  const Record record = LatestRecord(event);
+  if (record.IsPending()) Drain(record.queue);
+}
+
+Clock::time_point TimeOf(aclrtEvent event) {
+  const Record record = LatestRecord(event);
+  Require(record.reached != nullptr && !record.IsPending(), "an event has not been recorded and synchronised",
+          ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID);
+  return *record.reached;
+}
+
+}  // namespace
+
+void RequireStream(aclrtStream stream) { Find(stream); }
+
+void SynchronizeStreamsOf(int32_t deviceId) {
+  std::vector<std::shared_ptr<void>> queues{nullptr};
+  {
+    Streams& streams = AllStreams();
+    const std::lock_guard lock(streams.mutex);
+    for (const auto& [handle, stream] : streams.live) {
+      if (stream.deviceId == deviceId) queues.push_back(stream.queue);
+    }
+  }
+  for (const auto& queue : queues) Drain(queue);
+}
+
+}  // namespace acl_shim
+
+using namespace acl_shim;
+
+aclError aclrtCreateStream(aclrtStream* stream) {
+  return Guard(__func__, [&] {
+    Require(stream != nullptr, "stream is null");
+    const Stream created{device::NewStream(), CurrentDevice()};
+    Streams& streams = AllStreams();
+    const std::lock_guard lock(streams.mutex);
+    streams.live.emplace(created.queue.get(), created);
+    *stream = created.queue.get();
+  });
+}
+
+aclError aclrtSynchronizeStream(aclrtStream stream) {
+  return Guard(__func__, [&] { Drain(Find(stream)); });
+}
+
+aclError aclrtDestroyStream(aclrtStream stream) {
+  return Guard(__func__, [&] {
+    Require(stream != nullptr, "stream is null");
+    const std::shared_ptr<void> queue = Find(stream);
+    {
+      Streams& streams = AllStreams();
+      const std::lock_guard lock(streams.mutex);
+      streams.live.erase(stream);
+    }
+    Drain(queue);
+  });
+}
+
+aclError aclrtCreateEvent(aclrtEvent* event) {
+  return Guard(__func__, [&] {
+    Require(event != nullptr, "event is null");
+    CurrentDevice();
+    *event = new Event;
+  });
+}
+
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
+  return Guard(__func__, [&] {
+    const std::lock_guard lock(EventOf(event).mutex);
+    const Record record{Find(stream), std::make_shared<std::atomic<Clock::time_point>>(Clock::time_point())};
+    device::Enqueue(stream, [reached = record.reached] { *reached = Clock::now(); });
+    EventOf(event).latest = record;
+  });
+}
+
+aclError aclrtSynchronizeEvent(aclrtEvent event) {
+  return Guard(__func__, [&] { Reach(event); });
+}
+
+// Reaching the event now, not when `stream` runs, keeps two streams that wait for each other from deadlocking.
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
+  return Guard(__func__, [&] {
+    RequireStream(stream);
+    Reach(event);
+  });
+}
+
+aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endEvent) {
+  return Guard(__func__, [&] {
+    Require(ms != nullptr, "ms is null");
+    *ms = std::chrono::duration<float, std::milli>(TimeOf(endEvent) - TimeOf(startEvent)).count();
+  });
+}
+
+aclError aclrtDestroyEvent(aclrtEvent event) {
+  return Guard(__func__, [&] { delete &EventOf(event); });
+}

@@ -1,0 +1,38 @@
+// The two phases that every entry shares. No exception gets past them.
+#pragma once
+
+#include <cstdint>
+
+#include "geomops.h"
+#include "op_host/error.h"
+#include "op_host/plan.h"
+
+namespace geomops {
+
+// Call while handling an exception: keeps its text for geomopsLastError and returns its status.
+aclnnStatus ReportException(const char* entry) noexcept;
+
+// Phase 1. An executor is the Plan that `makePlan` returns, on the heap.
+template <typename PlanMaker>
+aclnnStatus Prepare(const char* entry, uint64_t* workspaceSize, aclOpExecutor** executor,
+                    const PlanMaker& makePlan) noexcept {
+  try {
+    RequireNotNull(workspaceSize, "workspaceSize");
+    RequireNotNull(static_cast<void*>(executor), "executor");
+    auto* const plan = new Plan(makePlan());
+    *workspaceSize = plan->workspaceBytes;
+    *executor = reinterpret_cast<aclOpExecutor*>(plan);
+    return ACL_SUCCESS;
+  } catch (...) {
+    return ReportException(entry);
+  }
+}
+
+// Phase 2. Frees the executor, on failure too. A plan without `run` has nothing to do.
+aclnnStatus Execute(const char* entry, void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                    aclrtStream stream) noexcept;
+
+// Calls plan.run, with what the back end needs around it: see ascend/run_plan.cpp and cpu_run_plan.cpp.
+void RunPlan(const Plan& plan, std::byte* workspace, aclrtStream stream);
+
+}  // namespace geomops

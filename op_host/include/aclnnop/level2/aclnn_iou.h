@@ -1,0 +1,2 @@
+/* CANN documents this path too. */
+#include "aclnnop/aclnn_iou.h"

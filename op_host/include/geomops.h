@@ -1,0 +1,46 @@
+/* What every geomops entry shares. Compiles as C99 and as C++, with CANN or with the shim. */
+#ifndef GEOMOPS_H
+#define GEOMOPS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "acl/acl.h"
+
+#ifdef __cplusplus
+#include "aclnn/aclnn_base.h"
+extern "C" {
+#else
+/* CANN's aclnn headers are C++ only, so C callers get the descriptors from here. */
+#ifndef ACLNN_META
+#define ACLNN_META
+typedef struct aclOpExecutor aclOpExecutor;
+typedef struct aclTensor aclTensor;
+typedef struct aclIntArray aclIntArray;
+typedef struct aclFloatArray aclFloatArray;
+typedef int32_t aclnnStatus;
+#endif
+aclTensor* aclCreateTensor(const int64_t*, uint64_t, aclDataType, const int64_t*, int64_t, aclFormat, const int64_t*,
+                           uint64_t, void*);
+aclIntArray* aclCreateIntArray(const int64_t*, uint64_t);
+aclFloatArray* aclCreateFloatArray(const float*, uint64_t);
+aclnnStatus aclDestroyTensor(const aclTensor*);
+aclnnStatus aclDestroyIntArray(const aclIntArray*);
+aclnnStatus aclDestroyFloatArray(const aclFloatArray*);
+#endif
+
+/* Why the calling thread's latest failed entry failed. Never null; valid until that thread's next failure. */
+const char* geomopsLastError(void);
+
+/* Frees an executor that will not be run; phase 2 frees the others. Null is allowed. */
+void geomopsDestroyExecutor(aclOpExecutor* executor);
+
+/* In the cpu library only: the most threads that one call may use, and the instruction set in use. */
+void geomopsSetNumThreads(int32_t count);
+const char* geomopsCpuLevel(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,47 @@
+// From an aclTensor to a checked View, through CANN's public getters only.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+
+#include "geomops.h"
+#include "op_host/error.h"
+#include "op_host/problem.h"
+
+namespace geomops {
+
+enum class Kind : uint8_t { kFloating, kInteger };
+
+// The bytes from a tensor's first element to the end of its last.
+struct Footprint {
+  const char* name = "";
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+};
+
+template <size_t Rank>
+struct Tensor : View<Rank>, Footprint {};
+
+// Refuses a tensor of another rank or kind, a private format, negative strides, and a view that leaves its storage.
+template <size_t Rank>
+Tensor<Rank> ReadTensor(const aclTensor* tensor, const char* name, Kind kind);
+
+std::ostream& operator<<(std::ostream& out, ElementType type);
+
+template <size_t Rank>
+void RequireShape(const Tensor<Rank>& tensor, const std::array<int64_t, Rank>& shape) {
+  Require(tensor.shape == shape, tensor.name, " must have shape ", shape, ", got ", tensor.shape);
+}
+
+template <size_t Rank>
+void RequireSameType(const Tensor<Rank>& tensor, const Tensor<Rank>& model) {
+  Require(tensor.type == model.type, tensor.name, " must have the type of ", model.name, ", ", model.type, ", got ",
+          tensor.type);
+}
+
+// Refuses an output with two elements at one address, or whose footprint meets that of another argument.
+template <size_t Rank>
+void RequireWritable(const Tensor<Rank>& output, std::initializer_list<Footprint> others);
+
+}  // namespace geomops
