@@ -24,11 +24,11 @@ if "npu" in geomops.available_backends():
     BACKENDS.append(variant("npu", "npu"))
 
 SIM_VARIANTS = [
-    variant("perturbed_40", "sim", pytest.mark.slow, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="40"),
-    variant("exact_1", "sim", pytest.mark.slow, GEOMOPS_SIM_CORES="1"),
-    variant("exact_40", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_CORES="40"),
-    variant("perturbed_1", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="1"),
-    variant("perturbed_48", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="48"),
+    variant("sim_perturbed_40", "sim", pytest.mark.slow, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="40"),
+    variant("sim_exact_1", "sim", pytest.mark.slow, GEOMOPS_SIM_CORES="1"),
+    variant("sim_exact_40", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_CORES="40"),
+    variant("sim_perturbed_1", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="1"),
+    variant("sim_perturbed_48", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="48"),
 ]
 
 

@@ -1,0 +1,88 @@
+"""What the shared suite sweeps over, and how it compares."""
+
+import os
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from geomops._compare import division_ulps, first_difference
+
+A = [0, 0, 10, 10]
+FAR = [20, 20, 30, 30]
+BFLOAT16 = ml_dtypes.bfloat16
+FLOAT_TYPES = [pytest.param(dtype, id=np.dtype(dtype).name) for dtype in (np.float32, np.float16, BFLOAT16)]
+HALF_TYPES = FLOAT_TYPES[1:]
+
+
+def edges(up_to=8193):
+    """Sizes on both sides of every vector, block and tile edge."""
+    tiles = [2**power for power in range(1, 14)] + [24, 96, 192, 384, 768, 1536, 3072, 6144]
+    return sorted({tile + step for tile in tiles for step in (-1, 0, 1) if tile + step <= up_to})
+
+
+def assert_same(actual, expected):
+    """Bit for bit, except that a quotient may be 1 ULP off on a back end that divides as the chip does."""
+    __tracebackhide__ = True
+    difference = first_difference(actual, expected, division_ulps(os.environ.get("GEOMOPS_BACKEND")))
+    assert difference is None, difference
+
+
+def cast(array, dtype):
+    with np.errstate(all="ignore"):
+        return np.asarray(array).astype(dtype)
+
+
+def _inside(array, shape, where):
+    """`array`, as a part of a larger one that is otherwise filled with a value that would spoil a result."""
+    whole = np.full(shape, 77, array.dtype)
+    whole[where] = array
+    return whole[where]
+
+
+def _read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+def _unaligned(array):
+    return np.frombuffer(bytearray(b"\0" + array.tobytes()), array.dtype, offset=1).reshape(array.shape)
+
+
+def _record_field(array):
+    records = np.zeros(array.shape, [("value", array.dtype), ("flag", np.uint8)])
+    records["value"] = array
+    return records["value"]
+
+
+# Each gives the same values in another layout. An aclTensor can describe these as they lie.
+STRIDED_LAYOUTS = {
+    "offset": lambda a: _inside(a.ravel(), a.size + 3, np.s_[3:]).reshape(a.shape),
+    "columns": lambda a: _inside(a, (*a.shape[:-1], a.shape[-1] + 2), np.s_[..., 1:-1]),
+    "every_third_row": lambda a: _inside(a, (3 * len(a), *a.shape[1:]), np.s_[1::3]),
+    "every_other_element": lambda a: _inside(a, (*a.shape[:-1], 2 * a.shape[-1]), np.s_[..., ::2]),
+    "one_of_85_channels": lambda a: _inside(a, (*a.shape, 85), np.s_[..., 4]),
+    "transposed": np.asfortranarray,
+    "transposed_columns": lambda a: _inside(a.T, (*a.T.shape[:-1], len(a) + 1), np.s_[..., :-1]).T,
+}
+WRITABLE_LAYOUTS = {
+    **STRIDED_LAYOUTS,
+    "reversed": lambda a: np.flip(np.flip(a).copy()),
+    "unaligned": _unaligned,
+    "record_field": _record_field,
+}
+LAYOUTS = {**WRITABLE_LAYOUTS, "read_only": _read_only}
+
+# Other ways to hold float32 or int64 values.
+CONTAINERS = {
+    "list": lambda a: a.tolist(),
+    "byte_swapped": lambda a: a.astype(a.dtype.newbyteorder()),
+    "double": lambda a: a.astype(np.float64) if a.dtype.kind == "f" else a,
+    "buffer": lambda a: memoryview(np.ascontiguousarray(a)),
+}
+
+
+def each(name, table):
+    """Parametrises a test over the values of a table, named by its keys."""
+    return pytest.mark.parametrize(name, table.values(), ids=table.keys())
