@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "op_kernel/box_format.h"
 #include "op_kernel/element_type.h"
 
 namespace geomops {
@@ -37,12 +38,6 @@ struct BallQueryProblem {
   View<1> centerCounts;  // (B)
   View<2> indices;       // (M, K), int32
   float radiusSquared;
-};
-
-enum class BoxFormat : uint8_t {
-  kMinMax,      // torchvision: [x0, y0, x1, y1] as given
-  kAnyCorners,  // ONNX: either diagonal
-  kCenterSize,  // ONNX: [x, y, width, height]
 };
 
 // Both forms of NMS. Labelled NMS is one batch and one class, with a single output column.

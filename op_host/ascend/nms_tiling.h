@@ -1,0 +1,44 @@
+// The launches and the workspace of an NMS call, as a pure function of the problem and the chip.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "op_host/ascend/chip.h"
+#include "op_host/problem.h"
+#include "op_kernel/nms_tiling.h"
+
+namespace geomops {
+
+// Byte offsets. Sorting and merging go back and forth between `ranking` and `spare`, and end in `ranking`.
+struct NmsWorkspace {
+  uint64_t records;
+  uint64_t ranking;
+  uint64_t rankedCounts;
+  uint64_t spare;  // then a window's survivors
+  uint64_t spareCounts;
+  uint64_t kept;
+  uint64_t keptCounts;
+  uint64_t bytes;
+};
+
+template <typename Tiling>
+struct NmsLaunch {
+  uint32_t blocks;
+  Tiling tiling;
+};
+
+// Where nothing can be selected there are no windows, and only `emit` runs.
+struct NmsSchedule {
+  NmsWorkspace workspace;
+  NmsLaunch<NmsPackTiling> pack;
+  NmsLaunch<NmsSortTiling> sort;
+  std::vector<NmsLaunch<NmsMergeTiling>> merges;
+  std::vector<NmsLaunch<NmsWindowTiling>> windows;  // with the blocks for pruning
+  uint32_t selectBlocks;
+  NmsLaunch<NmsEmitTiling> emit;
+};
+
+NmsSchedule TileNms(const NmsProblem& problem, const Chip& chip);
+
+}  // namespace geomops
