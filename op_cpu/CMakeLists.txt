@@ -1,0 +1,39 @@
+# The cpu back end. Each operator is compiled once per instruction set, into a namespace named after it.
+
+# PyPI has no xsimd, but pythran ships its headers.
+if(NOT XSIMD_INCLUDE_DIR)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('pythran').origin, end='')"
+    OUTPUT_VARIABLE pythran ERROR_QUIET)
+  cmake_path(GET pythran PARENT_PATH XSIMD_INCLUDE_DIR)
+endif()
+if(NOT EXISTS "${XSIMD_INCLUDE_DIR}/xsimd/xsimd.hpp")
+  message(FATAL_ERROR "The cpu back end needs xsimd 14: `pip install 'pythran>=0.19'`, or set XSIMD_INCLUDE_DIR.")
+endif()
+
+add_library(op_cpu OBJECT dispatch.cpp sort.cpp threads.cpp)
+target_include_directories(op_cpu SYSTEM PRIVATE ${XSIMD_INCLUDE_DIR})
+target_link_libraries(op_cpu PUBLIC Threads::Threads PRIVATE op_host_headers)
+# Optimised in every build type. The standard library's helpers are then inlined: an out-of-line copy would be shared
+# between levels, and the linker might keep the one that this CPU cannot run.
+target_compile_options(op_cpu PRIVATE -O3 -fno-trapping-math)
+
+set(operators iou nms stack_ball_query)
+list(TRANSFORM operators APPEND .cpp)
+target_sources(op_cpu PRIVATE ${operators})
+
+function(add_level level)
+  foreach(source IN LISTS operators)
+    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${level}/${source})
+    file(CONFIGURE OUTPUT ${wrapper} CONTENT "#define GEOMOPS_LEVEL ${level}\n#include \"op_cpu/${source}\"\n")
+    set_source_files_properties(${wrapper} PROPERTIES COMPILE_OPTIONS "${ARGN}")
+    target_sources(op_cpu PRIVATE ${wrapper})
+  endforeach()
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_level(avx2 -mavx2)
+  # GCC 12 warns about its own AVX-512 header. The other levels compile the same source with every warning on.
+  add_level(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512vl -mavx512bw -w)
+endif()

@@ -1,0 +1,133 @@
+// A hash table from places in space to the balls that may hold a point there.
+//
+// Space is cut into cubes a little wider than a ball. A ball is listed under the eight cubes nearest its centre, which
+// cover it, so a point needs to look in one bucket only. Buckets just narrow the search: every answer is an exact test.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "op_cpu/simd.h"
+
+namespace geomops::GEOMOPS_LEVEL {
+
+struct Ball {
+  float x, y, z;
+  int32_t found;  // points so far
+  int32_t* row;   // of the output
+};
+
+inline Floats SquaredDistance(Floats dx, Floats dy, Floats dz) { return (dx * dx + dy * dy) + dz * dz; }
+
+class BallTable {
+ public:
+  struct Bucket {
+    uint32_t first;
+    uint32_t size;
+  };
+
+  static constexpr int64_t kMaxBalls = int64_t{1} << 28;  // entries are numbered in 32 bits
+
+  BallTable(Arena& arena, int64_t capacity, float radiusSquared)
+      : radiusSquared_(radiusSquared),
+        cubesPerUnit_(0.499 / std::sqrt(static_cast<double>(radiusSquared))),
+        buckets_(arena.Take<Bucket>(int64_t{1} << BucketBits(capacity))),
+        x_(arena.Take<float>(kCubes * capacity + kLanes)),
+        y_(arena.Take<float>(kCubes * capacity + kLanes)),
+        z_(arena.Take<float>(kCubes * capacity + kLanes)),
+        ball_(arena.Take<int32_t>(kCubes * capacity)) {}
+
+  void Build(const Ball* balls, int32_t count) {
+    const int64_t buckets = int64_t{1} << BucketBits(count);
+    shift_ = 32 - BucketBits(count);
+    for (int64_t i = 0; i < buckets; ++i) buckets_[i] = {};
+    for (int32_t i = 0; i < count; ++i) ForEachCube(balls[i], [](Bucket& bucket) { ++bucket.size; });
+    uint32_t entries = 0;
+    for (int64_t i = 0; i < buckets; ++i) {
+      entries += buckets_[i].size;
+      buckets_[i].first = entries;
+    }
+    for (int32_t i = 0; i < count; ++i) {
+      const Ball ball = balls[i];
+      ForEachCube(ball, [&](Bucket& bucket) { Set(--bucket.first, ball.x, ball.y, ball.z, i); });
+    }
+  }
+
+  [[nodiscard]] uint32_t BucketOf(float x, float y, float z) const { return Hash(x, y, z, 0) >> shift_; }
+  [[nodiscard]] uint32_t Size(uint32_t bucket) const { return buckets_[bucket].size; }
+
+  // Calls take(ball) for each ball of the bucket that holds the point, and drops those for which it returns false.
+  template <class Take>
+  void ForEachBallAround(uint32_t index, Floats x, Floats y, Floats z, const Take& take) {
+    Bucket& bucket = buckets_[index];
+    // Backwards, so that the last entry, which fills the place of a dropped one, has had its turn.
+    for (int64_t left = bucket.size; left > 0; left -= kMaskBits) {
+      const int64_t count = std::min(left, kMaskBits);
+      const int64_t first = bucket.first + left - count;
+      uint64_t inside = MaskOf(count, [&](int64_t i) {
+        const int64_t entry = first + i;
+        return SquaredDistance(Load(x_ + entry) - x, Load(y_ + entry) - y, Load(z_ + entry) - z) < radiusSquared_;
+      });
+      uint64_t dropped = 0;  // in reverse
+      while (inside != 0) {
+        const int64_t i = TakeLowestBit(inside);
+        if (!take(ball_[first + i])) dropped |= uint64_t{1} << (count - 1 - i);
+      }
+      while (dropped != 0) {
+        const uint32_t last = bucket.first + --bucket.size;
+        Set(first + count - 1 - TakeLowestBit(dropped), x_[last], y_[last], z_[last], ball_[last]);
+      }
+    }
+  }
+
+ private:
+  static constexpr int64_t kCubes = 8;
+  // No sum of these, each taken -1, 0 or 1 times, is within 2^32 / 32 of zero. So with 32 buckets or more, a ball's
+  // eight cubes fall in eight buckets, and it never meets a point twice.
+  static constexpr std::array<uint32_t, 3> kStep = {0xD1B54A33, 0xABC98389, 0x8CB92BA7};
+
+  static int BucketBits(int64_t balls) {
+    int bits = 5;
+    while ((int64_t{1} << bits) < kCubes * balls) ++bits;
+    return bits;
+  }
+
+  // In double, so that map coordinates keep their cubes. What lies beyond the ends, or is NaN, shares the last cubes.
+  [[nodiscard]] uint32_t Cube(float coordinate, double offset) const {
+    double cube = coordinate * cubesPerUnit_ + (0x1p30 + offset);
+    cube = cube > 0 ? cube : 0;
+    cube = cube < INT32_MAX ? cube : INT32_MAX;
+    return static_cast<int32_t>(cube);
+  }
+
+  [[nodiscard]] uint32_t Hash(float x, float y, float z, double offset) const {
+    return Cube(x, offset) * kStep[0] + Cube(y, offset) * kStep[1] + Cube(z, offset) * kStep[2];
+  }
+
+  template <class Use>
+  void ForEachCube(const Ball& ball, const Use& use) {
+    const uint32_t lowest = Hash(ball.x, ball.y, ball.z, -0.5);
+    const int shift = shift_;
+    for (uint32_t cube = 0; cube < kCubes; ++cube) {
+      use(buckets_[(lowest + cube % 2 * kStep[0] + cube / 2 % 2 * kStep[1] + cube / 4 * kStep[2]) >> shift]);
+    }
+  }
+
+  void Set(int64_t entry, float x, float y, float z, int32_t ball) {
+    x_[entry] = x;
+    y_[entry] = y;
+    z_[entry] = z;
+    ball_[entry] = ball;
+  }
+
+  float radiusSquared_;
+  double cubesPerUnit_;
+  int shift_ = 0;
+  Bucket* buckets_;
+  float* x_;
+  float* y_;
+  float* z_;
+  int32_t* ball_;
+};
+
+}  // namespace geomops::GEOMOPS_LEVEL

@@ -1,0 +1,74 @@
+// Vectors and scratch memory for the code that is compiled once per level.
+// All such code lives in the level's namespace, so that the linker never takes one level's copy for another's.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <xsimd/xsimd.hpp>
+
+#ifndef GEOMOPS_LEVEL
+#define GEOMOPS_LEVEL baseline
+#endif
+
+namespace geomops::GEOMOPS_LEVEL {
+
+using Floats = xsimd::batch<float>;
+using Ints = xsimd::batch<int32_t>;
+
+constexpr int64_t kLanes = Floats::size;
+constexpr int64_t kMaskBits = 64;
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+
+constexpr int64_t CeilDiv(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr int64_t RoundUp(int64_t value, int64_t multiple) { return CeilDiv(value, multiple) * multiple; }
+
+inline Floats Load(const float* from) { return Floats::load_unaligned(from); }
+
+// Bit i tells whether element i passes, for `count` elements, 1 to 64. test(i) answers for a vector from element i on.
+template <class Test>
+uint64_t MaskOf(int64_t count, const Test& test) {
+  uint64_t mask = 0;
+  for (int64_t i = 0; i < count; i += kLanes) mask |= test(i).mask() << i;
+  return mask & (~uint64_t{0} >> (kMaskBits - count));
+}
+
+inline int64_t TakeLowestBit(uint64_t& mask) {
+  const int bit = __builtin_ctzll(mask);
+  mask &= mask - 1;
+  return bit;
+}
+
+// Cuts arrays from the workspace, each on cache lines of its own. Without a workspace it only measures them.
+class Arena {
+ public:
+  explicit Arena(std::byte* workspace = nullptr)
+      : workspace_(workspace), used_(-reinterpret_cast<uintptr_t>(workspace) % kLine) {}
+
+  template <class T>
+  T* Take(int64_t count) {
+    std::byte* start = workspace_ != nullptr ? workspace_ + used_ : nullptr;
+    used_ += RoundUp(count * static_cast<int64_t>(sizeof(T)), kLine);
+    return reinterpret_cast<T*>(start);
+  }
+
+  // Enough for a workspace of any alignment.
+  [[nodiscard]] int64_t Bytes() const { return static_cast<int64_t>(used_) + kLine; }
+
+ private:
+  static constexpr int64_t kLine = 64;
+
+  std::byte* workspace_;
+  uint64_t used_;
+};
+
+// The workspace that T(arena, arguments...) takes.
+template <class T, class... Arguments>
+int64_t BytesOf(const Arguments&... arguments) {
+  Arena arena;
+  const T measured(arena, arguments...);
+  return arena.Bytes();
+}
+
+}  // namespace geomops::GEOMOPS_LEVEL

@@ -1,0 +1,65 @@
+#include "op_cpu/sort.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+namespace geomops {
+namespace {
+
+// An integer that rises as the value falls.
+uint32_t Key(const Ranked& item) {
+  const float value = item.value + 0.0F;  // -0 becomes +0
+  int32_t bits = 0;
+  std::memcpy(&bits, &value, sizeof(bits));
+  return bits ^ (~(bits >> 31) & INT32_MAX);
+}
+
+// Each item's place is the number of items that precede it. Quadratic, but vectorised and free of branches.
+Ranked* CountingRanks(const Ranked* items, Ranked* sorted, int32_t count, uint32_t* keys) {
+  std::transform(items, items + count, keys, Key);
+  for (int32_t i = 0; i < count; ++i) {
+    int32_t place = 0;
+    for (int32_t j = 0; j < count; ++j) place += (keys[j] < keys[i]) | ((keys[j] == keys[i]) & (j < i));
+    sorted[place] = items[i];
+  }
+  return sorted;
+}
+
+template <int kBits>
+Ranked* RadixSort(Ranked* items, Ranked* spare, int64_t count) {
+  constexpr int kPasses = (32 + kBits - 1) / kBits;
+  const auto digit = [](const Ranked& item, int pass) { return (Key(item) >> (pass * kBits)) % (1U << kBits); };
+  std::array<std::array<uint32_t, 1U << kBits>, kPasses> places{};
+  for (int64_t i = 0; i < count; ++i) {
+    for (int pass = 0; pass < kPasses; ++pass) ++places[pass][digit(items[i], pass)];
+  }
+  for (int pass = 0; pass < kPasses; ++pass) {
+    if (places[pass][digit(items[0], pass)] == count) continue;  // all items share this digit
+    uint32_t total = 0;
+    for (uint32_t& place : places[pass]) total += std::exchange(place, total);
+    for (int64_t i = 0; i < count; ++i) spare[places[pass][digit(items[i], pass)]++] = items[i];
+    std::swap(items, spare);
+  }
+  return items;
+}
+
+}  // namespace
+
+Ranked* SortFalling(Ranked* items, Ranked* spare, int64_t count) {
+  constexpr int64_t kFew = 40;
+  constexpr int64_t kMany = 2048;  // from here, a pass saved is worth the larger tables
+  if (count <= kFew) {
+    std::array<uint32_t, kFew> keys;
+    return CountingRanks(items, spare, static_cast<int32_t>(count), keys.data());
+  }
+  return count < kMany ? RadixSort<8>(items, spare, count) : RadixSort<11>(items, spare, count);
+}
+
+float NthSmallest(float* values, int64_t count, int64_t rank) {
+  std::nth_element(values, values + rank, values + count);
+  return values[rank];
+}
+
+}  // namespace geomops
