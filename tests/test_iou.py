@@ -110,7 +110,7 @@ def test_a_pair_gives_the_same_bits_wherever_it_lies(rng):
 @both_forms
 @pytest.mark.parametrize("dtype", FLOAT_TYPES)
 @pytest.mark.parametrize("mode", ["iou", "iof"])
-@pytest.mark.parametrize("eps", [0, 0.01, 1, np.inf])
+@pytest.mark.parametrize("eps", [0, 0.01, 1, 1e38])
 def test_odd_boxes(rng, aligned, dtype, mode, eps):
     size = 1500 if aligned else 131
     check(cast(odd_boxes(rng, size), dtype), cast(odd_boxes(rng, size), dtype), mode, eps, aligned)

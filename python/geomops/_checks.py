@@ -14,6 +14,7 @@ Shape = Sequence[int]
 
 FLOAT_TYPES = ("float32", "float16", "bfloat16")
 INDEX_TYPES = ("int32", "int64")
+MAX_FLOAT32 = 3.4028234663852886e38
 MAX_INDEX = 2**31 - 1
 MAX_BOXES = 2**30
 MAX_CLASSES = 2**24  # over all batches
@@ -66,11 +67,13 @@ def iou(bboxes: Shape, gtboxes: Shape, mode: Any, eps: Any, aligned: Any) -> tup
     if not isinstance(mode, str) or mode not in ("iou", "iof"):
         raise ValueError(f"mode must be 'iou' or 'iof', got {mode!r}")
     eps = real("eps", eps)
-    if not eps >= 0:
-        raise ValueError(f"eps must be at least 0, got {eps}")
+    if not 0 <= eps <= MAX_FLOAT32:
+        raise ValueError(f"eps must be finite and at least 0, got {eps}")
     aligned = _flag("aligned", aligned)
     if aligned and bboxes[0] != gtboxes[0]:
         raise _misshaped("gtboxes", f"({bboxes[0]}, 4), like bboxes, when aligned", gtboxes)
+    _at_most("the number of bboxes", bboxes[0], MAX_INDEX)
+    _at_most("the number of gtboxes", gtboxes[0], MAX_INDEX)
     return (bboxes[0], 1 if aligned else gtboxes[0]), eps, aligned
 
 

@@ -36,4 +36,5 @@ def _floats_differ(got: Array, wanted: Array, ulps: int) -> Array:
     distance = np.abs(got.view(bits).astype(np.int64) - wanted.view(bits))
     with np.errstate(invalid="ignore"):
         got_nan, wanted_nan = np.isnan(got), np.isnan(wanted)
-    return np.where(got_nan | wanted_nan, got_nan != wanted_nan, distance > ulps)
+    differ: Array = np.where(got_nan | wanted_nan, got_nan != wanted_nan, distance > ulps)
+    return differ

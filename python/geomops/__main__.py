@@ -1,0 +1,5 @@
+import sys
+
+from geomops._cli import main
+
+sys.exit(main())

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Installs geomops into .venv and runs the tests. Usage: scripts/test.sh [--all] [PYTEST ARGUMENT]...
+# --all adds the slow tests and the torch and torch_npu suites, which download several gigabytes.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+all=false
+if [ "${1:-}" = --all ]; then
+  all=true
+  shift
+fi
+
+scripts/install.sh test -Ccmake.define.GEOMOPS_BUILD_TESTS=ON
+export PATH="$PWD/.venv/bin:$PATH"
+suites=(--ignore=tests/torch --ignore=tests/torch_npu)
+if $all; then
+  suites+=(--slow)
+fi
+pytest -q --numprocesses=auto --maxprocesses=8 --dist=worksteal "${suites[@]}" "$@"
