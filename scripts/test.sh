@@ -12,8 +12,10 @@ fi
 
 scripts/install.sh test -Ccmake.define.GEOMOPS_BUILD_TESTS=ON
 export PATH="$PWD/.venv/bin:$PATH"
-suites=(--ignore=tests/torch --ignore=tests/torch_npu)
+pytest=(pytest -q --numprocesses=auto --maxprocesses=8 --dist=worksteal)
 if $all; then
-  suites+=(--slow)
+  "${pytest[@]}" --slow "$@"
+  scripts/test_torch.sh
+else
+  "${pytest[@]}" "$@"
 fi
-pytest -q --numprocesses=auto --maxprocesses=8 --dist=worksteal "${suites[@]}" "$@"

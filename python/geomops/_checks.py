@@ -69,7 +69,7 @@ def iou(bboxes: Shape, gtboxes: Shape, mode: Any, eps: Any, aligned: Any) -> tup
     eps = real("eps", eps)
     if not 0 <= eps <= MAX_FLOAT32:
         raise ValueError(f"eps must be finite and at least 0, got {eps}")
-    aligned = _flag("aligned", aligned)
+    aligned = flag("aligned", aligned)
     if aligned and bboxes[0] != gtboxes[0]:
         raise _misshaped("gtboxes", f"({bboxes[0]}, 4), like bboxes, when aligned", gtboxes)
     _at_most("the number of bboxes", bboxes[0], MAX_INDEX)
@@ -135,7 +135,7 @@ def non_max_suppression(
     _at_most("batches x classes of scores", batches * classes, MAX_CLASSES)
     if isinstance(size, int):
         _at_most("batches x classes x max_output_boxes_per_class", batches * classes * min(limit, size), MAX_INDEX)
-    return limit, _iou_threshold(iou_threshold), score_threshold, _flag("center_point_box", center_point_box)
+    return limit, _iou_threshold(iou_threshold), score_threshold, flag("center_point_box", center_point_box)
 
 
 def nms(boxes: Shape, scores: Shape, labels: Shape | None, iou_threshold: Any, max_output: Any) -> tuple[float, int]:
@@ -187,7 +187,7 @@ def _unwrapped(name: str, value: Any) -> Any:
     return value.item()
 
 
-def _flag(name: str, value: Any) -> bool:
+def flag(name: str, value: Any) -> bool:
     if type(value) is bool:
         return value
     number = integer(name, value)
