@@ -1,0 +1,62 @@
+"""The simulator's estimates, beside their targets and what the chip allows."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+import geomops
+from geomops._arrays import Array
+from geomops.bench._report import Row
+from geomops.bench._workloads import BallQuery, Iou, Workload
+
+TARGET_MICROSECONDS = {
+    "IoU 4096 x 4096": 70,
+    "IoU 200000 x 100": 120,
+    "IoU 100 x 200000": 120,
+    "IoU aligned 1M": 50,
+    "ball query unit ball B=8": 180,
+    "ball query KITTI M=2048": 700,
+    "ball query KITTI M=16384": 5500,
+    "NMS NanoDet > 0.25": 60,
+    "NMS UltraFace > 0.25": 150,
+    "NMS UltraFace > 0.001, limit 300": 500,
+    "NMS RPN 30000, 80 labels, limit 300": 500,
+    "NMS RPN 12000": 1000,
+}
+
+# Ascend910B2: 48 vector cores at 1800 MHz, each with 16.4 bytes of HBM traffic and 64 float32 lanes a cycle.
+BYTES_PER_MICROSECOND = 48 * 1800 * 16.4
+LANES_PER_MICROSECOND = 48 * 1800 * 64
+STEPS_PER_DISTANCE = 9  # three differences, three squares, two sums and a comparison
+
+
+def bound_microseconds(workload: Workload, result: Array) -> float:
+    """The time to move inputs and result once; for ball query, to test each point up to a ball's last."""
+    if isinstance(workload, BallQuery):
+        full = result[:, -1] > result[:, 0]
+        pairs = int(np.where(full, result[:, -1] + 1, workload.points.shape[1]).sum())
+        return pairs * STEPS_PER_DISTANCE / LANES_PER_MICROSECOND
+    second = workload.others if isinstance(workload, Iou) else workload.scores
+    return float(workload.boxes.nbytes + second.nbytes + result.nbytes) / BYTES_PER_MICROSECOND
+
+
+def estimates(workloads: Iterable[Workload]) -> Iterator[Row]:
+    for workload in workloads:
+        call = workload.call("sim")
+        start = time.perf_counter()
+        with geomops.sim.profile() as profile:
+            result = call()
+        seconds = time.perf_counter() - start
+        yield {
+            "workload": workload.name,
+            "estimate us": profile.microseconds,
+            "with slow GatherMask": profile.microseconds_slow_gather_mask,
+            "target us": TARGET_MICROSECONDS.get(workload.name),
+            "bound us": bound_microseconds(workload, result),
+            "launches": len(profile.launches),
+            "simulator s": seconds,
+            "equals cpu": "yes" if np.array_equal(result, workload.call("cpu")()) else "NO",
+        }
