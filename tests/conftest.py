@@ -37,6 +37,14 @@ def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="add the slow tests and the sweeps that CI leaves out")
 
 
+def pytest_generate_tests(metafunc):
+    own = any("backend" in str(mark.args[0]) for mark in metafunc.definition.iter_markers("parametrize"))
+    if "backend" in metafunc.fixturenames and not own:
+        only = metafunc.definition.get_closest_marker("backends")
+        chosen = [case for case in BACKENDS + SIM_VARIANTS if only is None or case.id in only.args]
+        metafunc.parametrize("backend", chosen, indirect=True)
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--exhaustive"):
         return
@@ -46,7 +54,7 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if item not in left_out]
 
 
-@pytest.fixture(params=BACKENDS + SIM_VARIANTS)
+@pytest.fixture
 def backend(request, monkeypatch):
     """The name of each back end in turn, also set as GEOMOPS_BACKEND so that plain calls use it."""
     name, environment = request.param

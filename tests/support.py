@@ -1,6 +1,8 @@
 """What the shared suite sweeps over, and how it compares."""
 
 import os
+import subprocess
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -86,3 +88,19 @@ CONTAINERS = {
 def each(name, table):
     """Parametrises a test over the values of a table, named by its keys."""
     return pytest.mark.parametrize(name, table.values(), ids=table.keys())
+
+
+def run_python(*arguments, cwd=None, timeout=300, **environment):
+    """Runs a fresh interpreter, which sees only the GEOMOPS_ variables given here."""
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("GEOMOPS_")}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=cwd, env={**inherited, **environment}, capture_output=True, text=True, timeout=timeout
+    )
+
+
+def output_of(*arguments, **options):
+    """The standard output of a run_python that must succeed."""
+    result = run_python(*arguments, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout

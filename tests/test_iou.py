@@ -190,7 +190,7 @@ def test_out_may_be_an_input(rng):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("backend", [("numpy", {}), ("cpu", {})], ids=["numpy", "cpu"], indirect=True)
+@pytest.mark.backends("numpy", "cpu")
 def test_temporaries_do_not_grow_with_the_output(rng):
     bboxes, gtboxes = random_boxes(rng, 500), random_boxes(rng, 250_000)
     out = np.empty((500, 250_000), np.float32)

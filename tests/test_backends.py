@@ -1,0 +1,78 @@
+"""Which back end runs, and what a missing one says."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import geomops
+from geomops import _backends
+from support import A, output_of, run_python
+
+
+@pytest.fixture
+def bare_package(tmp_path):
+    """A folder with the package as an install without a compiler leaves it."""
+    shutil.copytree(
+        Path(geomops.__file__).parent, tmp_path / "geomops", ignore=shutil.ignore_patterns("lib", "include")
+    )
+    return tmp_path
+
+
+def test_the_native_back_ends_were_built():
+    assert geomops.available_backends()[-3:] == ["sim", "cpu", "numpy"]
+
+
+def test_the_argument_beats_the_environment_which_beats_the_default(monkeypatch):
+    monkeypatch.delenv("GEOMOPS_BACKEND", raising=False)
+    assert _backends.choose(None) is _backends.choose("cpu")
+    monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
+    assert _backends.choose(None) is _backends.choose("sim")
+    assert _backends.choose("numpy") is not _backends.choose("sim")
+
+
+def test_a_misspelt_environment_variable_is_an_error(monkeypatch):
+    monkeypatch.setenv("GEOMOPS_BACKEND", "simulator")
+    with pytest.raises(ValueError, match=r"GEOMOPS_BACKEND must be one of .* got 'simulator'"):
+        geomops.iou([A], [A])
+
+
+def test_importing_and_calling_leave_torch_alone(tmp_path):
+    (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
+    assert output_of("-c", f"import geomops; print(geomops.iou([{A}], [{A}]))", cwd=tmp_path) == "[[1.]]\n"
+
+
+def test_without_native_libraries_numpy_takes_over(bare_package):
+    script = f"import geomops as g; g.set_num_threads(2); print(g.available_backends(), g.iou([{A}], [{A}]))"
+    assert output_of("-c", script, cwd=bare_package, ASCEND_CUSTOM_OPP_PATH="") == "['numpy'] [[1.]]\n"
+
+
+@pytest.mark.parametrize(("name", "cure"), [("cpu", "install g++"), ("sim", "install g++"), ("npu", "CANN 8.5")])
+def test_a_missing_back_end_is_an_error_with_a_cure(bare_package, name, cure):
+    script = f"import geomops; geomops.iou([{A}], [{A}])"
+    result = run_python("-c", script, cwd=bare_package, GEOMOPS_BACKEND=name, ASCEND_CUSTOM_OPP_PATH="")
+    assert f"the '{name}' back end is not available" in result.stderr and cure in result.stderr
+
+
+def test_a_broken_library_is_not_a_quiet_switch(bare_package):
+    (bare_package / "geomops/lib").mkdir()
+    (bare_package / "geomops/lib/libgeomops_cpu.so").write_text("damaged")
+    result = run_python("-c", f"import geomops; geomops.iou([{A}], [{A}])", cwd=bare_package)
+    assert "libgeomops_cpu.so" in result.stderr and "reinstall" in result.stderr
+
+
+@pytest.mark.skipif("npu" in geomops.available_backends(), reason="needs a machine without CANN")
+def test_npu_passes_over_other_vendors_and_is_never_the_simulator(tmp_path):
+    for vendor in "other", "ours":
+        (tmp_path / vendor / "op_api/lib").mkdir(parents=True)
+    (tmp_path / "other/op_api/lib/libcust_opapi.so").write_text("not ours")
+    shutil.copy(_backends.library("sim").cdll._name, tmp_path / "ours/op_api/lib/libcust_opapi.so")
+    vendors = f"{tmp_path / 'other'}:{tmp_path / 'ours'}:"
+    result = run_python("-m", "geomops", "info", "--backend", "npu", ASCEND_CUSTOM_OPP_PATH=vendors)
+    assert result.returncode == 1 and "libnnopbase.so" in result.stdout and "set_env.sh" in result.stdout
+
+
+@pytest.mark.parametrize(("threads", "exception"), [(0, ValueError), (-2, ValueError), (1.5, TypeError)])
+def test_bad_thread_counts(threads, exception):
+    with pytest.raises(exception, match=f"n must be .* got {threads}"):
+        geomops.set_num_threads(threads)
