@@ -1,0 +1,52 @@
+"""What the other modules need to know about a tensor."""
+
+from __future__ import annotations
+
+import numpy as np
+
+import torch
+from geomops import _arrays, _checks
+from torch import Tensor
+
+
+def type_name(tensor: Tensor) -> str:
+    return str(tensor.dtype).removeprefix("torch.")
+
+
+def float_type(name: str, tensor: Tensor) -> torch.dtype:
+    """The type in which coordinates or scores reach a kernel."""
+    dtype: torch.dtype = getattr(torch, _checks.float_type(name, type_name(tensor)))
+    return dtype
+
+
+def to_array(tensor: Tensor) -> _arrays.Array:
+    """Shares a CPU tensor's memory, and copies any other's."""
+    if tensor.dtype is torch.bfloat16:
+        return np.asarray(tensor.view(torch.int16).numpy(force=True).view(_arrays.BFLOAT16))
+    return tensor.numpy(force=True)
+
+
+def from_array(array: _arrays.Array) -> Tensor:
+    if array.dtype == _arrays.BFLOAT16:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def mark_written(tensor: Tensor) -> None:
+    """Lets autograd notice, if it saved the old contents, that they are gone."""
+    if not tensor.is_inference():
+        torch.autograd.graph.increment_version(tensor)
+
+
+def refuse_float64(**tensors: Tensor) -> None:
+    """For drop-ins whose original would compute in float64."""
+    for name, tensor in tensors.items():
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"{name} must be a tensor, got {type(tensor).__name__}")
+        if tensor.dtype == torch.float64:
+            raise TypeError(f"{name} must not be float64, as geomops computes in float32; pass {name}.float()")
+
+
+def with_four_columns(boxes: Tensor) -> Tensor:
+    """Upstream lets "no boxes" have any shape, such as that of `torch.tensor([])`."""
+    return boxes.reshape(0, 4) if boxes.shape[1:] != (4,) and boxes.shape[:1] == (0,) else boxes

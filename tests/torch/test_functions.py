@@ -1,0 +1,119 @@
+"""The four public functions on CPU tensors."""
+
+import numpy as np
+import pytest
+
+import geomops
+import torch
+from torch_references import random_boxes, random_points
+
+A, F = [0.0, 0, 10, 10], [20.0, 20, 30, 30]
+
+
+def calls(dtype):
+    """Each function with views such as users hold: (function, tensors, scalars)."""
+    detections = torch.cat([random_boxes(70), random_points(70)], dim=1).to(dtype)[3:]
+    boxes, scores = detections[:, :4], detections[:, 4:]
+    counts = torch.tensor([[40, 5], [0, 2], [27, 3]])
+    return [
+        (geomops.iou, (boxes, boxes[::3]), ("iof", 1.0)),
+        (geomops.stack_ball_query, (scores.T, scores[:10], counts[:, 0], counts[:, 1]), (0.3, 4)),
+        (geomops.non_max_suppression, (boxes[None], scores.T[None]), (5, 0.3, 0.2)),
+        (geomops.nms, (boxes, scores[:, 0]), (0.3,)),
+    ]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "float64"])
+@pytest.mark.parametrize("name", ["cpu", "sim", "numpy"])
+def test_tensors_give_what_arrays_give(name, dtype):
+    for function, tensors, scalars in calls(getattr(torch, dtype)):
+        arrays = [each.double().numpy().astype(dtype) if each.is_floating_point() else each.numpy() for each in tensors]
+        expected = function(*arrays, *scalars, backend="numpy")
+        result = function(*tensors, *scalars, backend=name)
+        assert str(result.dtype) == f"torch.{expected.dtype.name}"
+        assert result.tolist() == expected.astype(float).tolist()
+
+
+def test_the_back_end_asked_for_is_the_one_that_runs():
+    boxes = torch.tensor([A, F])
+    with geomops.sim.profile() as profile:
+        geomops.iou(boxes, boxes, backend="sim")
+    assert profile.launches
+    with pytest.raises(ValueError, match="backend must be one of"):
+        geomops.iou(boxes, boxes, backend="gpu")
+
+
+def test_lists_arrays_and_boxed_scalars_mix_with_tensors():
+    boxes = torch.tensor([A, A, F])
+    assert geomops.iou(boxes, [F]).tolist() == [[0], [0], [1]]
+    assert geomops.iou(boxes, []).shape == (3, 0)
+    scores = np.array([0.7, 0.8, 0.9])[::-1]
+    assert geomops.nms(boxes, scores, torch.tensor([0.5]), labels=[0, 1, 0], max_output=np.int64(2)).tolist() == [0, 1]
+    assert geomops.non_max_suppression(boxes[None], [[scores]], 2**64, np.float32(0.5))[:, 2].tolist() == [0, 2]
+    points = torch.tensor([[5.0, 0, 0], [0, 0, 0]])
+    assert geomops.stack_ball_query(points.T, [[0, 0, 0]], [2], torch.tensor([1]).int(), 1, 2).tolist() == [[1, 1]]
+
+
+def test_out_is_filled_in_place():
+    boxes, canvas = torch.tensor([A, F]), torch.full((2, 4), 7.0)
+    out = canvas[:, ::2]
+    assert geomops.iou(boxes, boxes, out=out) is out
+    assert canvas.tolist() == [[1, 7, 0, 7], [0, 7, 1, 7]]
+
+
+def test_autograd_notices_that_out_overwrote_a_saved_tensor():
+    boxes, out = torch.tensor([A]), torch.zeros(1, 1)
+    loss = torch.ones(1, 1, requires_grad=True) * out
+    geomops.iou(boxes, boxes, out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_inference_mode():
+    with torch.inference_mode():
+        boxes = torch.tensor([A, A, F])
+        assert geomops.nms(boxes, torch.tensor([0.9, 0.8, 0.7]), 0.5).tolist() == [0, 2]
+        assert geomops.iou(boxes, boxes, aligned=True, out=torch.empty(3, 1)).tolist() == [[1], [1], [1]]
+
+
+BOXES, SCORES, COUNTS = torch.ones(2, 4), torch.ones(2), torch.tensor([2])
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: geomops.iou(BOXES, BOXES[:, :3]), ValueError, r"gtboxes must have shape \(n, 4\)"),
+        (lambda: geomops.iou(BOXES, BOXES.half()), TypeError, "same type"),
+        (lambda: geomops.iou(BOXES, BOXES.bool()), TypeError, "gtboxes must hold real numbers"),
+        (lambda: geomops.iou(BOXES, BOXES, mode=1), ValueError, "mode must be"),
+        (lambda: geomops.iou(BOXES, BOXES, out=np.ones((2, 2))), TypeError, "out must be a tensor"),
+        (lambda: geomops.iou(BOXES, BOXES, out=SCORES.expand(2, 2)), ValueError, "out must not overlap"),
+        (lambda: geomops.iou(BOXES, BOXES, out=torch.ones(2, 2, requires_grad=True)), ValueError, "gradient"),
+        (lambda: geomops.iou(BOXES, BOXES.to("meta")), ValueError, "bboxes on cpu, gtboxes on meta"),
+        (lambda: geomops.nms(BOXES, SCORES, "high"), TypeError, "iou_threshold must be a real number"),
+        (lambda: geomops.nms(BOXES, SCORES, 0.5, max_output=-1), ValueError, "max_output must be at least 0"),
+        (lambda: geomops.stack_ball_query(BOXES.T[:3], BOXES[:, :3], COUNTS + 1, COUNTS, 1, 1), ValueError, "sum to 2"),
+    ],
+)
+def test_bad_arguments_are_named(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
+
+
+@pytest.mark.parametrize("autocast", [False, True])
+def test_nms_takes_bfloat16_boxes_with_float32_scores(autocast):
+    boxes, scores = torch.tensor([A, A, F], dtype=torch.bfloat16), torch.tensor([0.9, 0.8, 0.7])
+    with torch.autocast("cpu", enabled=autocast):
+        assert geomops.nms(boxes, scores, 0.5).tolist() == [0, 2]
+        assert geomops.non_max_suppression(boxes[None], scores[None, None], 9, 0.5)[:, 2].tolist() == [0, 2]
+
+
+def test_autocast_widens_coordinates():
+    predicted = torch.tensor([[0, 0, 3, 1]], dtype=torch.bfloat16, requires_grad=True)
+    with torch.autocast("cpu"):
+        overlap = geomops.iou(predicted, torch.tensor([[0.0, 0, 1, 1]]))
+        ball = geomops.stack_ball_query(torch.eye(3), predicted[:, :3] / 3, [3], [1], 0.5, 1)
+    assert torch.equal(overlap, torch.tensor([[1 / 3]]))
+    assert ball.tolist() == [[2]]
+    overlap.backward()
+    assert predicted.grad.dtype == torch.bfloat16
