@@ -28,7 +28,7 @@ class NmsEmitter {
     pipe.InitBuffer(records_, 1, kRecordsBytes);
   }
 
-  __aicore__ void Run(GM_ADDR kept, GM_ADDR keptCounts, GM_ADDR selected, GM_ADDR count) {
+  __aicore__ void Process(GM_ADDR kept, GM_ADDR keptCounts, GM_ADDR selected, GM_ADDR count) {
     const int64_t step = GetBlockNum() * kNmsEmitRows;
     int64_t turn = GetBlockIdx() * kNmsEmitRows;  // this core's next tile, counted from the start of the list
     int64_t rows = 0;
@@ -118,10 +118,10 @@ class NmsEmitter {
   TQue<TPosition::VECIN, 1> records_;
 };
 
-}  // namespace geomops::kernel
-
-__global__ __vector__ void nms_emit(GM_ADDR kept, GM_ADDR keptCounts, GM_ADDR selected, GM_ADDR count,
-                                    geomops::NmsEmitTiling tiling) {
-  AscendC::TPipe pipe;
-  geomops::kernel::NmsEmitter(pipe, tiling).Run(kept, keptCounts, selected, count);
+__global__ __vector__ void NmsEmit(GM_ADDR kept, GM_ADDR keptCounts, GM_ADDR selected, GM_ADDR count,
+                                   NmsEmitTiling tiling) {
+  TPipe pipe;
+  NmsEmitter(pipe, tiling).Process(kept, keptCounts, selected, count);
 }
+
+}  // namespace geomops::kernel

@@ -24,7 +24,7 @@ class NmsMerger {
     pipe.InitBuffer(heads_, 1, kBufferBytes);
   }
 
-  __aicore__ void Run(GM_ADDR entries, GM_ADDR runLengths, GM_ADDR merged, GM_ADDR mergedLengths) {
+  __aicore__ void Process(GM_ADDR entries, GM_ADDR runLengths, GM_ADDR merged, GM_ADDR mergedLengths) {
     const uint32_t runsPerList = CeilDiv(tiling_.boxCount, tiling_.runPitch);
     const uint32_t mergesPerList = CeilDiv(runsPerList, kNmsMergeWays);
     for (int64_t merge = GetBlockIdx(); merge < int64_t{tiling_.lists} * mergesPerList; merge += GetBlockNum()) {
@@ -94,10 +94,10 @@ class NmsMerger {
   uint32_t ways_ = 0;
 };
 
-}  // namespace geomops::kernel
-
-__global__ __vector__ void nms_merge(GM_ADDR entries, GM_ADDR runLengths, GM_ADDR merged, GM_ADDR mergedLengths,
-                                     geomops::NmsMergeTiling tiling) {
-  AscendC::TPipe pipe;
-  geomops::kernel::NmsMerger(pipe, tiling).Run(entries, runLengths, merged, mergedLengths);
+__global__ __vector__ void NmsMerge(GM_ADDR entries, GM_ADDR runLengths, GM_ADDR merged, GM_ADDR mergedLengths,
+                                    NmsMergeTiling tiling) {
+  TPipe pipe;
+  NmsMerger(pipe, tiling).Process(entries, runLengths, merged, mergedLengths);
 }
+
+}  // namespace geomops::kernel

@@ -30,7 +30,8 @@ class NmsOverlap {
   enum Bits : uint8_t { kSure, kMaybe, kSameLow, kSameHigh, kFoldedSure, kFoldedMaybe, kBitPlanes };
 
  public:
-  static constexpr uint32_t kBytes = (5 * kTilePitch + (kNmsFields + 1) * kLanes) * kFloatBytes + kBitPlanes * kBitBytes;
+  static constexpr uint32_t kBytes =
+      (5 * kTilePitch + (kNmsFields + 1) * kLanes) * kFloatBytes + kBitPlanes * kBitBytes;
 
   __aicore__ NmsOverlap(TPipe& pipe, const NmsRule& rule)
       : rule_(rule),
@@ -67,7 +68,7 @@ class NmsOverlap {
     const LocalTensor<float> top = scratch_;
     const auto pairs = static_cast<int32_t>(rowCount_ * kLanes);
 
-    Sync<HardEvent::S_V>();  // the last answers have been read
+    Sync<HardEvent::S_V>();                                      // the last answers have been read
     Duplicate(BitsOf<uint16_t>(kSure), uint16_t{0}, kBitBytes);  // and kMaybe: rows past the count suppress nothing
     PipeBarrier<PIPE_V>();
     AscendC::Min(width, Lanes(kHighX), Rows(kHighX), kLanes, rowCount_, LanesByRows());

@@ -42,7 +42,7 @@ class NmsPacker {
     Add(offsets_, offsets_, fieldBytes, kRepeatFloats, kStepWords / kRepeatFloats, {1, 1, 0, 8, 8, 0});
   }
 
-  __aicore__ void Run(GM_ADDR boxes, GM_ADDR labels, GM_ADDR records) {
+  __aicore__ void Process(GM_ADDR boxes, GM_ADDR labels, GM_ADDR records) {
     const uint32_t tilesPerBatch = CeilDiv(tiling_.boxCount, kNmsPackBoxes);
     for (int64_t tile = GetBlockIdx(); tile < int64_t{tiling_.batches} * tilesPerBatch; tile += GetBlockNum()) {
       const int64_t batch = tile / tilesPerBatch;
@@ -120,9 +120,9 @@ class NmsPacker {
   Outbox records_;
 };
 
-}  // namespace geomops::kernel
-
-__global__ __vector__ void nms_pack(GM_ADDR boxes, GM_ADDR labels, GM_ADDR records, geomops::NmsPackTiling tiling) {
-  AscendC::TPipe pipe;
-  geomops::kernel::NmsPacker(pipe, tiling).Run(boxes, labels, records);
+__global__ __vector__ void NmsPack(GM_ADDR boxes, GM_ADDR labels, GM_ADDR records, NmsPackTiling tiling) {
+  TPipe pipe;
+  NmsPacker(pipe, tiling).Process(boxes, labels, records);
 }
+
+}  // namespace geomops::kernel

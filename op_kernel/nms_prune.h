@@ -20,7 +20,7 @@ class NmsPruner {
         keptCounts_(pipe),
         counts_(pipe) {}
 
-  __aicore__ void Run(GM_ADDR records, GM_ADDR ranking, GM_ADDR rankedCounts, GM_ADDR kept, GM_ADDR keptCounts,
+  __aicore__ void Process(GM_ADDR records, GM_ADDR ranking, GM_ADDR rankedCounts, GM_ADDR kept, GM_ADDR keptCounts,
                       GM_ADDR survivors, GM_ADDR survivorCounts) {
     rankedCounts_.Start(rankedCounts, 0, tiling_.lists);
     keptCounts_.Start(keptCounts, 0, tiling_.lists);
@@ -60,12 +60,11 @@ class NmsPruner {
   CountWriter counts_;
 };
 
-}  // namespace geomops::kernel
-
-__global__ __vector__ void nms_prune(GM_ADDR records, GM_ADDR ranking, GM_ADDR rankedCounts, GM_ADDR kept,
-                                     GM_ADDR keptCounts, GM_ADDR survivors, GM_ADDR survivorCounts,
-                                     geomops::NmsWindowTiling tiling) {
-  AscendC::TPipe pipe;
-  geomops::kernel::NmsPruner(pipe, tiling)
-      .Run(records, ranking, rankedCounts, kept, keptCounts, survivors, survivorCounts);
+__global__ __vector__ void NmsPrune(GM_ADDR records, GM_ADDR ranking, GM_ADDR rankedCounts, GM_ADDR kept,
+                                    GM_ADDR keptCounts, GM_ADDR survivors, GM_ADDR survivorCounts,
+                                    NmsWindowTiling tiling) {
+  TPipe pipe;
+  NmsPruner(pipe, tiling).Process(records, ranking, rankedCounts, kept, keptCounts, survivors, survivorCounts);
 }
+
+}  // namespace geomops::kernel

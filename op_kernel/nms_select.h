@@ -13,7 +13,7 @@ class NmsSelector {
   __aicore__ NmsSelector(TPipe& pipe, const NmsWindowTiling& tiling)
       : tiling_(tiling), group_(pipe, tiling.rule), survivorCounts_(pipe), counts_(pipe) {}
 
-  __aicore__ void Run(GM_ADDR rankedCounts, GM_ADDR survivors, GM_ADDR survivorCounts, GM_ADDR kept,
+  __aicore__ void Process(GM_ADDR rankedCounts, GM_ADDR survivors, GM_ADDR survivorCounts, GM_ADDR kept,
                       GM_ADDR keptCounts) {
     for (int64_t list = GetBlockIdx(); list < tiling_.lists; list += GetBlockNum()) {
       const uint32_t keptBefore = ReadCount(keptCounts, list);
@@ -66,10 +66,10 @@ class NmsSelector {
   uint32_t unread_ = 0;  // in the current slot
 };
 
-}  // namespace geomops::kernel
-
-__global__ __vector__ void nms_select(GM_ADDR rankedCounts, GM_ADDR survivors, GM_ADDR survivorCounts, GM_ADDR kept,
-                                      GM_ADDR keptCounts, geomops::NmsWindowTiling tiling) {
-  AscendC::TPipe pipe;
-  geomops::kernel::NmsSelector(pipe, tiling).Run(rankedCounts, survivors, survivorCounts, kept, keptCounts);
+__global__ __vector__ void NmsSelect(GM_ADDR rankedCounts, GM_ADDR survivors, GM_ADDR survivorCounts, GM_ADDR kept,
+                                     GM_ADDR keptCounts, NmsWindowTiling tiling) {
+  TPipe pipe;
+  NmsSelector(pipe, tiling).Process(rankedCounts, survivors, survivorCounts, kept, keptCounts);
 }
+
+}  // namespace geomops::kernel

@@ -32,7 +32,7 @@ class NmsSorter {
         reader_(pipe, tiling.scores, 1),
         counts_(pipe) {}
 
-  __aicore__ void Run(GM_ADDR scores, GM_ADDR entries, GM_ADDR runLengths, GM_ADDR keptCounts) {
+  __aicore__ void Process(GM_ADDR scores, GM_ADDR entries, GM_ADDR runLengths, GM_ADDR keptCounts) {
     const int64_t runs = int64_t{tiling_.lists} * runsPerList_;
     Fetch(scores, GetBlockIdx());
     CreateVecIndex(ramp_, 0, Min(tiling_.boxCount, kNmsSortScores));
@@ -106,10 +106,10 @@ class NmsSorter {
   CountWriter counts_;
 };
 
-}  // namespace geomops::kernel
-
-__global__ __vector__ void nms_sort(GM_ADDR scores, GM_ADDR entries, GM_ADDR runLengths, GM_ADDR keptCounts,
-                                    geomops::NmsSortTiling tiling) {
-  AscendC::TPipe pipe;
-  geomops::kernel::NmsSorter(pipe, tiling).Run(scores, entries, runLengths, keptCounts);
+__global__ __vector__ void NmsSort(GM_ADDR scores, GM_ADDR entries, GM_ADDR runLengths, GM_ADDR keptCounts,
+                                   NmsSortTiling tiling) {
+  TPipe pipe;
+  NmsSorter(pipe, tiling).Process(scores, entries, runLengths, keptCounts);
 }
+
+}  // namespace geomops::kernel

@@ -30,6 +30,7 @@ constexpr uint32_t kNmsGroupBoxes = 64;  // one for each lane of a vector instru
 constexpr uint32_t kNmsEmitRows = 512;
 
 struct NmsPackTiling {
+  uint32_t cores;
   Layout boxes;
   Layout labels;
   int64_t batchStride;
@@ -40,6 +41,7 @@ struct NmsPackTiling {
 };
 
 struct NmsSortTiling {
+  uint32_t cores;
   Layout scores;  // rows are boxes, columns are classes
   int64_t batchStride;
   uint32_t lists;
@@ -50,6 +52,7 @@ struct NmsSortTiling {
 };
 
 struct NmsMergeTiling {
+  uint32_t cores;
   uint32_t lists;
   uint32_t boxCount;
   uint32_t runPitch;  // entries from one input run to the next
@@ -64,16 +67,19 @@ struct NmsRule {
 };
 
 struct NmsWindowTiling {
+  uint32_t pruneCores;
+  uint32_t selectCores;
   uint32_t lists;
   uint32_t classes;
   uint32_t boxCount;
   uint32_t limit;
-  uint32_t begin;   // the window's first rank
+  uint32_t begin;  // the window's first rank
   uint32_t length;
   NmsRule rule;
 };
 
 struct NmsEmitTiling {
+  uint32_t cores;
   Layout selected;
   int64_t paddedRows;  // 0 for no padding
   uint32_t columns;

@@ -30,7 +30,7 @@ struct Extents {
 
 uint32_t Narrow(int64_t value) { return static_cast<uint32_t>(value); }
 
-uint32_t BlocksFor(int64_t pieces, const Chip& chip) { return Narrow(std::clamp<int64_t>(pieces, 1, chip.vectorCores)); }
+uint32_t CoresFor(int64_t pieces, const Chip& chip) { return Narrow(std::clamp<int64_t>(pieces, 1, chip.vectorCores)); }
 
 NmsRule RuleOf(const NmsProblem& problem) {
   const float threshold = problem.iouThreshold;
@@ -44,58 +44,73 @@ NmsRule RuleOf(const NmsProblem& problem) {
 int64_t LongestWindow(const Extents& extents) {
   const int64_t forSpeed = std::max({kSerialWindow, kSerialPairs / extents.limit, extents.boxes / kMostWindows});
   // Survivors take the place of the spare entries, and may grow it to a fixed size.
-  const int64_t forMemory = std::max(extents.boxes * kNmsEntryBytes, kSurvivorBytes / extents.lists) / kNmsRecordBytes;
-  return std::min(forSpeed, forMemory);
+  const int64_t bytesPerList = std::max(extents.boxes * kNmsEntryBytes, kSurvivorBytes / extents.lists);
+  return std::min(forSpeed, DivideUp(bytesPerList, kNmsRecordBytes));
 }
 
-NmsLaunch<NmsPackTiling> TilePack(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
+NmsPackTiling TilePack(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
   const Layout labels = problem.labels ? LayoutOf(*problem.labels, 0) : Layout{1, 1, ElementType::kInt32};
-  return {BlocksFor(extents.batches * DivideUp(extents.boxes, kNmsPackBoxes), chip),
-          {LayoutOf(problem.boxes, 1, 2), labels, StrideOf(problem.boxes, 0), Narrow(extents.batches),
-           Narrow(extents.boxes), problem.format, problem.labels.has_value()}};
+  return {CoresFor(extents.batches * DivideUp(extents.boxes, kNmsPackBoxes), chip),
+          LayoutOf(problem.boxes, 1, 2),
+          labels,
+          problem.boxes.stride[0],
+          Narrow(extents.batches),
+          Narrow(extents.boxes),
+          problem.format,
+          problem.labels.has_value()};
 }
 
-NmsLaunch<NmsSortTiling> TileSort(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
+NmsSortTiling TileSort(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
   const float threshold = problem.scoreThreshold.value_or(-std::numeric_limits<float>::infinity());
-  return {BlocksFor(extents.lists * DivideUp(extents.boxes, kNmsSortScores), chip),
-          {LayoutOf(problem.scores, 2, 1), StrideOf(problem.scores, 0), Narrow(extents.lists), Narrow(extents.classes),
-           Narrow(extents.boxes), threshold, !problem.scoreThreshold}};
+  return {CoresFor(extents.lists * DivideUp(extents.boxes, kNmsSortScores), chip),
+          LayoutOf(problem.scores, 2, 1),
+          problem.scores.stride[0],
+          Narrow(extents.lists),
+          Narrow(extents.classes),
+          Narrow(extents.boxes),
+          threshold,
+          !problem.scoreThreshold};
 }
 
-std::vector<NmsLaunch<NmsMergeTiling>> TileMerges(const Extents& extents, const Chip& chip) {
-  std::vector<NmsLaunch<NmsMergeTiling>> merges;
+std::vector<NmsMergeTiling> TileMerges(const Extents& extents, const Chip& chip) {
+  std::vector<NmsMergeTiling> merges;
   for (int64_t pitch = kNmsSortScores; pitch < extents.boxes; pitch *= kNmsMergeWays) {
-    merges.push_back({BlocksFor(extents.lists * DivideUp(extents.boxes, pitch * kNmsMergeWays), chip),
-                      {Narrow(extents.lists), Narrow(extents.boxes), Narrow(pitch)}});
+    merges.push_back({CoresFor(extents.lists * DivideUp(extents.boxes, pitch * kNmsMergeWays), chip),
+                      Narrow(extents.lists), Narrow(extents.boxes), Narrow(pitch)});
   }
   return merges;
 }
 
-std::vector<NmsLaunch<NmsWindowTiling>> TileWindows(const NmsRule& rule, const Extents& extents, const Chip& chip) {
-  std::vector<NmsLaunch<NmsWindowTiling>> windows;
+std::vector<NmsWindowTiling> TileWindows(const NmsRule& rule, const Extents& extents, const Chip& chip) {
+  std::vector<NmsWindowTiling> windows;
   int64_t length = extents.limit;
   for (int64_t begin = 0; begin < extents.boxes; begin += length) {
     const int64_t groups = DivideUp(std::min(length * kWindowGrowth, LongestWindow(extents)), kNmsGroupBoxes);
     length = std::min(groups * kNmsGroupBoxes, extents.boxes - begin);
-    windows.push_back({BlocksFor(extents.lists * DivideUp(length, kNmsGroupBoxes), chip),
-                       {Narrow(extents.lists), Narrow(extents.classes), Narrow(extents.boxes), Narrow(extents.limit),
-                        Narrow(begin), Narrow(length), rule}});
+    windows.push_back({CoresFor(extents.lists * DivideUp(length, kNmsGroupBoxes), chip), CoresFor(extents.lists, chip),
+                       Narrow(extents.lists), Narrow(extents.classes), Narrow(extents.boxes), Narrow(extents.limit),
+                       Narrow(begin), Narrow(length), rule});
   }
   return windows;
 }
 
-NmsLaunch<NmsEmitTiling> TileEmit(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
+NmsEmitTiling TileEmit(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
   const int64_t paddedRows = problem.padded ? problem.selected.shape[0] : 0;
   const int64_t tiles = extents.lists * DivideUp(extents.limit, kNmsEmitRows) + DivideUp(paddedRows, kNmsEmitRows);
-  return {BlocksFor(tiles, chip),
-          {LayoutOf(problem.selected, 0, 1), paddedRows, Narrow(problem.selected.shape[1]), Narrow(extents.lists),
-           Narrow(extents.classes), Narrow(extents.limit), problem.count ? problem.count->type : ElementType::kInt32,
-           problem.count.has_value()}};
+  return {CoresFor(tiles, chip),
+          LayoutOf(problem.selected, 0, 1),
+          paddedRows,
+          Narrow(problem.selected.shape[1]),
+          Narrow(extents.lists),
+          Narrow(extents.classes),
+          Narrow(extents.limit),
+          problem.count ? problem.count->type : ElementType::kInt32,
+          problem.count.has_value()};
 }
 
 NmsWorkspace LayOutWorkspace(const Extents& extents, const NmsSchedule& schedule) {
   int64_t window = 0;
-  for (const auto& launch : schedule.windows) window = std::max<int64_t>(window, launch.tiling.length);
+  for (const NmsWindowTiling& tiling : schedule.windows) window = std::max<int64_t>(window, tiling.length);
   const int64_t runs = DivideUp(extents.boxes, kNmsSortScores);
   const int64_t entryBytes = extents.boxes * kNmsEntryBytes;
 
@@ -117,7 +132,7 @@ NmsWorkspace LayOutWorkspace(const Extents& extents, const NmsSchedule& schedule
 
 }  // namespace
 
-NmsSchedule TileNms(const NmsProblem& problem, const Chip& chip) {
+NmsSchedule Tile(const NmsProblem& problem, const Chip& chip) {
   const auto [batches, classes, boxes] = problem.scores.shape;
   const Extents extents{batches, classes, problem.limit > 0 ? batches * classes : 0, boxes, problem.limit};
   NmsSchedule schedule{};
@@ -128,7 +143,6 @@ NmsSchedule TileNms(const NmsProblem& problem, const Chip& chip) {
   schedule.sort = TileSort(problem, extents, chip);
   schedule.merges = TileMerges(extents, chip);
   schedule.windows = TileWindows(RuleOf(problem), extents, chip);
-  schedule.selectBlocks = BlocksFor(extents.lists, chip);
   schedule.workspace = LayOutWorkspace(extents, schedule);
   return schedule;
 }

@@ -22,23 +22,16 @@ struct NmsWorkspace {
   uint64_t bytes;
 };
 
-template <typename Tiling>
-struct NmsLaunch {
-  uint32_t blocks;
-  Tiling tiling;
-};
-
 // Where nothing can be selected there are no windows, and only `emit` runs.
 struct NmsSchedule {
   NmsWorkspace workspace;
-  NmsLaunch<NmsPackTiling> pack;
-  NmsLaunch<NmsSortTiling> sort;
-  std::vector<NmsLaunch<NmsMergeTiling>> merges;
-  std::vector<NmsLaunch<NmsWindowTiling>> windows;  // with the blocks for pruning
-  uint32_t selectBlocks;
-  NmsLaunch<NmsEmitTiling> emit;
+  NmsPackTiling pack;
+  NmsSortTiling sort;
+  std::vector<NmsMergeTiling> merges;
+  std::vector<NmsWindowTiling> windows;
+  NmsEmitTiling emit;
 };
 
-NmsSchedule TileNms(const NmsProblem& problem, const Chip& chip);
+NmsSchedule Tile(const NmsProblem& problem, const Chip& chip);
 
 }  // namespace geomops
