@@ -17,7 +17,8 @@ StreamGetter = Callable[[], Optional[int]]
 ACL_TYPES = {"float32": 0, "float16": 1, "int32": 3, "int64": 9, "bfloat16": 27}
 ACL_FORMAT_ND = 2
 _EXCEPTIONS = {161001: ValueError, 161002: ValueError, 200000: MemoryError, 207001: MemoryError}
-_PACK_INT64 = [struct.Struct(f"{rank}q").pack for rank in range(4)]
+_RANKS = [(struct.Struct(f"{rank}q").pack, c_uint64(rank)) for rank in range(4)]  # makes an int64 array; its length
+_NO_OFFSET = c_int64(0)
 _Phase1Result = c_uint64 * 2  # the workspace's size and the executor
 
 
@@ -37,10 +38,10 @@ class Library:
 
     def __init__(self, cdll: ctypes.CDLL, descriptors: ctypes.CDLL) -> None:
         self.cdll = cdll
-        tensor = c_void_p
-        create_arguments = c_char_p, c_uint64, c_int32, c_char_p, c_int64, c_int32, c_char_p, c_uint64, c_void_p
-        self._create_tensor = bind(descriptors, "aclCreateTensor", tensor, *create_arguments, brief=True)
-        self._destroy_tensor = bind(descriptors, "aclDestroyTensor", c_int32, tensor, brief=True)
+        # Converting nine arguments by prototype would double this call's cost, so _describe passes exact C types.
+        self._create_tensor = bind(descriptors, "aclCreateTensor", c_void_p, brief=True)
+        self._create_tensor.argtypes = None
+        self._destroy_tensor = bind(descriptors, "aclDestroyTensor", c_int32, c_void_p, brief=True)
         self._destroy_executor = bind(cdll, "geomopsDestroyExecutor", None, c_void_p, brief=True)
         self._last_error = bind(cdll, "geomopsLastError", c_char_p, brief=True)
         self._iou = self._entry("aclnnIou", 2, [c_char_p, c_float, c_bool], 1)
@@ -151,15 +152,15 @@ class Library:
                     self._destroy_tensor(handle)
 
     def _describe(self, address: int, shape: Sequence[int], strides: Sequence[int] | None, dtype: str) -> int:
-        rank = len(shape)
-        pack = _PACK_INT64[rank]
+        pack, rank = _RANKS[len(shape)]
         dims = pack(*shape)
         if strides is None:
             steps, storage, storage_rank = None, dims, rank
         else:
-            steps, storage, storage_rank = pack(*strides), _PACK_INT64[1](span(shape, strides)), 1
+            pack_flat, storage_rank = _RANKS[1]
+            steps, storage = pack(*strides), pack_flat(span(shape, strides))
         handle: int | None = self._create_tensor(
-            dims, rank, ACL_TYPES[dtype], steps, 0, ACL_FORMAT_ND, storage, storage_rank, address
+            dims, rank, ACL_TYPES[dtype], steps, _NO_OFFSET, ACL_FORMAT_ND, storage, storage_rank, c_void_p(address)
         )
         if not handle:
             raise MemoryError("aclCreateTensor failed")

@@ -19,6 +19,14 @@ ACL_MEMCPY_DEVICE_TO_HOST = 2
 # A view goes to the device as it lies, gaps included, unless it spans this many times its own size.
 SPARSE_VIEW = 32
 
+_pointer_at = c_size_t.from_address
+_DATA_FIELD = object.__basicsize__
+
+
+def address_of(array: Array) -> int:
+    """PyArray_DATA: NumPy's ABI has the pointer right after the object header. `array.ctypes.data` is far slower."""
+    return _pointer_at(id(array) + _DATA_FIELD).value
+
 
 class HostMemory:
     """Describes arrays where they lie."""
@@ -31,7 +39,7 @@ class HostMemory:
 
     def input(self, array: Array) -> Tensor:
         strides = None if array.flags.c_contiguous else [stride // array.itemsize for stride in array.strides]
-        return array.ctypes.data, array.shape, strides, TYPE_NAMES[array.dtype]
+        return address_of(array), array.shape, strides, TYPE_NAMES[array.dtype]
 
     output = input
 
@@ -40,7 +48,7 @@ class HostMemory:
 
     def allocate(self, size: int) -> tuple[object, int]:
         workspace = np.empty(size, np.uint8)
-        return workspace, workspace.ctypes.data
+        return workspace, address_of(workspace)
 
     def stream(self) -> int | None:
         return None
@@ -129,7 +137,7 @@ class DeviceMemory(HostMemory):
             self.fetch(tensor, packed)
             array[...] = packed
         elif array.size:
-            self._runtime.memcpy(array.ctypes.data, array.nbytes, tensor[0], array.nbytes, ACL_MEMCPY_DEVICE_TO_HOST)
+            self._runtime.memcpy(address_of(array), array.nbytes, tensor[0], array.nbytes, ACL_MEMCPY_DEVICE_TO_HOST)
 
     def allocate(self, size: int) -> tuple[object, int]:
         block = c_void_p()

@@ -1,0 +1,84 @@
+"""Each way to install, into a clean environment outside the checkout. Every native build takes minutes."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+import zipfile
+
+import pytest
+
+import geomops
+
+pytestmark = pytest.mark.slow
+OLDEST_PYTHON = os.environ.get("GEOMOPS_OLDEST_PYTHON")
+
+
+class Environment:
+    def __init__(self, folder, python=sys.executable):
+        self.folder = folder
+        self.variables = {key: value for key, value in os.environ.items() if not key.startswith(("GEOMOPS_", "PYTHON"))}
+        self.run(python, "-m", "venv", "a venv")
+        self.bin = folder / "a venv" / "bin"
+
+    def run(self, *command):
+        result = subprocess.run(command, cwd=self.folder, env=self.variables, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    def pip(self, *arguments):
+        self.run(self.bin / "python", "-m", "pip", *arguments)
+
+    def geomops(self, *arguments):
+        return self.run(self.bin / "geomops", *arguments)
+
+    def assert_it_works(self, *backends):
+        assert self.geomops("demo").startswith(f"{backends[0]}: ")
+        assert (self.folder / "demo.svg").stat().st_size > 10_000
+        report = self.geomops("check")
+        assert all(f"\n{backend}: " in report for backend in backends)
+
+
+@pytest.fixture(scope="module")
+def sdist(repo, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sdist")
+    script = "import sys, scikit_build_core.build as backend; backend.build_sdist(sys.argv[1])"
+    subprocess.run([sys.executable, "-c", script, folder], cwd=repo, check=True)
+    return folder / f"geomops-{geomops.__version__}.tar.gz"
+
+
+def test_a_wheel_made_from_the_sdist(sdist, tmp_path):
+    environment = Environment(tmp_path)
+    environment.pip("wheel", "--no-deps", "--no-cache-dir", sdist)
+    platform = sysconfig.get_platform().replace("-", "_")
+    wheel = tmp_path / f"geomops-{geomops.__version__}-py3-none-{platform}.whl"
+    with zipfile.ZipFile(wheel) as archive:
+        assert {"geomops/py.typed", "geomops/include/aclnnop/aclnn_iou.h"} <= set(archive.namelist())
+    # The other tests run on NumPy 2.
+    environment.pip("install", wheel, *(["numpy<2"] if sys.version_info < (3, 13) else []))
+    environment.assert_it_works("sim", "cpu")
+
+
+def test_without_a_compiler(sdist, tmp_path):
+    environment = Environment(tmp_path)
+    environment.variables.pop("CXX", None)
+    environment.variables["PATH"] = str(environment.bin)
+    environment.pip("install", sdist)
+    assert environment.geomops("info").count("missing: it was not built, for want of a C++17 compiler") == 2
+    environment.assert_it_works("numpy")
+
+
+@pytest.mark.exhaustive
+def test_from_a_git_url(repo, tmp_path):
+    environment = Environment(tmp_path)
+    environment.pip("install", f"git+{repo.as_uri()}")
+    environment.assert_it_works("sim", "cpu")
+
+
+@pytest.mark.exhaustive
+@pytest.mark.skipif(not OLDEST_PYTHON, reason="set GEOMOPS_OLDEST_PYTHON to a Python 3.9")
+def test_from_the_sdist_with_the_oldest_of_everything(sdist, tmp_path):
+    environment = Environment(tmp_path, OLDEST_PYTHON)
+    environment.pip("install", sdist, "numpy==1.21.*", "ml_dtypes==0.2.*")
+    assert "Python 3.9" in environment.geomops("info")
+    environment.assert_it_works("sim", "cpu")
