@@ -10,6 +10,7 @@ from support import output_of
 
 REPO = Path(__file__).resolve().parents[1]
 HAS_TORCH = any(importlib.metadata.distributions(name="torch"))
+NEEDS_TORCH = re.compile(r"(import |from |geomops\.)torch")
 PAGES = {
     page.name: re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
     for page in sorted([*REPO.glob("*.md"), *REPO.glob("docs/*.md")])
@@ -21,7 +22,7 @@ def test_page(page, tmp_path):
     blocks = PAGES[page]
     if not HAS_TORCH:
         # Later blocks may build on the first that needs torch.
-        blocks = blocks[: next((i for i, block in enumerate(blocks) if re.search(r"import.*torch", block)), None)]
+        blocks = blocks[: next((i for i, block in enumerate(blocks) if NEEDS_TORCH.search(block)), None)]
     if not blocks:
         pytest.skip("needs torch")
     script = "\n".join(blocks)
