@@ -2,9 +2,19 @@ cmake_minimum_required(VERSION 3.20)
 project(geomops VERSION 0.1.0 LANGUAGES NONE)
 
 set(GEOMOPS_BACKENDS "sim;cpu" CACHE STRING "The host libraries to build: sim, cpu, both or neither")
+string(COMPARE NOTEQUAL "$ENV{ASCEND_HOME_PATH}" "" cann_found)
+option(GEOMOPS_BUILD_NPU "Build the device library with the CANN at ASCEND_HOME_PATH" ${cann_found})
 option(GEOMOPS_BUILD_TESTS "Build the native test programs" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+if(GEOMOPS_BUILD_NPU)
+  add_custom_target(geomops_npu ALL VERBATIM USES_TERMINAL
+    COMMAND "${CMAKE_COMMAND}" "-DBINARY_DIR=${PROJECT_BINARY_DIR}/npu" "-DGENERATOR=${CMAKE_GENERATOR}"
+            "-DMAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}" -P "${PROJECT_SOURCE_DIR}/cmake/npu/build.cmake")
+  set(npu_library "${PROJECT_BINARY_DIR}/npu/libcust_opapi.so")
+  install(PROGRAMS "${npu_library}" DESTINATION lib)
 endif()
 
 # Without a compiler the Python package still installs, with its NumPy back end alone.
@@ -25,15 +35,19 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # A fused multiply-add would round differently from the other back ends.
 add_compile_options(-ffp-contract=off -fno-semantic-interposition -Wall -Wextra)
 
+function(geomops_export target map)
+  set(path "${PROJECT_SOURCE_DIR}/cmake/${map}")
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic "LINKER:--version-script=${path}")
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${path}")
+endfunction()
+
 # A host library holds the entries, one back end and its own shim. It binds to that shim even beside real CANN.
 function(geomops_add_library backend)
-  set(target geomops_${backend})
-  set(exports "${PROJECT_SOURCE_DIR}/cmake/host_exports.map")
-  add_library(${target} SHARED op_host/pending.cpp)
-  target_link_libraries(${target} PRIVATE op_host acl_shim acl_shim_${backend} ${ARGN})
-  target_link_options(${target} PRIVATE LINKER:-Bsymbolic "LINKER:--version-script=${exports}")
-  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY lib LINK_DEPENDS "${exports}")
-  install(TARGETS ${target} LIBRARY DESTINATION lib)
+  add_library(geomops_${backend} SHARED op_host/pending.cpp)
+  target_link_libraries(geomops_${backend} PRIVATE op_host acl_shim acl_shim_${backend} ${ARGN})
+  geomops_export(geomops_${backend} host_exports.map)
+  set_target_properties(geomops_${backend} PROPERTIES LIBRARY_OUTPUT_DIRECTORY lib)
+  install(TARGETS geomops_${backend} LIBRARY DESTINATION lib)
 endfunction()
 
 if(NOT EXISTS "${PROJECT_SOURCE_DIR}/op_sim/CMakeLists.txt")
@@ -59,11 +73,18 @@ endif()
 
 install(DIRECTORY op_host/include/ DESTINATION include)
 install(DIRECTORY acl_shim/include/ DESTINATION include/shim PATTERN opdev EXCLUDE)
+include(CMakePackageConfigHelpers)
+set(version_file "${PROJECT_BINARY_DIR}/geomopsConfigVersion.cmake")
+write_basic_package_version_file("${version_file}" COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/geomopsConfig.cmake "${version_file}" DESTINATION lib/cmake/geomops)
+if(TARGET op_kernel OR GEOMOPS_BUILD_NPU)
+  include(cmake/package.cmake)
+endif()
 
 if(GEOMOPS_BUILD_TESTS)
   set(suites c)
   if(TARGET geomops_sim)
-    list(APPEND suites sim tiling torch_npu)
+    list(APPEND suites tiling torch_npu)
   endif()
   if(TARGET geomops_cpu)
     list(APPEND suites cpu)

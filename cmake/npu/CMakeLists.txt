@@ -1,0 +1,21 @@
+# libcust_opapi.so for Atlas A2 and A3. A project of its own, because find_package(ASC) blanks the release flags.
+cmake_minimum_required(VERSION 3.20)
+set(cann "$ENV{ASCEND_HOME_PATH}")
+find_package(ASC REQUIRED HINTS "${cann}/compiler/tikcpp/ascendc_kernel_cmake" "${cann}/lib64/cmake")
+project(geomops_npu LANGUAGES ASC CXX)
+
+get_filename_component(root ../.. ABSOLUTE)
+file(GLOB host_sources CONFIGURE_DEPENDS "${root}/op_host/*.cpp" "${root}/op_host/ascend/*.cpp")
+add_library(cust_opapi SHARED ${host_sources} "${root}/op_kernel/launch.asc")
+set_target_properties(cust_opapi PROPERTIES LINKER_LANGUAGE ASC CXX_STANDARD 17 SKIP_BUILD_RPATH ON)
+
+# Ours come first: CANN has headers of the same names in aclnnop/.
+target_include_directories(cust_opapi PRIVATE "${root}" "${root}/op_host/include" "${cann}/include" "${cann}/include/aclnn")
+# The kernels synchronise by hand, so that what the simulator checks is what runs.
+target_compile_options(cust_opapi PRIVATE -O3 -fPIC -ffp-contract=off
+                       "$<$<COMPILE_LANGUAGE:ASC>:--npu-arch=dav-2201;--cce-auto-sync=off>")
+
+find_library(ACL_RUNTIME NAMES acl_rt ascendcl HINTS "${cann}/lib64" REQUIRED)
+find_library(ACL_DESCRIPTORS nnopbase HINTS "${cann}/lib64" REQUIRED)
+target_link_libraries(cust_opapi PRIVATE "${ACL_RUNTIME}" "${ACL_DESCRIPTORS}" stdc++)
+target_link_options(cust_opapi PRIVATE "-Wl,--version-script=${root}/cmake/entries.map")

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Makes the operator package: the device build where CANN is set up, and the simulator build elsewhere.
+# Usage: scripts/build_package.sh [OUTPUT_DIR]      (default: dist; GEOMOPS_BUILD_DIR names a CMake build to reuse)
+set -euo pipefail
+repo="$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)"
+output="$(realpath -m -- "${1:-$repo/dist}")"
+
+if [[ -n "${GEOMOPS_BUILD_DIR:-}" ]]; then
+  build="$GEOMOPS_BUILD_DIR"
+elif [[ -n "${ASCEND_HOME_PATH:-}" ]]; then
+  build="$repo/build-package-npu"
+  cmake -S "$repo" -B "$build" -DGEOMOPS_BACKENDS=
+else
+  build="$repo/build-package-sim"
+  cmake -S "$repo" -B "$build" -DGEOMOPS_BACKENDS=sim
+fi
+
+cmake --build "$build" --target package_contents --parallel "$(nproc)"
+cpack --config "$build/CPackConfig.cmake" -B "$output"
+rm -r -- "$output/_CPack_Packages"

@@ -1,0 +1,74 @@
+"""The device build and the shim against CANN's own acl headers, which the torch-npu wheel carries."""
+
+import importlib.util
+import re
+from pathlib import Path
+
+import pytest
+
+from build_support import ENTRIES, STRICT, configure_consumer, exported, run
+
+TORCH_NPU = importlib.util.find_spec("torch_npu")
+pytestmark = pytest.mark.skipif(TORCH_NPU is None, reason="torch-npu is not installed")
+
+
+@pytest.fixture
+def real_headers():
+    return Path(TORCH_NPU.origin).parent / "include/third_party/acl/inc"
+
+
+@pytest.fixture
+def cann(repo, real_headers, tmp_path):
+    """CANN's folders with its real acl/. The wheel has no aclnn/ and no compiler, so those are stand-ins."""
+    home = tmp_path / "mock cann"
+    links = {
+        "include/acl": real_headers / "acl",
+        "include/aclnn/acl_meta.h": repo / "acl_shim/include/aclnn/acl_meta.h",
+        "include/aclnn/aclnn_base.h": repo / "acl_shim/include/aclnn/aclnn_base.h",
+        "include/aclnn/opdev": repo / "acl_shim/include/opdev",
+        "lib64/cmake/ASCConfig.cmake": Path(__file__).with_name("ASCConfig.cmake"),
+    }
+    for name, target in links.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).symlink_to(target)
+    for library in ("libascendcl.so", "libnnopbase.so"):
+        run("cc", "-shared", "-xc", "-", "-o", home / "lib64" / library)
+    return home
+
+
+def test_shim_has_the_real_signatures_and_constants(repo, real_headers):
+    shim = (repo / "acl_shim/include/acl/acl.h").read_text()
+    functions = re.findall(r"^((?:aclError|const char\*) (\w+)\([^;]*;)", shim, re.MULTILINE)
+    constants = re.findall(r"(ACL_\w+) (?:= )?(-?\d+)", shim)
+    assert {name for _, name in functions} == set(re.findall(r"(\w+)\(", shim))
+    assert {name for name, _ in constants} == set(re.findall(r"\bACL_\w+", shim))
+
+    # Using a name shows that it exists; declaring it again with C linkage shows that its type is the same.
+    lines = ['#include "acl/acl.h"', *re.findall(r"^typedef [^{]*?;", shim, re.MULTILINE)]
+    lines += [f'static_assert(sizeof(&{name})); extern "C" {declaration}' for declaration, name in functions]
+    lines += [f"static_assert({name} == {value});" for name, value in constants]
+    run("c++", "-std=c++17", "-fsyntax-only", f"-I{real_headers}", "-xc++", "-", stdin="\n".join(lines))
+
+
+def test_example_and_headers_compile_as_c99(repo, real_headers):
+    sources = [repo / "examples/iou.c", *(repo / "op_host/include").rglob("*.h")]
+    run("cc", "-std=c99", *STRICT, "-fsyntax-only", f"-I{repo}/op_host/include", "-isystem", real_headers, *sources)
+
+
+def test_device_build_compiles_its_host_code_and_is_packaged(repo, cann, tmp_path):
+    build = tmp_path / "device build"
+    environment = {"ASCEND_HOME_PATH": str(cann), "GEOMOPS_BUILD_DIR": str(build)}
+    run("cmake", "-S", repo, "-B", build, "-DGEOMOPS_BACKENDS=", **environment)
+    log = run(repo / "scripts/build_package.sh", tmp_path / "dist", **environment)
+    assert re.search(r"bisheng .*--npu-arch=dav-2201 --cce-auto-sync=off .*launch\.asc", log)
+    assert "[-W" not in log  # no compiler warning
+
+    (archive,) = (tmp_path / "dist").glob("geomops-*-npu-linux-*.tar.gz")
+    run("tar", "-xf", archive, "-C", tmp_path)
+    op_api = tmp_path / "vendors/geomops/op_api"
+    assert exported(op_api / "lib/libcust_opapi.so") == ENTRIES
+    assert not (op_api / "include/shim").exists()
+    configure_consumer(tmp_path / "app", repo / "examples/iou.c", "npu", CMAKE_PREFIX_PATH=str(op_api), **environment)
+
+    run("cmake", "--install", build, "--prefix", tmp_path / "wheel")
+    assert exported(tmp_path / "wheel/lib/libcust_opapi.so") == ENTRIES
