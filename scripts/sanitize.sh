@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Runs the C-level tests under AddressSanitizer with UBSan, and the concurrent ones under ThreadSanitizer.
+# Usage: scripts/sanitize.sh [address] [thread]      Needs cmake, ninja and pythran, as scripts/install.sh leaves in .venv.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export PATH="$PWD/.venv/bin:$PATH"
+
+# check FOLDER SANITIZERS TEST...
+check() {
+  local build=build-$1 flags="-fsanitize=$2 -fno-sanitize-recover=all -O1 -g1"
+  shift 2
+  cmake -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="$flags" -DGEOMOPS_BUILD_TESTS=ON \
+    -DGEOMOPS_BUILD_NPU=OFF --log-level=WARNING
+  cmake --build "$build" --target c_tests_sim c_tests_cpu --parallel "$(nproc)"
+  "$build/tests/c/c_tests_sim" "$@" &
+  local status=0
+  "$build/tests/c/c_tests_cpu" "$@" || status=$?
+  wait $!
+  return "$status"
+}
+
+tests_in() { sed -n '/^TEST(Slow/!s/^TEST(\(\w*\)).*/\1/p' "$@"; }
+
+(($#)) || set -- address thread
+# shellcheck disable=SC2046  # one word per test
+for kind in "$@"; do
+  case $kind in
+    address) # One test asks for more memory than there is.
+      ASAN_OPTIONS=allocator_may_return_null=1 GEOMOPS_FUZZ_FIRST=1000 GEOMOPS_FUZZ_CASES=3000 \
+        check asan address,undefined,float-cast-overflow $(tests_in tests/c/test_*.cpp) ;;
+    thread)
+      TSAN_OPTIONS=halt_on_error=1 check tsan thread $(tests_in tests/c/test_streams.cpp) ;;
+    *)
+      echo "usage: $0 [address] [thread]" >&2
+      exit 2 ;;
+  esac
+done

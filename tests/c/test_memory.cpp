@@ -1,0 +1,84 @@
+// Leaks, and running out of memory.
+#include <malloc.h>
+
+#include <new>
+
+#include "tests/c/harness.h"
+#include "tests/c/heap.h"
+#include "tests/c/reference.h"
+
+namespace {
+
+// Includes what does not come from operator new.
+int64_t HeapBytes() {
+  const auto heap = mallinfo2();
+  return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
+}
+
+void CheckNoLeak(int calls) {
+  std::vector<Call> samples;
+  for (const Entry entry : kEntries) {
+    samples.push_back(SampleCall(entry));
+    CheckAnswer(samples.back(), Run(samples.back()));  // a first call may set things up for good
+  }
+  const int64_t allocations = LiveAllocations();
+  const int64_t bytes = HeapBytes();
+  for (int index = 0; index < calls; ++index) {
+    const Call& call = samples[index % samples.size()];
+    Run(call);
+    Succeed(Launch(call).Prepare());  // an executor that is never run
+  }
+  CHECK_EQ(LiveAllocations(), allocations);
+  CHECK(HeapBytes() - bytes < 256 * 1024);  // malloc's own caches
+}
+
+// Fails each allocation of a whole call in turn, from the descriptors to the synchronisation.
+void CheckEachAllocationMayFail(const Call& call) {
+  const Tensors expected = Run(call);
+  const int64_t allocations = LiveAllocations();
+  int statuses = 0;
+  bool struck = true;
+  for (int64_t successes = 0; struck; ++successes) {
+    CHECK_EQ(LiveAllocations(), allocations);
+    FailAllocationAfter(successes);
+    std::optional<Tensors> result;
+    try {
+      result = Run(call);
+    } catch (const StatusError& error) {
+      if (error.status != kOutOfMemory) harness::Fail("failing allocation ", successes, " gave ", error.what());
+      ++statuses;
+    } catch (const std::bad_alloc&) {
+      result.reset();  // it was one of the test's own
+    }
+    struck = StopFailingAllocations();
+    if (!result) result = Run(call);
+    for (const auto& [name, tensor] : expected) CHECK(result->at(name).storage == tensor.storage);
+  }
+  CHECK(statuses > 0);
+}
+
+}  // namespace
+
+TEST(CallsLeakNothing) { CheckNoLeak(500); }
+
+TEST(SlowHundredThousandCallsLeakNothing) { CheckNoLeak(100000); }
+
+TEST(AnyAllocationMayFail) {
+  for (const Entry entry : kEntries) CheckEachAllocationMayFail(SampleCall(entry));
+  if (OnSimulator()) return;
+
+  Call threaded = SampleCall(Entry::kIou);  // large enough to start threads
+  threaded["bBoxes"] = threaded["gtBoxes"] = Tensor(ACL_FLOAT, {1500, 4});
+  threaded["overlap"] = Tensor(ACL_FLOAT, {1500, 1500});
+  CheckEachAllocationMayFail(threaded);
+}
+
+TEST(ImpossibleAllocationsAreRefused) {
+  Succeed(aclrtSetDevice(0));
+  for (const size_t bytes : {size_t{1} << 46, SIZE_MAX - 8, SIZE_MAX}) {
+    void* memory = nullptr;
+    CHECK_EQ(aclrtMalloc(&memory, bytes, ACL_MEM_MALLOC_HUGE_FIRST), kOutOfMemory);
+    CHECK_EQ(aclrtMallocHost(&memory, bytes), kOutOfMemory);
+    CHECK(memory == nullptr);
+  }
+}

@@ -1,0 +1,93 @@
+// The shim holds a caller to CANN's rules.
+#include <cstring>
+#include <future>
+
+#include "tests/c/call.h"
+#include "tests/c/harness.h"
+
+TEST(InitialisingTwiceIsRefused) {
+  Succeed(aclInit(nullptr));
+  CHECK_EQ(aclInit(nullptr), 100002);
+  CHECK_EQ(aclrtGetLastError(ACL_RT_THREAD_LEVEL), 100002);
+  CHECK_EQ(aclrtGetLastError(ACL_RT_THREAD_LEVEL), 0);
+  Succeed(aclFinalize());
+}
+
+TEST(EachThreadChoosesItsDevice) {
+  uint32_t count = 0;
+  Succeed(aclrtGetDeviceCount(&count));
+  const auto last = static_cast<int32_t>(count - 1);
+  CHECK_EQ(aclrtSetDevice(last + 1), 107001);
+  aclrtContext context = nullptr;
+  Succeed(aclrtCreateContext(&context, last));
+  std::async(std::launch::async, [&] {
+    void* memory = nullptr;
+    CHECK_EQ(aclrtMalloc(&memory, 8, ACL_MEM_MALLOC_HUGE_FIRST), 107002);
+    CHECK(std::strstr(aclGetRecentErrMsg(), "aclrtSetDevice"));
+    int32_t device = -1;
+    Succeed(aclrtSetCurrentContext(context));
+    Succeed(aclrtGetDevice(&device));
+    CHECK_EQ(device, last);
+  }).get();
+  Succeed(aclrtDestroyContext(context));
+  CHECK_EQ(aclrtGetCurrentContext(&context), 107002);
+}
+
+TEST(EventsFollowTheirStream) {
+  const Launch launch(SampleCall(Entry::kIou));
+  const DeviceMemory memory = AllocateOnDevice(1);
+  aclrtEvent start = nullptr;
+  aclrtEvent end = nullptr;
+  Succeed(aclrtCreateEvent(&start));
+  Succeed(aclrtCreateEvent(&end));
+  float milliseconds = -1;
+  CHECK_EQ(aclrtEventElapsedTime(&milliseconds, start, end), 107006);
+
+  Succeed(aclrtRecordEvent(start, launch.stream));
+  Succeed(aclrtMemsetAsync(memory.get(), 1, 7, 1, launch.stream));
+  Succeed(aclrtRecordEvent(end, launch.stream));
+  Succeed(aclrtStreamWaitEvent(nullptr, end));
+  char value = 0;
+  Succeed(aclrtMemcpyAsync(&value, 1, memory.get(), 1, ACL_MEMCPY_DEVICE_TO_HOST, nullptr));
+  Succeed(aclrtSynchronizeStream(nullptr));
+  CHECK(value == 7);
+
+  Succeed(aclrtSynchronizeEvent(end));
+  Succeed(aclrtEventElapsedTime(&milliseconds, start, end));
+  CHECK(milliseconds >= 0);
+  Succeed(aclrtDestroyEvent(start));
+  Succeed(aclrtDestroyEvent(end));
+}
+
+TEST(BadRuntimeArguments) {
+  Succeed(aclrtSetDevice(0));
+  void* memory = nullptr;
+  std::array<char, 8> host{};
+  CHECK_EQ(aclrtMalloc(&memory, 0, ACL_MEM_MALLOC_HUGE_FIRST), 100000);
+  CHECK_EQ(aclrtMemcpy(host.data(), 2, host.data() + 4, 4, ACL_MEMCPY_HOST_TO_HOST), 100000);
+  CHECK_EQ(aclrtMemset(host.data(), 2, 0, 4), 100000);
+  CHECK_EQ(aclrtSynchronizeStream(host.data()), 107000);
+  CHECK(aclCreateTensor(nullptr, 2, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, nullptr, 0, nullptr) == nullptr);
+  CHECK(aclCreateIntArray(nullptr, 1) == nullptr);
+  CHECK_EQ(aclDestroyTensor(nullptr), 0);
+}
+
+TEST(MisusedDeviceMemoryIsReported) {
+  if (!OnSimulator()) return;  // the cpu back end has no device memory
+  const Call call = SampleCall(Entry::kIou);
+  Launch launch(call);
+  std::array<char, 4096> host{};
+  CHECK_EQ(aclrtMemcpy(host.data(), 4096, launch.AddressOf("bBoxes"), 4096, ACL_MEMCPY_DEVICE_TO_HOST), 100000);
+  CHECK_EQ(aclrtMemcpy(host.data(), 8, launch.AddressOf("bBoxes"), 8, ACL_MEMCPY_HOST_TO_DEVICE), 100000);
+  CHECK_EQ(aclrtFree(host.data()), 100000);
+
+  // A descriptor that claims more than was allocated gets as far as the kernel.
+  Call lying = call;
+  lying["overlap"].addressShift = 1 << 20;
+  Launch faulty(lying);
+  Succeed(faulty.Prepare());
+  Succeed(faulty.Execute());
+  CHECK_EQ(aclrtSynchronizeStream(faulty.stream), 507035);
+  CHECK(std::strstr(aclGetRecentErrMsg(), "core"));
+  Succeed(aclrtSynchronizeStream(faulty.stream));
+}

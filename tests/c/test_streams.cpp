@@ -1,0 +1,89 @@
+// When work runs, and on which thread.
+#include <future>
+
+#include "tests/c/fuzz.h"
+#include "tests/c/harness.h"
+#include "tests/c/reference.h"
+
+TEST(ResultsAppearOnSynchronising) {
+  for (const Entry entry : kEntries) {
+    const Call call = SampleCall(entry);
+    Launch launch(call);
+    Succeed(launch.Prepare());
+    CheckUntouched(call, launch.Finish());
+    Succeed(launch.Execute());
+    Succeed(aclrtSynchronizeStream(nullptr));  // not its stream
+    OnSimulator() ? CheckUntouched(call, launch.Download()) : CheckAnswer(call, launch.Download());
+    Succeed(aclrtSynchronizeDevice());
+    CheckAnswer(call, launch.Download());
+  }
+}
+
+TEST(InputsAreReadInStreamOrder) {
+  for (const Entry entry : kEntries) {
+    const Call call = SampleCall(entry);
+    Call blank = call;
+    for (auto& [name, tensor] : blank.tensors) tensor.storage.assign(tensor.storage.size(), 0);
+    Launch launch(blank);
+    Succeed(launch.Prepare());
+    for (const auto& [name, tensor] : call.tensors) {
+      const size_t bytes = tensor.storage.size();
+      Succeed(aclrtMemcpyAsync(launch.AddressOf(name), bytes, tensor.storage.data(), bytes, ACL_MEMCPY_HOST_TO_DEVICE,
+                               launch.stream));
+    }
+    Succeed(launch.Execute());
+    CheckAnswer(call, launch.Finish());
+  }
+}
+
+TEST(SecondPhaseRunsOnAnotherThreadWithoutDescriptors) {
+  for (const Entry entry : kEntries) {
+    const Call call = SampleCall(entry);
+    Launch launch(call);
+    Succeed(launch.Prepare());
+    launch.DestroyDescriptors();
+    std::async(std::launch::async, [&] {
+      Succeed(aclrtSetDevice(0));
+      Succeed(launch.Execute());
+    }).get();
+    CheckAnswer(call, launch.Finish());
+  }
+}
+
+TEST(AnEarlierRuntimeErrorIsNotALaunchError) {
+  const Call call = SampleCall(Entry::kIou);
+  CHECK(aclrtFree(nullptr) != ACL_SUCCESS);
+  CheckAnswer(call, Run(call));
+}
+
+TEST(AUsedWorkspaceServesAgain) {
+  constexpr size_t kBytes = 1 << 24;
+  Succeed(aclrtSetDevice(0));
+  const DeviceMemory memory = AllocateOnDevice(kBytes);
+  Succeed(aclrtMemset(memory.get(), kBytes, 0xff, kBytes));
+  for (uint64_t seed = 0; seed < 60; ++seed) {
+    const Call call = RandomCall(seed);
+    Launch launch(call);
+    Succeed(launch.Prepare());
+    const size_t shift = OnSimulator() ? 32 * seed : seed;  // the least alignment that each takes
+    Succeed(launch.Execute(static_cast<char*>(memory.get()) + shift, kBytes - shift));
+    CheckAnswer(call, launch.Finish());
+  }
+}
+
+TEST(ConcurrentCallsOnSeveralStreams) {
+  constexpr uint64_t kThreads = 4;
+  const auto work = [](uint64_t firstSeed) {
+    for (uint64_t seed = firstSeed; seed < 100; seed += kThreads) {
+      const Call call = RandomCall(seed);
+      Launch launch(call);
+      Succeed(launch.Prepare());
+      Succeed(launch.Execute());
+      if (seed % 3 == 0) Succeed(aclrtSynchronizeDevice());  // runs the others' streams too
+      CheckAnswer(call, launch.Finish());
+    }
+  };
+  std::array<std::future<void>, kThreads> threads;
+  for (uint64_t thread = 0; thread < kThreads; ++thread) threads[thread] = std::async(std::launch::async, work, thread);
+  for (auto& thread : threads) thread.get();
+}
