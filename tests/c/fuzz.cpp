@@ -222,6 +222,34 @@ Call RandomCall(uint64_t seed) {
   return call;
 }
 
+std::array<Call, 3> LargeCalls() {
+  Dice dice(0);
+  const auto uniform = [&](const Dims& shape) {
+    Tensor tensor(ACL_FLOAT, shape);
+    for (int64_t element = 0; element < tensor.Count(); ++element) tensor.SetFloat(element, dice.Unit());
+    return tensor;
+  };
+
+  Call iou;
+  iou["bBoxes"] = iou["gtBoxes"] = uniform({2000, 4});
+  iou["overlap"] = Tensor(ACL_FLOAT, {2000, 2000});
+
+  Call ball = SampleCall(Entry::kBallQuery);
+  ball.radius = 0.05;
+  ball["xyz"] = uniform({3, 20000});
+  ball["centerXyz"] = uniform({8000, 3});
+  ball["xyzBatchCnt"].Fill({10000, 10000});
+  ball["centerXyzBatchCnt"].Fill({4000, 4000});
+  ball["out"] = Tensor(ACL_INT32, {8000, ball.sampleNum});
+
+  Call nms = SampleCall(Entry::kOnnxNms);
+  nms.limit = 1000;
+  nms["boxes"] = uniform({2, 3000, 4});
+  nms["scores"] = uniform({2, 8, 3000});
+  nms["selectedIndices"] = Tensor(ACL_INT32, {16 * nms.limit, 3});
+  return {iou, ball, nms};
+}
+
 void Corrupt(Call& call, uint64_t seed) {
   Dice dice(~seed);
   Tensor& tensor = std::next(call.tensors.begin(), dice.Below(static_cast<int64_t>(call.tensors.size())))->second;

@@ -18,6 +18,8 @@ bool Passes(const std::string& name) {
     Tests()[name]();
     std::printf("ok %s\n", name.c_str());
     return true;
+  } catch (const Skipped&) {
+    return true;
   } catch (const std::exception& error) {
     std::printf("FAILED %s: %s\n", name.c_str(), error.what());
     return false;

@@ -1,4 +1,4 @@
-// The whole test framework. A program runs the tests named on its command line, or all of them.
+// The whole test framework. A program runs the tests named on its command line, or all that apply to it.
 #pragma once
 
 #include <sstream>
@@ -16,6 +16,9 @@
 namespace harness {
 
 bool Register(const char* name, void (*test)());
+
+// Ends a test that does not apply to this program.
+struct Skipped {};
 
 // Ends the running test.
 template <typename... Parts>

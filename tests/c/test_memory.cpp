@@ -3,6 +3,7 @@
 
 #include <new>
 
+#include "tests/c/fuzz.h"
 #include "tests/c/harness.h"
 #include "tests/c/heap.h"
 #include "tests/c/reference.h"
@@ -65,12 +66,11 @@ TEST(SlowHundredThousandCallsLeakNothing) { CheckNoLeak(100000); }
 
 TEST(AnyAllocationMayFail) {
   for (const Entry entry : kEntries) CheckEachAllocationMayFail(SampleCall(entry));
-  if (OnSimulator()) return;
+}
 
-  Call threaded = SampleCall(Entry::kIou);  // large enough to start threads
-  threaded["bBoxes"] = threaded["gtBoxes"] = Tensor(ACL_FLOAT, {1500, 4});
-  threaded["overlap"] = Tensor(ACL_FLOAT, {1500, 1500});
-  CheckEachAllocationMayFail(threaded);
+TEST(SlowCpuThreadsMayFailToStart) {
+  if (OnSimulator()) throw harness::Skipped();
+  for (const Call& call : LargeCalls()) CheckEachAllocationMayFail(call);
 }
 
 TEST(ImpossibleAllocationsAreRefused) {

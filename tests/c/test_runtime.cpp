@@ -72,8 +72,8 @@ TEST(BadRuntimeArguments) {
   CHECK_EQ(aclDestroyTensor(nullptr), 0);
 }
 
-TEST(MisusedDeviceMemoryIsReported) {
-  if (!OnSimulator()) return;  // the cpu back end has no device memory
+TEST(SimReportsMisusedDeviceMemory) {
+  if (!OnSimulator()) throw harness::Skipped();
   const Call call = SampleCall(Entry::kIou);
   Launch launch(call);
   std::array<char, 4096> host{};

@@ -87,3 +87,14 @@ TEST(ConcurrentCallsOnSeveralStreams) {
   for (uint64_t thread = 0; thread < kThreads; ++thread) threads[thread] = std::async(std::launch::async, work, thread);
   for (auto& thread : threads) thread.get();
 }
+
+TEST(CpuCallsWithThreadsOfTheirOwnRunSideBySide) {
+  if (OnSimulator()) throw harness::Skipped();
+  for (const Call& call : LargeCalls()) {
+    Call answered = call;
+    answered.tensors = Run(call);
+    auto other = std::async(std::launch::async, Run, call);
+    CheckUntouched(answered, Run(call));
+    CheckUntouched(answered, other.get());
+  }
+}
