@@ -13,6 +13,6 @@ if("sim" IN_LIST GEOMOPS_BACKENDS)
 endif()
 
 if("cpu" IN_LIST GEOMOPS_BACKENDS)
-  add_library(op_host_cpu OBJECT cpu_run_plan.cpp)
+  add_library(op_host_cpu OBJECT cpu/run_plan.cpp)
   target_link_libraries(op_host_cpu PUBLIC op_host_headers)
 endif()
