@@ -7,9 +7,16 @@
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <stdexcept>
 #include <string>
 
 namespace op_sim {
+
+// Something that the chip would reject, or get silently wrong.
+class Fault : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 struct Chip {
   std::string name;
@@ -28,6 +35,7 @@ bool Free(void* memory);
 // Whether the range lies within one live allocation.
 bool IsGlobalMemory(const void* memory, size_t bytes);
 // memmove and memset that also track which bytes of global memory hold written data. Either side may be host memory.
+// Copy throws a Fault, and copies nothing, if a kernel stored never-written data in the source.
 void Copy(void* to, const void* from, size_t bytes);
 void Fill(void* to, int value, size_t bytes);
 

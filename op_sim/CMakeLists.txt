@@ -1,0 +1,27 @@
+# Also usable alone, by add_subdirectory from another project: see docs/simulator.md.
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(op_sim OBJECT ${sources})
+target_include_directories(op_sim PUBLIC include PRIVATE ..)
+target_compile_features(op_sim PUBLIC cxx_std_17)
+# The same bytes are read as many types, and the lane loops vectorise only if they need not preserve traps.
+target_compile_options(op_sim PUBLIC -ffp-contract=off PRIVATE -fno-strict-aliasing -fno-trapping-math)
+find_package(Threads REQUIRED)
+target_link_libraries(op_sim PUBLIC Threads::Threads)
+
+# op_sim_add_asc(<target> <file.asc> [AUTO_SYNC])
+# Builds an Ascend C source into a target that links op_sim. AUTO_SYNC stands for the compiler's --cce-auto-sync.
+function(op_sim_add_asc target file)
+  cmake_parse_arguments(PARSE_ARGV 2 arg AUTO_SYNC "" "")
+  get_filename_component(source "${file}" ABSOLUTE)
+  get_filename_component(folder "${source}" DIRECTORY)
+  get_filename_component(name "${source}" NAME)
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${target}_${name}.cpp")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/cmake/rewrite_launches.cmake")
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${source}" "-DOUTPUT=${output}" -DAUTO_SYNC=${arg_AUTO_SYNC} -P "${script}"
+    DEPENDS "${source}" "${script}"
+    VERBATIM)
+  target_sources(${target} PRIVATE "${output}")
+  set_source_files_properties("${output}" PROPERTIES INCLUDE_DIRECTORIES "${folder}")
+endfunction()

@@ -1,0 +1,107 @@
+// Calls that move elements between lanes, and the index ramp that they usually start from.
+#pragma once
+
+#include "op_sim/ascendc/elementwise.h"
+#include "op_sim/ascendc/pipe.h"
+
+namespace AscendC {
+
+struct BrcbRepeatParams {
+  BrcbRepeatParams() {}
+  BrcbRepeatParams(op_sim::Field16 dstBlk, op_sim::Field16 dstRep) : dstBlkStride(dstBlk), dstRepStride(dstRep) {}
+
+  op_sim::Field16 dstBlkStride = DEFAULT_BLK_STRIDE;
+  op_sim::Field16 dstRepStride = DEFAULT_REPEAT_STRIDE;
+};
+
+struct GatherMaskParams {
+  GatherMaskParams() {}
+  GatherMaskParams(op_sim::Field8 src0Blk, op_sim::Field16 repeats, op_sim::Field16 src0Rep, op_sim::Field8 src1Rep)
+      : src0BlockStride(src0Blk), repeatTimes(repeats), src0RepeatStride(src0Rep), src1RepeatStride(src1Rep) {}
+
+  op_sim::Field8 src0BlockStride = DEFAULT_BLK_STRIDE;
+  op_sim::Field16 repeatTimes = 0;
+  op_sim::Field16 src0RepeatStride = DEFAULT_REPEAT_STRIDE;
+  op_sim::Field8 src1RepeatStride = DEFAULT_REPEAT_STRIDE;
+};
+
+}  // namespace AscendC
+
+namespace op_sim {
+
+template <typename T>
+constexpr Type MovedType() {
+  static_assert(kIs16Or32Bits<T>, "Atlas A2 lacks this call for this type");
+  return TypeOf<T>();
+}
+
+template <typename T>
+uint64_t GatherByPattern(Site site, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
+                         const Source& pattern, bool counted, uint32_t count, const AscendC::GatherMaskParams& params) {
+  return GatherMask({"GatherMask", site}, MovedType<T>(), counted ? count : kRepeatBytes / sizeof(T),
+                    params.repeatTimes, dst.SimBytes(),
+                    {src.SimBytes(), params.src0BlockStride, params.src0RepeatStride}, pattern);
+}
+
+}  // namespace op_sim
+
+namespace AscendC {
+
+template <typename T>
+void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::Field8 repeats, const BrcbRepeatParams& strides,
+          op_sim::Site site = op_sim::Here()) {
+  op_sim::Brcb({"Brcb", site}, op_sim::MovedType<T>(), repeats,
+               {dst.SimBytes(), strides.dstBlkStride, strides.dstRepStride}, src.SimBytes());
+}
+
+template <typename T>
+void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& byteOffsets,
+            uint32_t baseBytes, uint32_t count, op_sim::Site site = op_sim::Here()) {
+  op_sim::Gather({"Gather", site}, op_sim::MovedType<T>(), {count}, {dst.SimBytes()}, src.SimBytes(),
+                 byteOffsets.SimBytes(), baseBytes);
+}
+
+template <typename T>
+void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& byteOffsets,
+            uint32_t baseBytes, op_sim::ConstMask mask, op_sim::Field8 repeats, op_sim::Field16 dstRepStride,
+            op_sim::Site site = op_sim::Here()) {
+  op_sim::Gather({"Gather", site}, op_sim::MovedType<T>(), mask.Repeat(repeats), {dst.SimBytes(), 1, dstRepStride},
+                 src.SimBytes(), byteOffsets.SimBytes(), baseBytes);
+}
+
+template <typename T, typename U>
+void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& bits, bool reduceMode,
+                uint32_t mask, const GatherMaskParams& params, uint64_t& rsvdCnt, op_sim::Site site = op_sim::Here()) {
+  static_assert(std::is_unsigned_v<U> && sizeof(U) == sizeof(T), "the bits are unsigned, and as wide as the elements");
+  const op_sim::Operand pattern{bits.SimBytes(), 1, params.src1RepeatStride};
+  rsvdCnt = op_sim::GatherByPattern(site, dst, src, {&pattern}, reduceMode, mask, params);
+}
+
+template <typename T>
+void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t pattern, bool reduceMode, uint32_t mask,
+                const GatherMaskParams& params, uint64_t& rsvdCnt, op_sim::Site site = op_sim::Here()) {
+  rsvdCnt = op_sim::GatherByPattern(site, dst, src, {nullptr, pattern}, reduceMode, mask, params);
+}
+
+// Software on the chip too: scalar stores fill a block, then dependent additions fill a repeat, and then the rest.
+template <typename T>
+void CreateVecIndex(LocalTensor<T> dst, const T& first, uint32_t count, op_sim::Site site = op_sim::Here()) {
+  constexpr uint32_t kPerBlock = op_sim::kBlockBytes / sizeof(T);
+  constexpr uint32_t kPerRepeat = op_sim::kRepeatBytes / sizeof(T);
+  for (uint32_t i = 0; i < count && i < kPerBlock; ++i) {
+    dst.SetValue(i, static_cast<float>(first) + static_cast<float>(i), site);  // through float, also for int32
+  }
+  const TEventID id = GetTPipePtr(site)->FetchEventID(HardEvent::S_V, site);
+  SetFlag<HardEvent::S_V>(id, site);
+  WaitFlag<HardEvent::S_V>(id, site);
+  for (uint32_t done = kPerBlock; done < count;) {
+    if (done > kPerBlock) PipeBarrier<PIPE_V>(site);
+    const uint32_t step = done < kPerRepeat ? kPerBlock : kPerRepeat;
+    const uint32_t lanes = count - done < step ? count - done : step;
+    op_sim::Unary<op_sim::Op::kAdd>({"CreateVecIndex", site}, dst[done], dst[done - step], static_cast<T>(step),
+                                    {lanes});
+    done += step;
+  }
+}
+
+}  // namespace AscendC

@@ -1,0 +1,89 @@
+// Comparisons into bits, and selection by bits.
+#pragma once
+
+#include "op_sim/ascendc/tensor.h"
+
+namespace op_sim {
+
+template <typename T, typename U>
+void CompareInto(const Call& call, const AscendC::LocalTensor<U>& bits, AscendC::CMPMODE mode, const Lanes& lanes,
+                 const Operand& src0, const Source& src1) {
+  static_assert(kIsOneOf<T, half, float, int32_t> && kIsOneOf<U, uint8_t, int8_t>,
+                "Atlas A2 lacks this call for this type");
+  Compare(call, mode, TypeOf<T>(), lanes, bits.SimBytes(), src0, src1);
+}
+
+template <typename T, typename U>
+void SelectBy(Site site, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<U>& bits,
+              const AscendC::LocalTensor<T>& src0, const Source& src1, AscendC::SELMODE mode, const Lanes& lanes,
+              const AscendC::BinaryRepeatParams& strides = {}) {
+  static_assert(kIsHalfOrFloat<T> && std::is_unsigned_v<U>, "Atlas A2 lacks this call for this type");
+  Select({"Select", site}, mode, TypeOf<T>(), lanes, {dst.SimBytes(), strides.dstBlkStride, strides.dstRepStride},
+         bits.SimBytes(), {src0.SimBytes(), strides.src0BlkStride, strides.src0RepStride}, src1);
+}
+
+}  // namespace op_sim
+
+namespace AscendC {
+
+template <typename T, typename U>
+void Compare(const LocalTensor<U>& bits, const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode,
+             uint32_t count, op_sim::Site site = op_sim::Here()) {
+  const op_sim::Operand second{src1.SimBytes()};
+  op_sim::CompareInto<T>({"Compare", site}, bits, mode, {count}, {src0.SimBytes()}, {&second});
+}
+
+template <typename T, typename U>
+void Compare(const LocalTensor<U>& bits, const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode,
+             op_sim::ConstMask mask, op_sim::Field8 repeats, const BinaryRepeatParams& strides,
+             op_sim::Site site = op_sim::Here()) {
+  const op_sim::Operand second{src1.SimBytes(), strides.src1BlkStride, strides.src1RepStride};
+  op_sim::CompareInto<T>({"Compare", site}, bits, mode, mask.Repeat(repeats),
+                         {src0.SimBytes(), strides.src0BlkStride, strides.src0RepStride}, {&second});
+}
+
+template <typename T, typename U>
+void CompareScalar(const LocalTensor<U>& bits, const LocalTensor<T>& src, T scalar, CMPMODE mode, uint32_t count,
+                   op_sim::Site site = op_sim::Here()) {
+  op_sim::CompareInto<T>({"CompareScalar", site}, bits, mode, {count}, {src.SimBytes()},
+                         {nullptr, op_sim::ToWord(scalar)});
+}
+
+template <typename T, typename U>
+void CompareScalar(const LocalTensor<U>& bits, const LocalTensor<T>& src, T scalar, CMPMODE mode,
+                   op_sim::ConstMask mask, op_sim::Field8 repeats, const UnaryRepeatParams& strides,
+                   op_sim::Site site = op_sim::Here()) {
+  op_sim::CompareInto<T>({"CompareScalar", site}, bits, mode, mask.Repeat(repeats),
+                         {src.SimBytes(), strides.srcBlkStride, strides.srcRepStride},
+                         {nullptr, op_sim::ToWord(scalar)});
+}
+
+template <typename T, typename U>
+void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0,
+            const LocalTensor<T>& src1, SELMODE mode, uint32_t count, op_sim::Site site = op_sim::Here()) {
+  const op_sim::Operand second{src1.SimBytes()};
+  op_sim::SelectBy(site, dst, bits, src0, {&second}, mode, {count});
+}
+
+template <typename T, typename U>
+void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0,
+            const LocalTensor<T>& src1, SELMODE mode, op_sim::Mask mask, op_sim::Field8 repeats,
+            const BinaryRepeatParams& strides, op_sim::Site site = op_sim::Here()) {
+  const op_sim::Operand second{src1.SimBytes(), strides.src1BlkStride, strides.src1RepStride};
+  op_sim::SelectBy(site, dst, bits, src0, {&second}, mode, mask.Repeat(repeats), strides);
+}
+
+template <typename T, typename U>
+void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, T scalar, SELMODE mode,
+            uint32_t count, op_sim::Site site = op_sim::Here()) {
+  op_sim::SelectBy(site, dst, bits, src0, {nullptr, op_sim::ToWord(scalar)}, mode, {count});
+}
+
+template <typename T, typename U>
+void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, T scalar, SELMODE mode,
+            op_sim::Mask mask, op_sim::Field8 repeats, const BinaryRepeatParams& strides,
+            op_sim::Site site = op_sim::Here()) {
+  op_sim::SelectBy(site, dst, bits, src0, {nullptr, op_sim::ToWord(scalar)}, mode, mask.Repeat(repeats), strides);
+}
+
+}  // namespace AscendC

@@ -1,0 +1,84 @@
+// Views of on-chip and global memory.
+#pragma once
+
+#include "op_sim/ascendc/types.h"
+
+namespace AscendC {
+
+enum class TPosition : uint8_t { GM, VECIN, VECOUT, VECCALC, LCM = VECCALC };
+using QuePosition = TPosition;
+
+template <typename T>
+class LocalTensor {
+ public:
+  using PrimType = T;
+
+  LocalTensor() = default;
+  LocalTensor(TPosition /*position*/, uint32_t address, uint32_t elements)
+      : bytes_{address, address + uint64_t{elements} * sizeof(T)} {}
+  explicit LocalTensor(const op_sim::Local& bytes) : bytes_(bytes) {}
+
+  LocalTensor operator[](uint32_t offset) const { return LocalTensor(SimBytes(offset)); }
+
+  template <typename U>
+  LocalTensor<U> ReinterpretCast() const {
+    return LocalTensor<U>(bytes_);
+  }
+
+  uint32_t GetSize() const { return bytes_.begin < bytes_.end ? (bytes_.end - bytes_.begin) / sizeof(T) : 0; }
+
+  T GetValue(uint32_t index, op_sim::Site site = op_sim::Here()) const {
+    return op_sim::FromWord<T>(op_sim::GetValue({"GetValue", site}, SimBytes(index), sizeof(T)));
+  }
+
+  template <typename U>
+  void SetValue(uint32_t index, U value, op_sim::Site site = op_sim::Here()) const {
+    op_sim::SetValue({"SetValue", site}, SimBytes(index), sizeof(T), op_sim::ToWord(static_cast<T>(value)));
+  }
+
+  // Not Ascend C.
+  op_sim::Local SimBytes(uint64_t offset = 0) const {
+    return {bytes_.begin + offset * sizeof(T), bytes_.end, bytes_.queueBuffer};
+  }
+
+ private:
+  op_sim::Local bytes_;
+};
+
+template <typename T>
+class GlobalTensor {
+ public:
+  using PrimType = T;
+
+  // As on the chip, `elements` bounds nothing: the allocation does.
+  void SetGlobalBuffer(__gm__ T* buffer, uint64_t elements = 0) {
+    bytes_ = {reinterpret_cast<uintptr_t>(buffer), 0};
+    elements_ = elements;
+  }
+
+  GlobalTensor operator[](uint64_t offset) const {
+    GlobalTensor view;
+    view.bytes_ = SimBytes(offset);
+    view.elements_ = offset < elements_ ? elements_ - offset : 0;
+    return view;
+  }
+
+  uint64_t GetSize() const { return elements_; }
+
+  T GetValue(uint64_t index, op_sim::Site site = op_sim::Here()) const {
+    return op_sim::FromWord<T>(op_sim::GetValue({"GetValue", site}, SimBytes(index), sizeof(T)));
+  }
+
+  void SetValue(uint64_t index, T value, op_sim::Site site = op_sim::Here()) {
+    op_sim::SetValue({"SetValue", site}, SimBytes(index), sizeof(T), op_sim::ToWord(value));
+  }
+
+  // Not Ascend C.
+  op_sim::Global SimBytes(uint64_t offset = 0) const { return {bytes_.base, bytes_.offset + offset * sizeof(T)}; }
+
+ private:
+  op_sim::Global bytes_;
+  uint64_t elements_ = 0;
+};
+
+}  // namespace AscendC

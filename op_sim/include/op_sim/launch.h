@@ -1,0 +1,34 @@
+// What op_sim_add_asc turns `kernel<<<blocks, nullptr, stream>>>(arguments)` into.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace op_sim {
+
+// Whether the kernel is built with --cce-auto-sync, which orders V after V, and S against the other pipes.
+enum class AutoSync : uint8_t { kOff, kOn };
+
+// Queues `kernel` to run once for each block.
+void Launch(const char* name, AutoSync autoSync, uint32_t blocks, void* stream, const std::function<void()>& kernel);
+
+template <typename T>
+T OnDevice(T value) {
+  return value;
+}
+
+#ifdef OP_SIM_DEVICE_CHECK
+// A launch is the one place where a plain pointer becomes a __gm__ one.
+template <typename T>
+auto OnDevice(T* pointer) {
+  return reinterpret_cast<__attribute__((address_space(1))) T*>(reinterpret_cast<uintptr_t>(pointer));
+}
+#endif
+
+template <typename Kernel>
+auto Launcher(const char* name, AutoSync autoSync, Kernel kernel, uint32_t blocks, std::nullptr_t, void* stream) {
+  return [=](auto... arguments) { Launch(name, autoSync, blocks, stream, [=] { kernel(arguments...); }); };
+}
+
+}  // namespace op_sim

@@ -1,0 +1,114 @@
+// DataCopy and DataCopyPad.
+#include "op_sim/src/core.h"
+
+namespace op_sim {
+namespace {
+
+constexpr int64_t kMostRows = 4095;
+constexpr int64_t kLongestPaddedRow = 2097151;
+
+// False if there is nothing to copy.
+bool CheckRows(const Rows& rows) {
+  CheckRange("blockCount", rows.count, 0, kMostRows);
+  if (rows.wholeBlocks && rows.bytes % kBlockBytes != 0) {
+    Fail("rounded-down copy", "of ", rows.bytes, " bytes the chip copies only ",
+         rows.bytes / kBlockBytes * kBlockBytes);
+  }
+  if (!rows.wholeBlocks) CheckRange("blockLen", static_cast<int64_t>(rows.bytes), 0, kLongestPaddedRow);
+  if (rows.bytes % rows.elementBytes != 0) Fail("bad parameter", "blockLen ", rows.bytes, " is not whole elements");
+  return rows.count != 0 && rows.bytes != 0;
+}
+
+GlobalRows ResolveGlobal(Core& core, const Global& at, const Rows& rows, uint64_t gap) {
+  return core.launch->accesses.Resolve(at, rows.count, rows.bytes, gap, rows.wholeBlocks ? rows.elementBytes : 1);
+}
+
+void Transfer(Core& core, Pipe pipe, const GlobalRows& rows) {
+  const bool writes = pipe == Pipe::kMte3;
+  core.RecordGlobal(pipe, rows, writes);
+  core.block.cache.Transfer(core.block.call, rows, writes);
+  const auto moved = static_cast<double>(rows.count * RoundUp(rows.bytes, kBlockBytes));
+  for (Timeline& timeline : core.block.timelines) timeline.Transfer(core.block.call, pipe, rows.count, moved);
+}
+
+void Complement(uint8_t* to, const uint8_t* from, uint64_t bytes) {
+  for (uint64_t i = 0; i < bytes; ++i) to[i] = ~from[i];
+}
+
+// Fills [begin, end) of a row with the element at its start, or with `element` if there is one.
+void FillPadding(uint8_t* row, uint64_t begin, uint64_t end, uint32_t elementBytes, const uint64_t* element) {
+  const uint8_t* bytes = element != nullptr ? reinterpret_cast<const uint8_t*>(element) : row;
+  for (uint64_t at = begin; at < end; ++at) row[at] = bytes[at & (elementBytes - 1)];
+}
+
+}  // namespace
+
+void CopyRows(const Call& call, const Local& dst, const Global& src, const Rows& rows, const Padding& padding) {
+  Core& core = Core::Begin(call);
+  if (!CheckRows(rows)) return;
+  CheckRange("leftPadding", padding.left, 0, kBlockBytes / rows.elementBytes);
+  CheckRange("rightPadding", padding.right, 0, kBlockBytes / rows.elementBytes);
+  const uint64_t left = uint64_t{padding.left} * rows.elementBytes;
+  const uint64_t rowBytes = RoundUp(left + rows.bytes + uint64_t{padding.right} * rows.elementBytes, kBlockBytes);
+  const Footprint to = core.Place("dst", dst, Footprint::Rows(rows.count, rowBytes, rowBytes + rows.dstGap));
+  const GlobalRows from = ResolveGlobal(core, src, rows, rows.srcGap);
+  core.Issue(Pipe::kMte2, to, {});
+  Transfer(core, Pipe::kMte2, from);
+
+  // Without padding, the chip fills the last block with the row's first element.
+  const bool padded = padding.left != 0 || padding.right != 0;
+  const uint64_t fillerShadow = padding.hasValue ? 0 : ~uint64_t{0};
+  const uint64_t filler = padding.hasValue ? padding.value : kGarbage * 0x0101010101010101ULL;
+  uint8_t* data = core.memory.Scratch(to.bytes);
+  uint8_t* shadow = core.memory.Scratch(to.bytes);
+  for (uint64_t row = 0; row < rows.count; ++row) {
+    uint8_t* rowData = data + row * rowBytes;
+    uint8_t* rowShadow = shadow + row * rowBytes;
+    std::memcpy(rowData + left, from.allocation->Data() + from.Offset(row), rows.bytes);
+    Complement(rowShadow + left, from.allocation->Defined() + from.Offset(row), rows.bytes);
+    for (const auto& [begin, end] : {std::pair{uint64_t{0}, left}, std::pair{left + rows.bytes, rowBytes}}) {
+      FillPadding(rowData, begin, end, rows.elementBytes, padded ? &filler : nullptr);
+      FillPadding(rowShadow, begin, end, rows.elementBytes, padded ? &fillerShadow : nullptr);
+    }
+  }
+  core.memory.Write(to, {data, AnyUndefined(shadow, to.bytes) ? shadow : nullptr});
+}
+
+void CopyRows(const Call& call, const Global& dst, const Local& src, const Rows& rows) {
+  Core& core = Core::Begin(call);
+  if (!CheckRows(rows)) return;
+  const uint64_t pitch = RoundUp(rows.bytes, kBlockBytes) + rows.srcGap;
+  const Footprint from = core.Place("src", src, Footprint::Rows(rows.count, rows.bytes, pitch));
+  const GlobalRows to = ResolveGlobal(core, dst, rows, rows.dstGap);
+  core.Issue(Pipe::kMte3, {}, {from});
+  Transfer(core, Pipe::kMte3, to);
+
+  const Values values = core.memory.Read(from);
+  for (uint64_t row = 0; row < rows.count; ++row) {
+    const uint64_t offset = to.Offset(row);
+    std::memcpy(to.allocation->Data() + offset, values.data + row * rows.bytes, rows.bytes);
+    if (AnyUndefined(values, row * rows.bytes, rows.bytes)) {
+      Complement(to.allocation->Defined() + offset, values.shadow + row * rows.bytes, rows.bytes);
+      to.allocation->NoteGarbage(offset, offset + rows.bytes, core.Where());
+    } else {
+      std::memset(to.allocation->Defined() + offset, 0xFF, rows.bytes);
+    }
+  }
+}
+
+void CopyRows(const Call& call, const Local& dst, const Local& src, const Rows& rows) {
+  Core& core = Core::Begin(call);
+  if (!CheckRows(rows)) return;
+  const auto shape = [&](uint64_t gap) {
+    return rows.count == 1 ? Footprint::Run(rows.bytes) : Footprint::Rows(rows.count, rows.bytes, rows.bytes + gap);
+  };
+  const Footprint to = core.Place("dst", dst, shape(rows.dstGap));
+  const Footprint from = core.Place("src", src, shape(rows.srcGap));
+  CheckOverlap(to, from);
+  cost::Vector cost = cost::kArithmetic;
+  cost.perRepeat *= static_cast<double>(DivideUp(to.rowBytes, kRepeatBytes));
+  core.IssueVector(cost, to, {from});
+  core.memory.Write(to, core.memory.Read(from));
+}
+
+}  // namespace op_sim

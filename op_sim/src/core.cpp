@@ -1,0 +1,84 @@
+#include "op_sim/src/core.h"
+
+namespace op_sim {
+
+Core& Core::Current() {
+  thread_local const std::unique_ptr<Core> core(new Core);
+  return *core;
+}
+
+Core& Core::Begin(const Call& call) {
+  Core& core = Current();
+  if (core.launch == nullptr) Fail("no launch", call, " runs outside a kernel");
+  core.block.call = call;
+  core.memory.ReleaseScratch();
+  return core;
+}
+
+std::string Core::Where() const { return Text("kernel ", launch->kernel, ", core ", block.index, ", ", block.call); }
+
+Footprint Core::Place(const char* role, const Local& tensor, Footprint shape, uint32_t alignment) {
+  shape.begin = tensor.begin;
+  if (shape.bytes == 0) return shape;
+  if (tensor.end == 0) Fail("out of bounds", role, " is a LocalTensor without memory");
+  if (tensor.end > kUbBytes) Fail("on-chip overflow", role, " ends at byte ", tensor.end, " of ", kUbBytes);
+  if (tensor.begin % alignment != 0) {
+    Fail("misaligned", role, " starts at on-chip byte ", tensor.begin, ", not a multiple of ", alignment);
+  }
+  if (shape.End() > tensor.end) {
+    Fail("out of bounds", role, " spans on-chip bytes ", shape.begin, " to ", shape.End(), ", and its tensor ends at ",
+         tensor.end);
+  }
+  if (tensor.queueBuffer >= 0) {
+    if (static_cast<size_t>(tensor.queueBuffer) >= block.queueBuffers.size())
+      Fail("queue misuse", role, " outlived its TPipe");
+    const QueueBuffer& buffer = block.queueBuffers[tensor.queueBuffer];
+    if (buffer.state == QueueBuffer::kFree) Fail("queue misuse", role, " is used after ", buffer.lastCall);
+  }
+  block.highestByte = std::max(block.highestByte, tensor.end);
+  return shape;
+}
+
+void Core::CheckOrdered(Pipe pipe, const Footprint& bytes, bool writes) {
+  while (const auto hazard = hazards.Find(pipe, bytes, writes)) {
+    const Event event{hazard->pipe, pipe};
+    const bool automatic =
+        event.from == Pipe::kS || event.to == Pipe::kS || (event.from == Pipe::kV && event.to == Pipe::kV);
+    if (!launch->autoSync || !automatic) {
+      Fail(HazardName(hazard->wrote, writes), "on-chip bytes ", bytes.begin, " to ", bytes.End(), ": ",
+           MissingSync(event), " after ", hazard->call ? Text(*hazard->call) : "a call long before");
+    }
+    Order(event);
+  }
+}
+
+void Core::Issue(Pipe pipe, const Footprint& dst, std::initializer_list<Footprint> sources) {
+  for (const Footprint& source : sources) CheckOrdered(pipe, source, false);
+  CheckOrdered(pipe, dst, true);
+  hazards.Issue(pipe);
+  for (const Footprint& source : sources) hazards.Record(pipe, source, false, block.call);
+  hazards.Record(pipe, dst, true, block.call);
+}
+
+void Core::IssueVector(const cost::Vector& cost, const Footprint& dst, std::initializer_list<Footprint> sources) {
+  Issue(Pipe::kV, dst, sources);
+  if (block.timelines.empty()) return;
+  const double ideal = cost.perRepeat * static_cast<double>(dst.RowCount());
+  const double cycles = cost.conflicts ? cost.perRepeat * BankCycles(dst, sources) : ideal;
+  for (Timeline& timeline : block.timelines) timeline.Vector(block.call, cycles, cost.latency, cycles - ideal);
+}
+
+void Core::RecordGlobal(Pipe pipe, const GlobalRows& rows, bool writes) {
+  launch->accesses.Record({rows, block.call, hazards.Known(pipe), hazards.Issued(pipe), block.index, pipe, writes});
+}
+
+uint32_t BlockIndex() { return Core::Current().block.index; }
+
+uint32_t BlockCount() { return Core::Begin({"GetBlockNum", Here()}).launch->blocks; }
+
+void FailWrapped(Site site, int64_t value, uint32_t bits) {
+  Core::Begin({"a parameter", site});
+  Fail("wrapped parameter", value, " does not fit in ", bits, " unsigned bits");
+}
+
+}  // namespace op_sim

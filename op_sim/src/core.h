@@ -1,0 +1,95 @@
+// One vector core. Instructions take effect as they are issued; the hazard check proves that the chip,
+// whose pipes overlap, would compute the same.
+#pragma once
+
+#include <deque>
+
+#include "op_sim/src/data_cache.h"
+#include "op_sim/src/hazards.h"
+#include "op_sim/src/timeline.h"
+#include "op_sim/src/unified_buffer.h"
+
+namespace op_sim {
+
+// What the blocks of a launch share.
+struct LaunchState {
+  const char* kernel;
+  uint32_t blocks;
+  bool autoSync;
+  bool perturbDivision;
+  GlobalAccesses accesses;
+};
+
+struct Flag {
+  bool isSet = false;
+  bool isAllocated = false;
+  Clock proves{};
+  Call setter{};
+};
+
+struct QueueBuffer {
+  enum State : uint8_t { kFree, kHeld, kQueued };
+
+  Local bytes;
+  int32_t queue;
+  State state = kFree;
+  int32_t pendingId = -1;  // of the flag that EnQue or FreeTensor set
+  Call lastCall{};
+};
+
+struct Queue {
+  Event filled;
+  int32_t depth;
+  uint32_t firstBuffer;
+  uint32_t buffers;
+  uint32_t cursor = 0;
+  std::vector<uint32_t> queued{};
+};
+
+// What each block starts afresh with.
+struct BlockState {
+  uint32_t index = 0;
+  Call call{"the kernel's start", {"", 0}};
+  void* pipe = nullptr;
+  uint64_t allocatedBytes = 0;
+  uint64_t highestByte = 0;
+  uint32_t bufferCount = 0;
+  std::vector<Queue> queues;
+  std::vector<QueueBuffer> queueBuffers;
+  std::array<uint16_t, kMergeLists> mergedCounts{};
+  DataCache cache;
+  // Empty unless profiling. The second takes the slower reading of GatherMask.
+  std::vector<Timeline> timelines;
+};
+
+struct Core {
+  // This thread's core.
+  static Core& Current();
+  // The same, about to execute `call`.
+  static Core& Begin(const Call& call);
+
+  // The block and its current call, as reports begin.
+  std::string Where() const;
+
+  // Places `shape` at the start of `tensor`, checking alignment, bounds and ownership.
+  Footprint Place(const char* role, const Local& tensor, Footprint shape, uint32_t alignment = kBlockBytes);
+  // Checks that the next instruction on `pipe` is ordered after every earlier access that conflicts with this one.
+  void CheckOrdered(Pipe pipe, const Footprint& bytes, bool writes);
+  // Checks and records an instruction's accesses.
+  void Issue(Pipe pipe, const Footprint& dst, std::initializer_list<Footprint> sources);
+  // Issue, and the time of an instruction with a repeat for each row of `dst`.
+  void IssueVector(const cost::Vector& cost, const Footprint& dst, std::initializer_list<Footprint> sources);
+  // After Issue.
+  void RecordGlobal(Pipe pipe, const GlobalRows& rows, bool writes);
+
+  void Order(Event event);
+  void CheckNoFlagIsSet();
+
+  LaunchState* launch = nullptr;
+  BlockState block;
+  PerEvent<std::array<Flag, kEventIds>> flags;
+  UnifiedBuffer memory;
+  Hazards hazards;
+};
+
+}  // namespace op_sim

@@ -1,0 +1,64 @@
+// Every constant of the time estimate, in cycles unless named otherwise. docs/simulator.md explains the model.
+//
+// Sources:
+//   [doc]    asc-devkit, the appendix on the theoretical performance of vector instructions
+//   [add]    asc-devkit, the measurements in the add_high_performance sample
+//   [ge]     hicann/ge, the graph compiler's fits in perf_param_v1.cpp
+//   [kpp]    Ascend/mskpp, the 910B1 throughput tables in resource910b.cpp
+//   [guess]  no source gives a figure
+#pragma once
+
+namespace op_sim::cost {
+
+// The latency shows only when the pipe drains. `conflicts` says whether a bank conflict multiplies `perRepeat`.
+struct Vector {
+  double perRepeat;
+  double latency;
+  bool conflicts;
+};
+
+constexpr Vector kArithmetic{1, 22, true};    // [doc], [add]; also comparisons and copies on chip
+constexpr Vector kDuplicate{1, 17, true};     // [doc], [ge]; also Brcb
+constexpr Vector kCast{1, 20, true};          // [doc], [ge]
+constexpr Vector kDiv{2, 30, true};           // [doc], [ge], [kpp]
+constexpr Vector kSelect{1, 44, true};        // [doc], [ge]
+constexpr Vector kGather{12, 15, false};      // [ge], [kpp]
+constexpr Vector kBlockReduce{1, 17, true};   // [doc], [ge]
+constexpr Vector kWholeReduce{7, 20, false};  // [doc], [ge]
+constexpr Vector kSort{16, 20, false};        // [doc], [kpp]; per 32 records, sorted or merged
+constexpr Vector kGatherMask{2, 14, false};   // [doc], [ge]; per 256 B
+constexpr double kGatherMaskStep = 14;        // [kpp]; per repeat step, or in the slower reading per 256 B
+constexpr double kShortestVector = 3;         // [kpp]
+
+constexpr double kIssue = 4;          // [add]; scalar time to issue a vector call or a copy
+constexpr double kIssueSync = 1;      // [add]; the same for a flag or a barrier
+constexpr double kFlag = 20;          // [guess]; from a flag's pipe draining to the waiting pipe starting
+constexpr double kScalarAccess = 10;  // [add]; on chip, or a hit in the data cache
+constexpr double kCacheMiss = 215;    // [guess]; as long as the shortest load
+constexpr double kBitCount = 1;       // [doc]
+
+// A copy takes max(latency + bytes / burstRate, bytes / steadyRate), and copies on one pipe do not overlap.
+struct Transfer {
+  double latency;
+  double burstRate;
+  double steadyRate;
+};
+
+constexpr Transfer kLoad{215, 77, 46};           // [kpp]
+constexpr Transfer kStore{140, 88, 66};          // [kpp]
+constexpr double kTransferRow = 4;               // [guess]; for each row after the first
+constexpr double kHbmBytesPerCycle = 16.4 * 48;  // [add]; shared evenly by the cores of a launch
+
+struct FirstLoad {
+  double fixed;
+  double perCore;
+};
+
+constexpr double kKernelStart = 300;            // [ge]
+constexpr FirstLoad kFirstSmallLoad{882, 16};   // [ge]
+constexpr FirstLoad kFirstLargeLoad{1575, 33};  // [ge]
+constexpr double kLargeLoadBytes = 25000;       // [ge]
+constexpr double kFirstStore = 497;             // [ge]
+constexpr double kLaunchMicroseconds = 5;       // [guess]; [add] shows 0.5 to 9.5
+
+}  // namespace op_sim::cost

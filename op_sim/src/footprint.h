@@ -1,0 +1,98 @@
+// The bytes of the Unified Buffer that one operand touches.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "op_sim/instructions.h"
+
+namespace op_sim {
+
+constexpr uint32_t kUbBytes = 192 * 1024;
+constexpr uint32_t kUbBlocks = kUbBytes / kBlockBytes;
+
+constexpr uint64_t DivideUp(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit; }
+constexpr uint64_t RoundUp(uint64_t value, uint64_t unit) { return DivideUp(value, unit) * unit; }
+
+// `bytes` packed bytes, cut into rows (repeats, or a copy's rows), and each row into blocks.
+struct Footprint {
+  uint64_t begin = 0;
+  uint64_t bytes = 0;
+  uint64_t rowBytes = 1;
+  uint64_t rowPitch = 1;
+  uint32_t blockPitch = kBlockBytes;
+  uint32_t laneBytes = 0;  // if not 0, only the lanes of `mask` count
+  std::array<uint64_t, 2> mask{};
+
+  static Footprint Run(uint64_t bytes) { return {0, bytes, kRepeatBytes, kRepeatBytes}; }
+  static Footprint Rows(uint64_t rows, uint64_t bytes, uint64_t pitch) { return {0, rows * bytes, bytes, pitch}; }
+
+  uint64_t RowCount() const { return DivideUp(bytes, rowBytes); }
+  bool HasLane(uint64_t lane) const { return laneBytes == 0 || ((mask[lane / 64] >> (lane % 64)) & 1) != 0; }
+  bool RowsAreDense() const { return laneBytes == 0 && (blockPitch == kBlockBytes || rowBytes <= kBlockBytes); }
+  bool IsDense() const { return RowsAreDense() && (rowPitch == rowBytes || bytes <= rowBytes); }
+
+  uint64_t RowExtent() const {
+    const uint64_t last = (rowBytes - 1) / kBlockBytes;
+    return std::max(last * blockPitch + rowBytes - last * kBlockBytes, std::min<uint64_t>(rowBytes, kBlockBytes));
+  }
+
+  uint64_t End() const { return begin + (IsDense() ? bytes : (RowCount() - 1) * rowPitch + RowExtent()); }
+
+  Footprint Row(uint64_t row) const {
+    Footprint part = *this;
+    part.begin += row * rowPitch;
+    part.bytes = std::min(rowBytes, bytes - row * rowBytes);
+    return part;
+  }
+
+  bool operator==(const Footprint& other) const {
+    return begin == other.begin && bytes == other.bytes && rowBytes == other.rowBytes && rowPitch == other.rowPitch &&
+           blockPitch == other.blockPitch;
+  }
+
+  // Calls visit(address, packed offset, length) for each stretch of adjacent bytes.
+  template <typename Visit>
+  void ForEachSpan(Visit visit) const {
+    if (bytes == 0) return;
+    if (IsDense()) return visit(begin, 0, bytes);
+    const bool denseRows = RowsAreDense();
+    const uint64_t step = laneBytes != 0 ? laneBytes : kBlockBytes;
+    for (uint64_t packed = 0, row = begin; packed < bytes; packed += rowBytes, row += rowPitch) {
+      if (denseRows) {
+        visit(row, packed, rowBytes);
+        continue;
+      }
+      for (uint64_t at = 0, lane = 0; at < rowBytes; at += step, ++lane) {
+        if (!HasLane(lane)) continue;
+        visit(row + at / kBlockBytes * blockPitch + at % kBlockBytes, packed + at, std::min(step, rowBytes - at));
+      }
+    }
+  }
+
+  // Calls visit(first, end) for ranges of blocks that together hold every byte.
+  template <typename Visit>
+  void ForEachBlockRange(Visit visit) const {
+    if (bytes == 0) return;
+    const bool gapless = laneBytes == 0 && blockPitch <= kBlockBytes && rowPitch <= RoundUp(RowExtent(), kBlockBytes);
+    if (gapless) return visit(begin / kBlockBytes, DivideUp(End(), kBlockBytes));
+    ForEachSpan([&](uint64_t address, uint64_t, uint64_t length) {
+      visit(address / kBlockBytes, DivideUp(address + length, kBlockBytes));
+    });
+  }
+};
+
+inline bool BoundsMeet(const Footprint& a, const Footprint& b) {
+  return a.bytes != 0 && b.bytes != 0 && a.begin < b.End() && b.begin < a.End();
+}
+
+// Whether some byte belongs to both.
+bool Intersect(const Footprint& a, const Footprint& b);
+
+// The vendor's general rule: in a repeat, source and destination are the same or disjoint, and no repeat reads
+// what an earlier one wrote. A destination narrower than its source may start where that does.
+void CheckOverlap(const Footprint& dst, const Footprint& src);
+void CheckDisjoint(const Footprint& dst, const Footprint& src);
+
+}  // namespace op_sim

@@ -1,0 +1,143 @@
+// Brcb, Gather and GatherMask.
+#include "op_sim/src/lanes.h"
+
+namespace op_sim {
+namespace {
+
+// Element `index(i)` of the values, and of their shadow, for each i below `count`.
+template <typename Index>
+Values Pick(Core& core, const Values& values, uint32_t bytes, uint64_t count, Index index) {
+  const auto pick = [&](const uint8_t* from) -> const uint8_t* {
+    if (from == nullptr) return nullptr;
+    uint8_t* to = core.memory.Scratch(count * bytes);
+    WithWord(bytes, [&](auto word) {
+      using Word = decltype(word);
+      for (uint64_t i = 0, n = count; i < n; ++i) As<Word>(to)[i] = As<Word>(from)[index(i)];
+    });
+    return to;
+  };
+  return {pick(values.data), pick(values.shadow)};
+}
+
+// One repeat's bits for each fixed pattern: even, odd, the first to fourth of four, all.
+constexpr std::array<uint8_t, 8> kFixedPatterns{0, 0x55, 0xAA, 0x11, 0x22, 0x44, 0x88, 0xFF};
+
+// Appends `first + i` for each set bit i below `lanes`.
+uint32_t* AppendChosen(uint32_t* out, uint32_t first, const uint8_t* bits, uint32_t lanes) {
+  for (uint32_t lane = 0; lane < lanes; lane += 8) {
+    uint32_t byte = bits[lane / 8] & (lanes - lane < 8 ? (1U << (lanes - lane)) - 1 : 0xFF);
+    for (; byte != 0; byte &= byte - 1) *out++ = first + lane + __builtin_ctz(byte);
+  }
+  return out;
+}
+
+void TimeGatherMask(Core& core, uint64_t repeats, uint64_t bytesPerRepeat, bool countMatters) {
+  if (core.block.timelines.empty()) return;
+  const auto pieces = static_cast<double>(repeats * DivideUp(bytesPerRepeat, kRepeatBytes));
+  const double cycles = static_cast<double>(repeats) * cost::kGatherMaskStep + pieces * cost::kGatherMask.perRepeat;
+  core.block.timelines[0].Vector(core.block.call, cycles, cost::kGatherMask.latency);
+  core.block.timelines[1].Vector(core.block.call, std::max(cycles, pieces * cost::kGatherMaskStep),
+                                 cost::kGatherMask.latency);
+  // The count is read from a register straight after the instruction.
+  if (!countMatters) return;
+  for (Timeline& timeline : core.block.timelines) timeline.Order({Pipe::kV, Pipe::kS});
+}
+
+}  // namespace
+
+void Brcb(const Call& call, Type type, uint32_t repeats, const Operand& dst, const Local& src) {
+  Core& core = Core::Begin(call);
+  const uint32_t bytes = BytesOf(type);
+  const LaneSet set({kRepeatBytes / bytes, nullptr, true, repeats}, bytes);
+  if (set.Count() == 0) return;
+  const Footprint to = set.Destination(core, dst, bytes);
+  const uint32_t perRepeat = kRepeatBlocks * bytes;
+  const Footprint from = core.Place("src", src, Footprint::Rows(repeats, perRepeat, perRepeat));
+  CheckDisjoint(to, from);
+  core.IssueVector(cost::kDuplicate, to, {from});
+  const auto source = [=](uint64_t lane) { return lane * bytes / kBlockBytes; };
+  core.memory.Write(to, Pick(core, core.memory.Read(from), bytes, set.Count(), source));
+}
+
+void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst, const Local& src, const Local& offsets,
+            uint32_t base) {
+  Core& core = Core::Begin(call);
+  const uint32_t bytes = BytesOf(type);
+  const LaneSet set(lanes, bytes);
+  if (set.Count() == 0) return;
+  const Footprint to = set.Destination(core, dst, bytes);
+  const Footprint table = set.Source(core, "srcOffset", {offsets, 1, kRepeatBlocks * 4 / bytes}, sizeof(uint32_t));
+  // The offsets must have arrived before they can say what else is read.
+  core.CheckOrdered(Pipe::kV, table, false);
+  const Values entries = core.memory.Read(table);
+  if (entries.shadow != nullptr) Fail("never-written data", "it reaches an address, through srcOffset");
+  const auto* offset = As<uint32_t>(entries.data);
+  uint32_t least = ~0U;
+  uint32_t most = 0;
+  for (uint64_t i = 0; i < set.Count(); ++i) {
+    if (table.laneBytes != 0 && !table.HasLane(i % set.PerRow())) continue;
+    if (((offset[i] | base) & (bytes - 1)) != 0)
+      Fail("misaligned", "the offset ", base, " + ", offset[i], " splits an element");
+    least = std::min(least, offset[i]);
+    most = std::max(most, offset[i]);
+  }
+  Footprint from = core.Place("src", src, Footprint::Run(uint64_t{base} + most + bytes));
+  from.begin += base + least;
+  from.bytes -= base + least;
+  CheckDisjoint(to, from);
+  CheckDisjoint(to, table);
+  core.IssueVector(cost::kGather, to, {table, from});
+  const auto source = [=, shift = __builtin_ctz(bytes)](uint64_t i) {
+    return (std::max(offset[i], least) - least) >> shift;
+  };
+  core.memory.Write(to, Pick(core, core.memory.Read(from), bytes, set.Count(), source));
+}
+
+uint64_t GatherMask(const Call& call, Type type, uint32_t lanes, uint32_t repeats, const Local& dst, const Operand& src,
+                    const Source& pattern) {
+  Core& core = Core::Begin(call);
+  const uint32_t bytes = BytesOf(type);
+  CheckRange("mask", lanes, 1, kUbBytes / bytes);
+  if (repeats == 0) return 0;
+  Footprint shape = Footprint::Rows(repeats, uint64_t{lanes} * bytes, uint64_t{src.repeatStride} * kBlockBytes);
+  shape.blockPitch = src.blockStride * kBlockBytes;
+  const Footprint from = core.Place("src0", src.tensor, shape);
+
+  const uint64_t rowBits = DivideUp(lanes, 8);
+  Footprint chooser;
+  Values bits;
+  if (pattern.operand != nullptr) {
+    const uint64_t pitch = uint64_t{pattern.operand->repeatStride} * kBlockBytes;
+    chooser = core.Place("src1Pattern", pattern.operand->tensor, Footprint::Rows(repeats, rowBits, pitch));
+    core.CheckOrdered(Pipe::kV, chooser, false);
+    bits = core.memory.Read(chooser);
+  } else {
+    CheckRange("src1Pattern", static_cast<int64_t>(pattern.scalar), 1, kFixedPatterns.size() - 1);
+    bits.data = core.memory.Scratch(repeats * rowBits, kFixedPatterns[pattern.scalar]);
+  }
+  auto* chosen = As<uint32_t>(core.memory.Scratch(uint64_t{repeats} * lanes * sizeof(uint32_t)));
+  uint32_t* next = chosen;
+  for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
+    if (bits.shadow != nullptr && AppendChosen(next, 0, bits.shadow + repeat * rowBits, lanes) != next) {
+      Fail("never-written data", "it reaches the count and the addresses, through bit ", *next, " of src1Pattern");
+    }
+    next = AppendChosen(next, repeat * lanes, bits.data + repeat * rowBits, lanes);
+  }
+  const uint64_t count = next - chosen;
+
+  const Footprint kept = core.Place("dst", dst, Footprint::Run(count * bytes));
+  if (kept.begin != from.begin) CheckDisjoint(kept, from);
+  CheckDisjoint(kept, chooser);
+  // Nothing says that the rest of the last block survives.
+  Footprint to = kept;
+  to.bytes = RoundUp(kept.bytes, kBlockBytes);
+  Footprint rest = Footprint::Run(to.bytes - kept.bytes);
+  rest.begin = kept.End();
+  core.Issue(Pipe::kV, to, {from, chooser});
+  TimeGatherMask(core, repeats, shape.rowBytes, pattern.operand != nullptr);
+  core.memory.Write(kept, Pick(core, core.memory.Read(from), bytes, count, [=](uint64_t i) { return chosen[i]; }));
+  core.memory.Write(rest, {core.memory.Scratch(kBlockBytes, kGarbage), core.memory.Scratch(kBlockBytes, kUndefined)});
+  return count;
+}
+
+}  // namespace op_sim

@@ -1,0 +1,113 @@
+#include "op_sim/src/global_memory.h"
+
+#include <cstring>
+#include <limits>
+#include <shared_mutex>
+
+#include "op_sim/src/report.h"
+#include "op_sim/src/unified_buffer.h"
+
+namespace op_sim {
+namespace {
+
+constexpr size_t kAlignment = 512;
+constexpr uint8_t kDefined = 0xFF;
+
+struct Registry {
+  std::shared_mutex mutex;
+  std::map<uintptr_t, std::shared_ptr<Allocation>, std::greater<>> live;
+};
+
+// Never destroyed: a framework may free its memory while the process exits.
+Registry& TheRegistry() {
+  static auto* registry = new Registry;
+  return *registry;
+}
+
+// A range of global memory. Host memory has no allocation.
+struct Range {
+  Range(const void* memory, size_t bytes) : allocation(Allocation::Find(reinterpret_cast<uintptr_t>(memory))) {
+    if (allocation == nullptr) return;
+    offset = reinterpret_cast<uintptr_t>(memory) - allocation->Address();
+    if (bytes > allocation->Size() - offset) allocation.reset();
+  }
+
+  uint8_t* Defined() const { return allocation->Defined() + offset; }
+
+  std::shared_ptr<Allocation> allocation;
+  size_t offset = 0;
+};
+
+}  // namespace
+
+Allocation::Allocation(size_t bytes) : size_(bytes) {
+  if (bytes > std::numeric_limits<size_t>::max() / 2) throw std::bad_alloc();
+  // One byte more, so that the end of an allocation is never the start of another.
+  data_.reset(static_cast<uint8_t*>(std::aligned_alloc(kAlignment, RoundUp(bytes + 1, kAlignment))));
+  defined_.reset(static_cast<uint8_t*>(std::calloc(bytes + 1, 1)));
+  if (data_ == nullptr || defined_ == nullptr) throw std::bad_alloc();
+  std::memset(data_.get(), kGarbage, bytes);
+}
+
+std::shared_ptr<Allocation> Allocation::Find(uintptr_t address) {
+  Registry& registry = TheRegistry();
+  const std::shared_lock lock(registry.mutex);
+  const auto found = registry.live.lower_bound(address);
+  return found != registry.live.end() && address - found->first <= found->second->Size() ? found->second : nullptr;
+}
+
+void Allocation::NoteGarbage(size_t begin, size_t end, const std::string& store) {
+  const std::lock_guard lock(mutex_);
+  Garbage& garbage = garbage_[begin];
+  garbage = {std::max(end, garbage.end), store};
+}
+
+void Allocation::CheckNoGarbage(size_t begin, size_t end) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [first, garbage] : garbage_) {
+    for (size_t at = std::max(begin, first); at < std::min(end, garbage.end); ++at) {
+      if (Defined()[at] == kDefined) continue;
+      throw Fault(Text(garbage.store, ": never-written data: it reaches an output, at byte ", at,
+                       " of an allocation of ", size_));
+    }
+  }
+}
+
+void* Allocate(size_t bytes) {
+  const auto allocation = std::make_shared<Allocation>(bytes);
+  Registry& registry = TheRegistry();
+  const std::lock_guard lock(registry.mutex);
+  registry.live.emplace(allocation->Address(), allocation);
+  return allocation->Data();
+}
+
+bool Free(void* memory) {
+  Registry& registry = TheRegistry();
+  const std::lock_guard lock(registry.mutex);
+  return registry.live.erase(reinterpret_cast<uintptr_t>(memory)) != 0;
+}
+
+bool IsGlobalMemory(const void* memory, size_t bytes) { return Range(memory, bytes).allocation != nullptr; }
+
+void Copy(void* to, const void* from, size_t bytes) {
+  if (bytes == 0) return;
+  const Range source(from, bytes);
+  const Range target(to, bytes);
+  if (source.allocation != nullptr) source.allocation->CheckNoGarbage(source.offset, source.offset + bytes);
+  std::memmove(to, from, bytes);
+  if (target.allocation == nullptr) return;
+  if (source.allocation != nullptr) {
+    std::memmove(target.Defined(), source.Defined(), bytes);
+  } else {
+    std::memset(target.Defined(), kDefined, bytes);
+  }
+}
+
+void Fill(void* to, int value, size_t bytes) {
+  if (bytes == 0) return;
+  const Range target(to, bytes);
+  std::memset(to, value, bytes);
+  if (target.allocation != nullptr) std::memset(target.Defined(), kDefined, bytes);
+}
+
+}  // namespace op_sim

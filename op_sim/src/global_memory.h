@@ -1,0 +1,46 @@
+// Allocations of global memory, and which of their bits hold written data.
+#pragma once
+
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace op_sim {
+
+class Allocation {
+ public:
+  explicit Allocation(size_t bytes);
+
+  // The live allocation that holds `address`, or ends there. May be null.
+  static std::shared_ptr<Allocation> Find(uintptr_t address);
+
+  uint8_t* Data() const { return data_.get(); }
+  uintptr_t Address() const { return reinterpret_cast<uintptr_t>(data_.get()); }
+  size_t Size() const { return size_; }
+  // The complement of an on-chip shadow, so that untouched pages of zeros stand for never-written memory.
+  uint8_t* Defined() const { return defined_.get(); }
+
+  // Garbage may rest in a workspace for a later kernel's idle lanes. It is a fault only if it is copied out.
+  void NoteGarbage(size_t begin, size_t end, const std::string& store);
+  void CheckNoGarbage(size_t begin, size_t end);
+
+ private:
+  struct Garbage {
+    size_t end = 0;
+    std::string store;
+  };
+
+  struct Release {
+    void operator()(uint8_t* memory) const { std::free(memory); }
+  };
+
+  size_t size_;
+  std::unique_ptr<uint8_t, Release> data_;
+  std::unique_ptr<uint8_t, Release> defined_;
+  std::mutex mutex_;
+  std::map<size_t, Garbage> garbage_;
+};
+
+}  // namespace op_sim

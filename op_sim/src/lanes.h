@@ -1,0 +1,84 @@
+// What the vector instructions share: which lanes take part, and the number types in them.
+#pragma once
+
+#include "op_sim/float16.h"
+#include "op_sim/src/core.h"
+
+namespace op_sim {
+
+constexpr int64_t kMostRepeats = 255;
+
+constexpr uint32_t BytesOf(Type type) {
+  constexpr std::array<uint32_t, 8> kBytes{1, 1, 2, 2, 2, 4, 4, 8};
+  return kBytes[static_cast<size_t>(type)];
+}
+
+// A half in memory. Arithmetic on it is float arithmetic, rounded again, which gives the correctly rounded result.
+struct Half {
+  Half() = default;
+  explicit Half(float value) : bits(FloatToHalf(value)) {}
+  explicit operator float() const { return HalfToFloat(bits); }
+
+  uint16_t bits;
+};
+
+template <typename T>
+const T* As(const uint8_t* bytes) {
+  return reinterpret_cast<const T*>(bytes);
+}
+
+template <typename T>
+T* As(uint8_t* bytes) {
+  return reinterpret_cast<T*>(bytes);
+}
+
+inline bool BitAt(const uint8_t* bits, uint64_t index) { return ((bits[index / 8] >> (index % 8)) & 1) != 0; }
+
+inline float FloatAt(const uint8_t* bytes, Type type, uint64_t index = 0) {
+  return type == Type::kHalf ? static_cast<float>(As<Half>(bytes)[index]) : As<float>(bytes)[index];
+}
+
+// Calls visit with a zero of the unsigned type that has `bytes` bytes.
+template <typename Visit>
+void WithWord(uint32_t bytes, Visit visit) {
+  switch (bytes) {
+    case 1:
+      return visit(uint8_t{});
+    case 2:
+      return visit(uint16_t{});
+    case 4:
+      return visit(uint32_t{});
+    default:
+      return visit(uint64_t{});
+  }
+}
+
+// A call's lanes, packed: `Count()` of them, `PerRow()` from each repeat. Lanes that a bit mask skips are holes.
+class LaneSet {
+ public:
+  // The widest operand sets how many lanes a repeat has.
+  LaneSet(const Lanes& lanes, uint32_t widestBytes);
+
+  uint64_t Count() const { return count_; }
+  uint64_t PerRow() const { return perRow_; }
+  Footprint Source(Core& core, const char* role, const Operand& operand, uint32_t elementBytes) const;
+  // Empty for a scalar.
+  Footprint Source(Core& core, const op_sim::Source& source, uint32_t elementBytes) const;
+  Footprint Destination(Core& core, const Operand& operand, uint32_t elementBytes) const;
+
+ private:
+  bool repeated_;
+  bool masked_ = false;
+  uint64_t perRow_;
+  uint64_t count_;
+  std::array<uint64_t, 2> mask_{};
+};
+
+// `value` in each of `count` lanes.
+Values Splat(Core& core, uint64_t value, uint32_t elementBytes, uint64_t count);
+
+// The shadow of a result whose lane is garbage if any bit of that lane is in a source. Null if both are null.
+const uint8_t* LaneShadow(Core& core, uint32_t toBytes, uint32_t fromBytes, uint64_t count, const uint8_t* first,
+                          const uint8_t* second = nullptr);
+
+}  // namespace op_sim

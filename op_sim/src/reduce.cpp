@@ -1,0 +1,136 @@
+// Reductions of each repeat and of each block.
+#include <cmath>
+
+#include "op_sim/src/arithmetic.h"
+
+namespace op_sim {
+namespace {
+
+using AscendC::ReduceOrder;
+
+struct Result {
+  float value;
+  uint32_t lane;
+};
+
+class Reducer {
+ public:
+  Reducer(Core& core, Op op, Type type, const Footprint& from)
+      : op_(op), type_(type), from_(from), values_(core.memory.Read(from)) {}
+
+  bool HasGarbage() const { return values_.shadow != nullptr; }
+
+  bool IsGarbage(uint64_t repeat, uint32_t first, uint32_t end) const {
+    const uint64_t bytes = BytesOf(type_);
+    return AnyUndefined(values_, repeat * from_.rowBytes + first * bytes, (end - first) * bytes);
+  }
+
+  Result Reduce(uint64_t repeat, uint32_t first, uint32_t end) const {
+    const uint8_t* row = values_.data + repeat * from_.rowBytes;
+    return op_ == Op::kAdd ? Result{Sum(row, first, end), 0} : Extreme(row, first, end);
+  }
+
+  // The value as it is stored.
+  uint32_t Bits(float value) const { return type_ == Type::kHalf ? FloatToHalf(value) : BitCast<uint32_t>(value); }
+
+ private:
+  // A tree of pairs. Lanes that the mask skips are zeros.
+  float Sum(const uint8_t* row, uint32_t first, uint32_t end) const {
+    std::array<float, kRepeatBytes / 2> terms{};
+    for (uint32_t lane = first; lane < end; ++lane) terms[lane - first] = FloatAt(row, type_, lane);
+    for (size_t step = 1; step < end - first; step *= 2) {
+      for (size_t i = 0; i < end - first; i += 2 * step) {
+        const float sum = terms[i] + terms[i + step];
+        terms[i] = type_ == Type::kHalf ? static_cast<float>(Half(sum)) : sum;
+      }
+    }
+    return terms[0];
+  }
+
+  Result Extreme(const uint8_t* row, uint32_t first, uint32_t end) const {
+    while (!from_.HasLane(first)) ++first;
+    Result best{FloatAt(row, type_, first), first};
+    for (uint32_t lane = first + 1; lane < end && !std::isnan(best.value); ++lane) {
+      if (!from_.HasLane(lane)) continue;
+      const float value = FloatAt(row, type_, lane);
+      const float winner = op_ == Op::kMax ? ChipMax(best.value, value) : ChipMin(best.value, value);
+      best = {winner, winner == best.value ? best.lane : lane};
+    }
+    return best;
+  }
+
+  Op op_;
+  Type type_;
+  Footprint from_;
+  Values values_;
+};
+
+}  // namespace
+
+void WholeReduce(const Call& call, Op op, Type type, ReduceOrder order, const Lanes& lanes, const Operand& dst,
+                 const Operand& src) {
+  Core& core = Core::Begin(call);
+  const uint32_t bytes = BytesOf(type);
+  const LaneSet set(lanes, bytes);
+  if (set.Count() == 0) return;
+  uint32_t resultBytes = 2 * bytes;
+  if (order == ReduceOrder::ORDER_ONLY_VALUE) resultBytes = bytes;
+  if (order == ReduceOrder::ORDER_ONLY_INDEX) resultBytes = sizeof(uint32_t);
+  const Footprint shape = Footprint::Rows(lanes.repeats, resultBytes, uint64_t{dst.repeatStride} * resultBytes);
+  const Footprint to = core.Place("dst", dst.tensor, shape, resultBytes);
+  const Footprint from = set.Source(core, "src", src, bytes);
+  CheckOverlap(to, from);
+  core.IssueVector(cost::kWholeReduce, to, {from});
+
+  const Reducer reducer(core, op, type, from);
+  uint8_t* out = core.memory.Scratch(to.bytes);
+  uint8_t* shadow = core.memory.Scratch(to.bytes);
+  const bool indexFirst = order == ReduceOrder::ORDER_INDEX_VALUE || order == ReduceOrder::ORDER_ONLY_INDEX;
+  for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
+    const Result result = reducer.Reduce(repeat, 0, set.PerRow());
+    uint64_t low = reducer.Bits(result.value);
+    uint64_t high = result.lane;
+    if (indexFirst) std::swap(low, high);
+    const uint64_t word = order == ReduceOrder::ORDER_ONLY_INDEX ? low : low | high << (8 * bytes);
+    std::memcpy(out + repeat * resultBytes, &word, resultBytes);
+    std::memset(shadow + repeat * resultBytes, reducer.IsGarbage(repeat, 0, set.PerRow()) ? kUndefined : 0,
+                resultBytes);
+  }
+  core.memory.Write(to, {out, reducer.HasGarbage() ? shadow : nullptr});
+}
+
+void BlockReduce(const Call& call, Op op, Type type, const Lanes& lanes, const Operand& dst, const Operand& src) {
+  Core& core = Core::Begin(call);
+  const uint32_t bytes = BytesOf(type);
+  const LaneSet set(lanes, bytes);
+  if (set.Count() == 0) return;
+  const Footprint from = set.Source(core, "src", src, bytes);
+  const uint32_t perBlock = kBlockBytes / bytes;
+  const uint64_t blocks = DivideUp(set.PerRow(), perBlock);
+  Footprint shape = Footprint::Rows(lanes.repeats, blocks * bytes, uint64_t{dst.repeatStride} * kRepeatBlocks * bytes);
+  // A block with no active lane leaves its result as it was.
+  shape.laneBytes = from.laneBytes;
+  for (uint32_t lane = 0; lane < set.PerRow(); ++lane)
+    shape.mask[0] |= (from.HasLane(lane) ? 1U : 0U) << (lane / perBlock);
+  const Footprint to = core.Place("dst", dst.tensor, shape, kRepeatBlocks * bytes);
+  CheckOverlap(to, from);
+  core.IssueVector(cost::kBlockReduce, to, {from});
+
+  const Reducer reducer(core, op, type, from);
+  uint8_t* out = core.memory.Scratch(to.bytes);
+  uint8_t* shadow = core.memory.Scratch(to.bytes);
+  for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
+    for (uint32_t block = 0; block < blocks; ++block) {
+      if (!to.HasLane(block)) continue;
+      const uint32_t first = block * perBlock;
+      const uint32_t end = std::min<uint32_t>(first + perBlock, set.PerRow());
+      const uint32_t word = reducer.Bits(reducer.Reduce(repeat, first, end).value);
+      const uint64_t at = (repeat * blocks + block) * bytes;
+      std::memcpy(out + at, &word, bytes);
+      std::memset(shadow + at, reducer.IsGarbage(repeat, first, end) ? kUndefined : 0, bytes);
+    }
+  }
+  core.memory.Write(to, {out, reducer.HasGarbage() ? shadow : nullptr});
+}
+
+}  // namespace op_sim

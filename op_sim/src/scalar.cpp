@@ -1,0 +1,75 @@
+// The scalar pipe's accesses to memory. A value in a register cannot be followed, so reading garbage is the fault.
+#include "op_sim/src/core.h"
+
+namespace op_sim {
+namespace {
+
+void Spend(Core& core, double cycles) {
+  for (Timeline& timeline : core.block.timelines) timeline.Scalar(core.block.call, cycles);
+}
+
+GlobalRows AccessGlobal(Core& core, const Global& at, uint32_t bytes, bool writes) {
+  const GlobalRows rows = core.launch->accesses.Resolve(at, 1, bytes, 0, bytes);
+  core.Issue(Pipe::kS, {}, {});
+  core.RecordGlobal(Pipe::kS, rows, writes);
+  const bool hit = core.block.cache.ScalarAccess(core.block.call, at.base + at.offset, bytes, writes);
+  Spend(core, hit ? cost::kScalarAccess : cost::kCacheMiss);
+  return rows;
+}
+
+[[noreturn]] void FailUndefined(const char* memory, uint64_t offset) {
+  Fail("never-written data", "it reaches the scalar unit, and so an address or a branch, from ", memory, " byte ",
+       offset);
+}
+
+}  // namespace
+
+uint64_t GetValue(const Call& call, const Local& at, uint32_t bytes) {
+  Core& core = Core::Begin(call);
+  const Footprint from = core.Place("the element", at, Footprint::Run(bytes), bytes);
+  core.Issue(Pipe::kS, {}, {from});
+  Spend(core, cost::kScalarAccess);
+  const Values values = core.memory.Read(from);
+  if (values.shadow != nullptr) FailUndefined("on-chip", at.begin);
+  uint64_t value = 0;
+  std::memcpy(&value, values.data, bytes);
+  return value;
+}
+
+void SetValue(const Call& call, const Local& at, uint32_t bytes, uint64_t value) {
+  Core& core = Core::Begin(call);
+  const Footprint to = core.Place("the element", at, Footprint::Run(bytes), bytes);
+  core.Issue(Pipe::kS, to, {});
+  Spend(core, cost::kScalarAccess);
+  core.memory.Write(to, {reinterpret_cast<const uint8_t*>(&value)});
+}
+
+uint64_t GetValue(const Call& call, const Global& at, uint32_t bytes) {
+  const GlobalRows from = AccessGlobal(Core::Begin(call), at, bytes, false);
+  uint64_t defined = ~uint64_t{0};
+  std::memcpy(&defined, from.allocation->Defined() + from.offset, bytes);
+  if (~defined != 0) FailUndefined("global", from.offset);
+  uint64_t value = 0;
+  std::memcpy(&value, from.allocation->Data() + from.offset, bytes);
+  return value;
+}
+
+void SetValue(const Call& call, const Global& at, uint32_t bytes, uint64_t value) {
+  const GlobalRows to = AccessGlobal(Core::Begin(call), at, bytes, true);
+  std::memcpy(to.allocation->Data() + to.offset, &value, bytes);
+  std::memset(to.allocation->Defined() + to.offset, 0xFF, bytes);
+}
+
+void CleanDataCache(const Call& call, const Global& at, bool everyLine) {
+  Core& core = Core::Begin(call);
+  Spend(core, cost::kCacheMiss);
+  if (everyLine) {
+    core.block.cache.CleanAll();
+  } else {
+    core.block.cache.Clean(at.base + at.offset);
+  }
+}
+
+void CountBitInstruction(const Call& call) { Spend(Core::Begin(call), cost::kBitCount); }
+
+}  // namespace op_sim
