@@ -53,7 +53,7 @@ def estimates(workloads: Iterable[Workload]) -> Iterator[Row]:
         yield {
             "workload": workload.name,
             "estimate us": profile.microseconds,
-            "with slow GatherMask": profile.microseconds_slow_gather_mask,
+            "with slow GatherMask": profile.slow_gather_microseconds,
             "target us": TARGET_MICROSECONDS.get(workload.name),
             "bound us": bound_microseconds(workload, result),
             "launches": len(profile.launches),
