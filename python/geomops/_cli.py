@@ -21,9 +21,9 @@ def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     try:
         if argv[:1] == ["bench"]:
-            from geomops import bench
+            from geomops.bench import main as bench
 
-            return bench.main(argv[1:])
+            return bench(argv[1:])
         arguments = _parser().parse_args(argv)
         status: int = arguments.run(arguments)
     except (OSError, RuntimeError, ValueError) as error:
