@@ -1,6 +1,7 @@
 """IoU's gradients."""
 
 import pytest
+from torch.autograd import forward_ad
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -49,6 +50,12 @@ def test_half_precision_areas_do_not_overflow():
 def test_no_ground_truth_gives_zero_gradients():
     predicted, _ = gradients(geomops.iou, random_boxes(3), random_boxes(0))
     assert torch.equal(predicted, torch.zeros(3, 4))
+
+
+def test_forward_mode_is_refused_and_not_zero():
+    boxes = random_boxes(3)
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        geomops.iou(forward_ad.make_dual(boxes, torch.ones(3, 4)), boxes + 1)
 
 
 def test_under_activation_checkpointing():

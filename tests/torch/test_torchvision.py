@@ -111,6 +111,7 @@ def test_batched_nms_never_shifts_coordinates():
         (lambda boxes: box_iou(boxes[0], boxes), ValueError, "boxes1 must have shape"),
         (lambda boxes: nms(boxes, boxes[:, 0].double(), 0.5), TypeError, r"scores\.float\(\)"),
         (lambda boxes: nms(boxes, boxes[:, 0], 1.5), ValueError, "iou_threshold must be within"),
+        (lambda boxes: batched_nms(boxes, boxes[:, 0], None, 0.5), TypeError, "idxs must be a tensor"),
         (lambda boxes: batched_nms(boxes, boxes[:, 0], boxes[:1, 0], 0.5), ValueError, "to match boxes"),
     ],
 )

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
 import torch
-from geomops import _checks
+from geomops import _arrays, _checks
 from geomops.torch import _ops
 from geomops.torch._tensors import from_array
 from torch import Tensor
@@ -16,7 +16,7 @@ _MAX_INT64 = 2**63 - 1
 
 
 def iou(bboxes: Any, gtboxes: Any, mode: Any, eps: Any, aligned: Any, out: Any = None, backend: Any = None) -> Any:
-    bboxes, gtboxes = _tensor(bboxes), _tensor(gtboxes)
+    bboxes, gtboxes = _coordinates("bboxes", bboxes, 0, 4), _coordinates("gtboxes", gtboxes, 0, 4)
     options = _text(mode), _checks.real("eps", eps), _checks.flag("aligned", aligned), _backend(backend)
     if out is None:
         return _ops.iou(bboxes, gtboxes, *options)
@@ -37,9 +37,12 @@ def stack_ball_query(
     sample_num: Any,
     backend: Any = None,
 ) -> Any:
-    counts = _counts(xyz_batch_cnt, center_xyz_batch_cnt), _counts(center_xyz_batch_cnt, xyz_batch_cnt)
+    clouds = _coordinates("xyz", xyz, 3, 0), _coordinates("center_xyz", center_xyz, 0, 3)
+    counts: Any = xyz_batch_cnt, center_xyz_batch_cnt
+    if not (isinstance(xyz_batch_cnt, Tensor) and isinstance(center_xyz_batch_cnt, Tensor)):
+        counts = _counts(*counts)
     scalars = _checks.real("max_radius", max_radius), _integer("sample_num", sample_num)
-    return _ops.stack_ball_query(_tensor(xyz), _tensor(center_xyz), *counts, *scalars, _backend(backend))
+    return _ops.stack_ball_query(*clouds, *counts, *scalars, _backend(backend))
 
 
 def non_max_suppression(
@@ -52,8 +55,8 @@ def non_max_suppression(
     backend: Any = None,
 ) -> Any:
     return _ops.non_max_suppression(
-        _tensor(boxes),
-        _tensor(scores),
+        _coordinates("boxes", boxes, 0, 0, 4),
+        _tensor(scores, _arrays.scores),
         _integer("max_output_boxes_per_class", max_output_boxes_per_class),
         _checks.real("iou_threshold", iou_threshold),
         None if score_threshold is None else _checks.real("score_threshold", score_threshold),
@@ -66,26 +69,32 @@ def nms(
     boxes: Any, scores: Any, iou_threshold: Any, labels: Any = None, max_output: Any = None, backend: Any = None
 ) -> Any:
     return _ops.nms(
-        _tensor(boxes),
-        _tensor(scores),
-        None if labels is None else _tensor(labels),
+        _coordinates("boxes", boxes, 0, 4),
+        _tensor(scores, _arrays.scores),
+        None if labels is None else _tensor(labels, _arrays.labels),
         _checks.real("iou_threshold", iou_threshold),
         None if max_output is None else _integer("max_output", max_output),
         _backend(backend),
     )
 
 
-def _tensor(value: Any) -> Tensor:
+def _tensor(value: Any, convert: Callable[[Any], _arrays.Array]) -> Tensor:
     """A list or an array becomes a CPU tensor. It is never sent to an NPU unasked: that copy would synchronise."""
-    return value if isinstance(value, Tensor) else from_array(np.array(value, order="C"))
+    return value if isinstance(value, Tensor) else from_array(convert(value).copy())
 
 
-def _counts(value: Any, other: Any) -> Tensor:
-    if not isinstance(value, (list, tuple)):
-        return _tensor(value)
-    counts = torch.tensor(value)
-    # A list has no width of its own, so it takes the other's.
-    return counts.int() if counts.dtype == torch.int64 and getattr(other, "itemsize", 8) == 4 else counts
+def _coordinates(name: str, value: Any, *empty_shape: int) -> Tensor:
+    if isinstance(value, Tensor):
+        return value
+    return from_array(_arrays.coordinates(name, value, empty_shape).copy())
+
+
+def _counts(*pair: Any) -> list[Tensor]:
+    counts = [torch.tensor(each) if isinstance(each, (list, tuple)) else _tensor(each, np.asarray) for each in pair]
+    # A list has no width of its own, so it goes with either.
+    if any(isinstance(each, (list, tuple)) for each in pair):
+        return [each.long() if each.dtype == torch.int32 else each for each in counts]
+    return counts
 
 
 def _integer(name: str, value: Any) -> Any:

@@ -2,27 +2,42 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
+
+from torch.autograd import forward_ad
 
 import torch
 from torch import Tensor
 
 
-def save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    bboxes, gtboxes, ctx.mode, ctx.eps, ctx.aligned, _backend = inputs
-    ctx.save_for_backward(bboxes, gtboxes)
+def differentiable(op: Any, bboxes: Tensor, gtboxes: Tensor, *options: Any) -> Any:
+    """The autograd kernel. `torch.library.register_autograd` would make one, at a higher cost per call."""
+    # In forward mode the Function refuses tangents, which would otherwise be dropped in silence.
+    if ((bboxes.requires_grad or gtboxes.requires_grad) and torch.is_grad_enabled()) or forward_ad._current_level >= 0:
+        return _Overlap.apply(bboxes, gtboxes, op, options)
+    with torch._C._AutoDispatchBelowAutograd():
+        return op(bboxes, gtboxes, *options)
 
 
-def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    needed = ctx.needs_input_grad[:2]
-    higher_order = torch.is_grad_enabled()
-    with torch.enable_grad():
-        # The views keep the two sets apart in the graph, even where one is, or was computed from, the other.
-        box_sets = [boxes.float().view(boxes.shape) for boxes in ctx.saved_tensors]
-        overlap = _formula(box_sets[0], box_sets[1], ctx.mode, ctx.eps, ctx.aligned)
-    wanted = [boxes for boxes, need in zip(box_sets, needed) if need]
-    gradients = iter(torch.autograd.grad(overlap, wanted, gradient.float(), create_graph=higher_order))
-    return *(next(gradients) if need else None for need in needed), None, None, None, None
+class _Overlap(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, bboxes: Tensor, gtboxes: Tensor, op: Any, options: tuple[Any, ...]) -> Any:
+        ctx.save_for_backward(bboxes, gtboxes)
+        ctx.mode, ctx.eps, ctx.aligned, _backend = options
+        with torch._C._AutoDispatchBelowAutograd():
+            return op(bboxes, gtboxes, *options)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        higher_order = torch.is_grad_enabled()
+        with torch.enable_grad():
+            # The views keep the two sets apart in the graph, even where one is, or was computed from, the other.
+            bboxes, gtboxes = (boxes.float().view(boxes.shape) for boxes in ctx.saved_tensors)
+            overlap = _formula(bboxes, gtboxes, ctx.mode, ctx.eps, ctx.aligned)
+        wanted = list(itertools.compress((bboxes, gtboxes), ctx.needs_input_grad))
+        gradients = iter(torch.autograd.grad(overlap, wanted, gradient.float(), create_graph=higher_order))
+        return tuple(next(gradients) if needed else None for needed in ctx.needs_input_grad)
 
 
 def _formula(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:

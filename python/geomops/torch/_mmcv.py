@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 from geomops.torch import _frontend
-from geomops.torch._tensors import refuse_float64, with_four_columns
+from geomops.torch._tensors import refuse_float64, require_tensors, with_four_columns
 from torch import Tensor
 
 
@@ -69,6 +69,7 @@ def stacked_query(
     xyz: Tensor, centers: Tensor, point_counts: Tensor, center_counts: Tensor, radius: float, samples: int
 ) -> Tensor:
     """`geomops.stack_ball_query` for points in rows."""
+    require_tensors(xyz_batch_cnt=point_counts, center_xyz_batch_cnt=center_counts)
     if xyz.shape[1:] != (3,):
         raise ValueError(f"xyz must have shape (N, 3) where counts are given, got {tuple(xyz.shape)}")
     indices: Tensor = _frontend.stack_ball_query(xyz.T, centers, point_counts, center_counts, radius, samples)

@@ -82,11 +82,12 @@ def _traced(op: Any, empty_result: Any, *arguments: Any) -> Any:
 
 
 def _on_device(op: Any, *arguments: Any) -> Any:
-    """The kernel wherever a tensor is not on the CPU."""
+    """The kernel for all but plain CPU tensors."""
     tensors = _tensors_on_one_device(op, arguments)
     device = arguments[0].device
     if device.type != "npu":
-        raise ValueError(f"tensors must be on the CPU or an NPU, got {device}")
+        found = ", ".join(f"{name} as {tensor.type()}" for name, tensor in tensors.items())
+        raise ValueError(f"tensors must be dense, unquantised and on the CPU or an NPU, got {found}")
 
     from geomops.torch import _npu  # imports torch_npu
 
@@ -125,7 +126,7 @@ for _op, _empty_result in (
     torch.library.register_fake(_op, functools.partial(_traced, _op, _empty_result), lib=_library)
 
 for _op in iou, batched_iou:
-    torch.library.register_autograd(_op, _gradients.backward, setup_context=_gradients.save, lib=_library)
+    _library.impl(_op, functools.partial(_gradients.differentiable, _op), "Autograd")
 
 # NMS passes through autocast as it is: it takes any mix of types and computes in float32, so a cast changes nothing.
 for _key in "AutocastCPU", "AutocastPrivateUse1":

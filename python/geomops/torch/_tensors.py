@@ -38,11 +38,16 @@ def mark_written(tensor: Tensor) -> None:
         torch.autograd.graph.increment_version(tensor)
 
 
+def require_tensors(**values: object) -> None:
+    for name, value in values.items():
+        if not isinstance(value, Tensor):
+            raise TypeError(f"{name} must be a tensor, got {type(value).__name__}")
+
+
 def refuse_float64(**tensors: Tensor) -> None:
     """For drop-ins whose original would compute in float64."""
+    require_tensors(**tensors)
     for name, tensor in tensors.items():
-        if not isinstance(tensor, Tensor):
-            raise TypeError(f"{name} must be a tensor, got {type(tensor).__name__}")
         if tensor.dtype == torch.float64:
             raise TypeError(f"{name} must not be float64, as geomops computes in float32; pass {name}.float()")
 

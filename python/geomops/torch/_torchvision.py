@@ -7,7 +7,7 @@ import functools
 
 import torch
 from geomops.torch import _frontend, _ops
-from geomops.torch._tensors import refuse_float64, with_four_columns
+from geomops.torch._tensors import refuse_float64, require_tensors, with_four_columns
 from torch import Tensor
 
 
@@ -45,7 +45,8 @@ def batched_nms(
 ) -> Tensor:
     """As `nms`, but boxes of different classes `idxs` (N,) never suppress each other."""
     refuse_float64(boxes=boxes, scores=scores)
-    if isinstance(idxs, Tensor) and idxs.is_floating_point():
+    require_tensors(idxs=idxs)
+    if idxs.is_floating_point():
         # Classes cut from a detection tensor are floats. Only their equality matters, so their bits will do,
         # once adding zero has turned -0.0 into 0.0.
         idxs = (idxs + 0.0).view(torch.int64) if idxs.dtype == torch.float64 else (idxs.float() + 0.0).view(torch.int32)

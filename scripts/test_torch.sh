@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Runs the torch and torch_npu suites on what scripts/test.sh built and installed; `scripts/test.sh --all` calls this.
+# Each has its own environment, because torch_npu pins a torch beside which torchvision does not load.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export PATH="$PWD/.venv/bin:$PATH"
+
+environment() {
+  local folder=$1
+  shift
+  [ -x "$folder/bin/pip" ] || python -m venv "$folder"
+  "$folder/bin/pip" install --quiet --no-compile numpy ml_dtypes pytest "$@"
+}
+
+# Both environments borrow the installed package, which holds nothing that depends on torch's version.
+mkdir -p build/site
+ln -sfn "$(python -c 'import geomops; print(geomops.__path__[0])')" build/site/geomops
+export PYTHONPATH="$PWD/build/site"
+
+environment .venv-torch torch==2.14.1 torchvision==0.29.1
+.venv-torch/bin/pytest -q tests/torch tests/test_docs.py
+
+environment .venv-torch-npu torch==2.13.0 torch-npu==2.13.0 pyyaml
+cann="$PWD/build/fake_cann"
+ASCEND_CUSTOM_OPP_PATH="$cann" LD_LIBRARY_PATH="$cann/op_api/lib" .venv-torch-npu/bin/pytest -q tests/torch_npu
+.venv-torch-npu/bin/pytest -q --slow tests/builds/test_real_headers.py

@@ -1,0 +1,191 @@
+"""NPU tensors, through the `npu` back end, into the simulated kernels."""
+
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from torch.testing import assert_close
+
+import geomops
+import geomops.torch
+import torch
+import torch_npu
+from torch_references import bbox_overlaps, random_boxes, random_points
+
+# Each takes a table of rows [box, three scores] and a table of integers, and cuts views with an offset from them.
+CALLS = {
+    "iou": lambda table, _: geomops.iou(table[1:, :4], table[2::3, :4], "iof", 1.0),
+    "aligned": lambda table, _: geomops.iou(table[1:, :4], table[:-1, :4], aligned=True),
+    "ball": lambda table, ints: geomops.stack_ball_query(table[1:, 4:].T, table[:9, 4:], *ints[1:3, 1:].T, 0.3, 5),
+    "onnx": lambda table, _: geomops.non_max_suppression(table[None, 1:, :4], table[1:, 4:].T[None], 7, 0.3, 0.2),
+    "nms": lambda table, ints: geomops.nms(table[1:, :4], table[1:, 5], 0.3, labels=ints[1:, 0]),
+    "no_iou": lambda table, _: geomops.iou(table[:0, :4], table[:, :4]),
+    "no_nms": lambda table, _: geomops.nms(table[:0, :4], table[:0, 4], 0.5),
+}
+A, F = [0.0, 0, 10, 10], [20.0, 20, 30, 30]
+
+
+def inputs(dtype=torch.float32):
+    integers = (torch.arange(71 * 3) % 2).view(71, 3)
+    integers[1:3, 1:] = torch.tensor([[30, 4], [40, 5]])
+    return torch.cat([random_boxes(71), random_points(71)], dim=1).to(dtype), integers
+
+
+def on(device, tensors):
+    return [tensor.to(device) for tensor in tensors]
+
+
+def peek(tensor):
+    """The bytes that a tensor holds right now. Simulated streams run only when they are synchronised."""
+    return ctypes.string_at(tensor.data_ptr(), tensor.nbytes)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("name", CALLS)
+def test_views_give_the_cpus_answer_and_stay_on_the_device(probes, name, dtype):
+    tensors = on("npu", inputs(dtype))
+    probes.reset()
+    result = CALLS[name](*tensors)
+    reads_count = name in ("onnx", "nms", "no_nms")
+    assert (probes.synchronizations, probes.bytes_to_host) == ((1, 8) if reads_count else (0, 0))
+    assert result.device == tensors[0].device
+    assert_close(result.cpu(), CALLS[name](*inputs(dtype)), rtol=0, atol=0)
+
+
+def test_the_probe_does_count_built_in_kernels(probes):
+    torch.ones(2).npu().add_(1)
+    torch.npu.synchronize()
+    assert probes.built_in_calls > 0
+    probes.built_in_calls = 0
+
+
+def test_the_workspace_comes_from_torchs_allocator_and_goes_back():
+    boxes, scores = on("npu", [random_boxes(2000), random_points(2000)])
+    before = torch.npu.memory_allocated()
+    torch.npu.reset_peak_memory_stats()
+    geomops.nms(boxes, scores[:, 0], 0.5, max_output=1)
+    assert torch.npu.max_memory_allocated() - before > scores[:, 0].nbytes
+    assert torch.npu.memory_allocated() == before
+
+
+def test_out_may_be_a_view():
+    boxes, canvas = on("npu", [torch.tensor([A, F]), torch.full((2, 5), 7.0)])
+    geomops.iou(boxes, boxes, out=canvas[:, 1::2])
+    assert canvas.cpu().tolist() == [[7, 1, 7, 0, 7], [7, 0, 7, 1, 7]]
+
+
+def test_the_launch_goes_to_the_current_stream():
+    boxes, side, one = torch.tensor([A]).npu(), torch.npu.Stream(), torch.ones(1, 1)
+    with torch.npu.stream(side):
+        overlap = geomops.iou(boxes, boxes, out=torch.zeros(1, 1).npu())
+    torch.npu.current_stream().synchronize()
+    assert peek(overlap) != peek(one)
+    side.synchronize()
+    assert peek(overlap) == peek(one)
+
+
+def test_the_launch_goes_to_the_tensors_device():
+    boxes, out = on("npu:1", [torch.tensor([A]), torch.zeros(1, 1)])
+    geomops.iou(boxes, boxes, out=out)
+    assert torch.npu.current_device() == 0
+    torch.npu.synchronize(0)
+    assert peek(out) != peek(torch.ones(1))
+    torch.npu.synchronize(1)
+    assert peek(out) == peek(torch.ones(1))
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_second_device_from_a_new_thread(name):
+    tensors = on("npu:1", inputs())
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(CALLS[name], *tensors).result()
+    assert result.device == torch.device("npu:1")
+    assert_close(result.cpu(), CALLS[name](*inputs()), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("stale", [False, True])
+def test_the_launch_waits_for_torch_npus_task_queue(probes, monkeypatch, stale):
+    """The stale case shows that this test can fail: a remembered stream lets the kernel overtake the copy."""
+    boxes, target, replacement = on("npu", torch.tensor([[A], [F], [A]]))
+    geomops.iou(boxes, target)  # loading the library takes long enough to hide a race
+    if stale:
+        remembered = torch.npu.current_stream().npu_stream
+        monkeypatch.setattr("geomops.torch._npu._stream", lambda: remembered)
+    probes.copy_delay_ms = 1000
+    target.copy_(replacement, non_blocking=True)
+    assert geomops.iou(boxes, target).item() == (0 if stale else 1)
+
+
+def test_another_back_end_may_be_asked_for(probes):
+    boxes, out = on("npu", [random_boxes(3), torch.zeros(3, 3)])
+    results = geomops.iou(boxes, boxes, backend="numpy"), geomops.iou(boxes, boxes, out=out, backend="numpy")
+    assert probes.bytes_to_host > 0
+    for result in results:
+        assert result.device == boxes.device
+        assert_close(result.cpu(), bbox_overlaps(boxes.cpu(), boxes.cpu()))
+
+
+def test_arrays_reach_the_npu_back_end_beside_torch_npu():
+    assert geomops.iou([A], [A, F], backend="npu").tolist() == [[1, 0]]
+
+
+@pytest.mark.parametrize("elsewhere", ["cpu", "npu:1"])
+def test_tensors_on_different_devices_are_refused(elsewhere):
+    boxes, scores = torch.tensor([A]), torch.ones(1)
+    with pytest.raises(ValueError, match=f"boxes on npu:0, scores on {elsewhere}"):
+        geomops.nms(boxes.npu(), scores.to(elsewhere), 0.5)
+    with pytest.raises(ValueError, match=f"bboxes on {elsewhere}, gtboxes on npu:0"):
+        geomops.iou(boxes.to(elsewhere), boxes.npu())
+
+
+def test_a_private_format_is_refused():
+    torch.npu.config.allow_internal_format = True
+    tiled = torch_npu.empty_with_format([16, 4], dtype=torch.float16, device="npu", acl_format=29)
+    with pytest.raises(ValueError, match="gtboxes must be in format ND, got FRACTAL_NZ"):
+        geomops.iou(random_boxes(2).half().npu(), tiled)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda table, _: geomops.iou(table[:, :4], table),
+        lambda table, _: geomops.iou(table[:, :4], table[:, :4], out=table),
+        lambda table, _: geomops.iou(table[:, :4], table[:, :4].view(torch.float16)[:, :4]),
+        lambda table, _: geomops.nms(table[:, :4], table[:, 4], 1.5),
+        lambda table, _: geomops.nms(table[:, :4], table[:, 4], 0.5, labels=table[:, 5]),
+        lambda table, _: geomops.non_max_suppression(table[None, :, :4], table[None], 1),
+        lambda table, ints: geomops.stack_ball_query(table[:, 4:], table[:, 4:], ints[0], ints[0], 1, 1),
+        lambda table, ints: geomops.stack_ball_query(table[:, 4:].T, table[:, 4:], ints[0], table[0], 1, 1),
+    ],
+)
+def test_bad_arguments_get_the_cpus_error(call):
+    with pytest.raises((ValueError, TypeError)) as expected:
+        call(*inputs())
+    with pytest.raises(expected.type) as raised:
+        call(*on("npu", inputs()))
+    assert str(raised.value) == str(expected.value)
+
+
+def test_drop_ins_that_need_no_built_in_kernel():
+    def results(boxes, points, counts):
+        return (
+            geomops.torch.box_iou(boxes[0], boxes[1]),
+            geomops.torch.box_iou(boxes, boxes[0]),
+            geomops.torch.bbox_overlaps(boxes[0], boxes[1], "iof", aligned=True),
+            geomops.torch.batched_nms(boxes[0], points[:, 0], counts.expand(9), 0.1, max_output=3),
+            geomops.torch.ball_query(0, 0.5, 3, points, points, counts, counts),
+        )
+
+    tensors = random_boxes(2, 9), random_points(9), torch.tensor([9], dtype=torch.int32)
+    assert_close(on("cpu", results(*on("npu", tensors))), results(*tensors), rtol=0, atol=0)
+
+
+def test_compiled_and_with_autocast_and_gradients_on():
+    def function(table):
+        return geomops.iou(table[:, :4], table[:, :4]), geomops.nms(table[:, :4], table[:, 4], 0.3)
+
+    table, _ = inputs()
+    with torch.autocast("npu"):
+        results = torch.compile(function, fullgraph=True, backend="eager")(table.npu().requires_grad_())
+    assert results[0].requires_grad
+    assert_close(on("cpu", results), function(table), rtol=0, atol=0)

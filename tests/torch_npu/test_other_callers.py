@@ -1,0 +1,64 @@
+"""Other packages' functions reaching our kernels. Each test needs a process of its own."""
+
+import os
+import subprocess
+import sys
+
+# As a 950, torch_npu copies with a built-in kernel. So data goes in and out through the runtime, and each call has
+# one true box, which spares npu_iou the copy that transposes its result.
+NPU_IOU = """
+import ctypes, torch, torch_npu
+
+def copy(to, source):
+    torch.npu.synchronize()
+    size, by_address = ctypes.c_size_t(source.nbytes), 4
+    addresses = [ctypes.c_void_p(tensor.data_ptr()) for tensor in (to, source)]
+    assert ctypes.CDLL("libascendcl.so").aclrtMemcpy(addresses[0], size, addresses[1], size, by_address) == 0
+    return to
+
+boxes = [[0, 0, 10, 10], [10, 10, 20, 20], [32, 32, 38, 42], [0, 0, 10, 20], [0, 0, 10, 10]]
+boxes = copy(torch.empty(5, 4, dtype=torch.float16, device="npu"), torch.tensor(boxes, dtype=torch.float16))
+for mode in 0, 1:
+    rows = [torch_npu.npu_iou(boxes[:3], boxes[row : row + 1], mode) for row in (3, 4)]
+    print([copy(torch.empty(3, dtype=torch.float16), row).double().round(decimals=4).tolist() for row in rows])
+"""
+
+
+def last_two_lines(script, **environment):
+    command = [sys.executable, "-c", script]
+    printed = subprocess.check_output(command, env={**os.environ, **environment}, text=True, timeout=300)
+    return printed.splitlines()[-2:]
+
+
+def test_register_torchvision():
+    """torchvision does not load beside torch_npu's torch, so its schema stands in for it."""
+    script = """
+import torch, torch_npu
+from geomops.torch import register_torchvision
+
+torchvision = torch.library.Library("torchvision", "DEF")
+torchvision.define("nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")
+rival = torch.library.Library("torchvision", "IMPL")
+rival.impl("nms", lambda *_: None, "PrivateUse1")
+try:
+    register_torchvision()
+except RuntimeError as error:
+    print(error)
+del rival
+
+register_torchvision()
+register_torchvision()
+table = torch.tensor([[0, 0, 10, 10, 0.8], [0, 0, 10, 10, 0.9], [20, 20, 30, 30, -1]]).npu()
+keep = torch.ops.torchvision.nms(table[:, :4], table[:, 4], 0.5)
+print(keep.device, keep.tolist())
+"""
+    refusal, result = last_two_lines(script)
+    assert refusal.startswith("another package")
+    assert result == "npu:0 [1, 2]"
+
+
+def test_torch_npus_own_npu_iou_calls_our_entry():
+    """It calls aclnnIou only on a 950. The answers are those of op-plugin's own test."""
+    iou, iof = last_two_lines(NPU_IOU, TEST_SOC_NAME="Ascend950PR_9599")
+    assert iou == "[[0.5005, 0.0003, 0.0], [1.0, 0.0, 0.0]]"
+    assert iof == "[[0.5005, 0.0005, 0.0], [1.0, 0.0, 0.0]]"
