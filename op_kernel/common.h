@@ -19,8 +19,10 @@ constexpr uint32_t kMaxRepeats = 255;
 constexpr uint32_t kMaxCopyRows = 4095;
 constexpr int64_t kMaxCopyGap = 0xFFFFFFFF;  // bytes between the rows of one copy, in global memory
 
-// Two sources a multiple of 512 bytes apart share their bank groups, which halves the speed of an instruction.
-// Planes of a multiple of 128 floats, each followed by this gap, have no conflict with their neighbours.
+// An instruction runs at half speed when its two sources are a multiple of 512 bytes apart. It also does when a source
+// shares a bank with the destination and is not such a multiple away from it. Full speed therefore takes sources that
+// are skewed against each other, in different banks.
+constexpr uint32_t kBankBytes = 64 * 1024;
 constexpr uint32_t kBankSkewFloats = kRepeatFloats;
 
 // The second argument takes the type of the first.

@@ -15,15 +15,16 @@ class PairwiseIou {
   static constexpr uint32_t kShortTileRows = 64;
   static_assert(kShortRowColumns * kBlockFloats <= kIouTilePairs && kShortTileRows <= kMaxRepeats);
 
+  // The memory plan, in the order of allocation. The first bank takes the output and the strip's planes. The second
+  // takes x0, y0 and the area of the pairs, and the third their x1 and y1, so that DivideAreas has no conflicts.
   static constexpr uint32_t kPlanes = 5;
-  static constexpr uint32_t kPairPitch = kIouTilePairs + kBankSkewFloats;
   static constexpr uint32_t kSpreadPitch = kShortTileRows * kBlockFloats;
-  using BandReader = BoxReader<kBandRows>;
-  using StripReader = BoxReader<kIouStripColumns>;
   using Writer = TileWriter<kIouTilePairs * kFloatBytes>;
-  static_assert(kPlanes * (kPairPitch + kSpreadPitch) * kFloatBytes + BandReader::kBytes + StripReader::kBytes +
-                    Writer::kBytes <=
-                kUbBytes);
+  using StripReader = BoxReader<kIouStripColumns>;
+  static constexpr uint32_t kPairBytes = (kPlanes * kIouTilePairs + kBankSkewFloats) * kFloatBytes;
+  static constexpr uint32_t kSpreadBytes = (kPlanes * kSpreadPitch + kBankSkewFloats) * kFloatBytes;
+  using BandReader = BoxReader<kBandRows>;
+  static_assert(Writer::kBytes + StripReader::kBytes + kPairBytes + kSpreadBytes + BandReader::kBytes <= kUbBytes);
 
   struct Patch {
     int64_t row;
@@ -36,11 +37,11 @@ class PairwiseIou {
   __aicore__ PairwiseIou(TPipe& pipe, GM_ADDR boxes, GM_ADDR gtBoxes, GM_ADDR overlap, const IouTiling& tiling)
       : tiling_(tiling),
         overlap_(overlap),
-        pairs_(AllocatePlanes(pipe, kPairPitch)),
-        spread_(AllocatePlanes(pipe, kSpreadPitch)),
-        band_(pipe, boxes, tiling.boxes, tiling.eps, !tiling.overForeground),
+        writer_(pipe),
         strip_(pipe, gtBoxes, tiling.gtBoxes, tiling.eps, true),
-        writer_(pipe) {}
+        pairs_(AllocatePlanes(pipe, kIouTilePairs)),
+        spread_(AllocatePlanes(pipe, kSpreadPitch)),
+        band_(pipe, boxes, tiling.boxes, tiling.eps, !tiling.overForeground) {}
 
   __aicore__ void Process() {
     const int64_t begin = GetBlockIdx() * tiling_.rowsPerCore;
@@ -67,10 +68,10 @@ class PairwiseIou {
   }
 
  private:
-  // In an order that makes neighbours of the two sources of each instruction in DivideAreas.
   __aicore__ static BoxPlanes AllocatePlanes(TPipe& pipe, uint32_t pitch) {
-    const LocalTensor<float> all = Allocate<float>(pipe, kPlanes * pitch);
-    return {all, all[2 * pitch], all[pitch], all[3 * pitch], all[4 * pitch]};
+    const LocalTensor<float> low = Allocate<float>(pipe, 3 * pitch + kBankSkewFloats);
+    const LocalTensor<float> high = Allocate<float>(pipe, 2 * pitch);
+    return {low, low[pitch], high, high[pitch], low[2 * pitch]};
   }
 
   // `position` counts the rows of the strips laid end to end.
@@ -150,11 +151,11 @@ class PairwiseIou {
 
   const IouTiling& tiling_;
   GM_ADDR overlap_;
+  Writer writer_;
+  StripReader strip_;
   BoxPlanes pairs_;   // the intersections of one tile
   BoxPlanes spread_;  // the boxes of one tile of short rows, a block each
   BandReader band_;
-  StripReader strip_;
-  Writer writer_;
 };
 
 __global__ __vector__ void IouPairwise(GM_ADDR boxes, GM_ADDR gtBoxes, GM_ADDR overlap, IouTiling tiling) {
