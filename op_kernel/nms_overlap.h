@@ -16,30 +16,40 @@ namespace geomops::kernel {
 __aicore__ inline uint32_t LowestLane(uint64_t lanes) { return static_cast<uint32_t>(ScalarGetSFFValue<1>(lanes)); }
 
 class NmsOverlap {
-  static constexpr uint32_t kLanes = kNmsGroupBoxes;
-  static_assert(kLanes == kRepeatFloats && kNmsFields == kRepeatBlocks);
-
  public:
   static constexpr uint32_t kMaxRows = 64;
 
  private:
-  static constexpr uint32_t kTilePitch = kMaxRows * kLanes + kBankSkewFloats;
+  static constexpr uint32_t kLanes = kNmsGroupBoxes;
+  static_assert(kLanes == kRepeatFloats && kNmsFields == kRepeatBlocks);
   static constexpr uint32_t kWordBytes = sizeof(uint64_t);
   static constexpr uint32_t kBitBytes = kMaxRows * kWordBytes;
   static constexpr uint32_t kFoldedWords = kBlockBytes / kWordBytes;
   enum Bits : uint8_t { kSure, kMaybe, kSameLow, kSameHigh, kFoldedSure, kFoldedMaybe, kBitPlanes };
 
- public:
-  static constexpr uint32_t kBytes =
-      (5 * kTilePitch + (kNmsFields + 1) * kLanes) * kFloatBytes + kBitPlanes * kBitBytes;
+  // Offsets in floats, free of bank conflicts: each instruction on pairs takes one source from each of the first two
+  // banks, a repeat out of step. In the third, rows fill the even repeats and the candidates' fields the odd ones.
+  static constexpr uint32_t kBankFloats = 64 * 1024 / kFloatBytes;
+  static constexpr uint32_t kPairs = kMaxRows * kLanes;
+  static constexpr uint32_t kWidths = 0;  // then the intersections
+  static constexpr uint32_t kTops = kWidths + kPairs;
+  static constexpr uint32_t kLefts = kBankFloats + kRepeatFloats;  // then the unions
+  static constexpr uint32_t kHeights = kLefts + kPairs;            // then the products for "sure"
+  static constexpr uint32_t kProducts = kHeights + kPairs;         // for "maybe"
+  static constexpr uint32_t kRows = 2 * kBankFloats;
+  static constexpr uint32_t kRowPitch = 2 * kRepeatFloats;
+  static constexpr uint32_t kFloats = kRows + kMaxRows * kRowPitch;
+  static_assert(kProducts + kPairs <= kRows);
 
+ public:
+  static constexpr uint32_t kBytes = (kFloats + kLanes) * kFloatBytes + kBitPlanes * kBitBytes;
+
+  // To be made before anything else takes memory from the pipe.
   __aicore__ NmsOverlap(TPipe& pipe, const NmsRule& rule)
       : rule_(rule),
-        intersections_(Allocate<float>(pipe, kTilePitch)),
-        unions_(Allocate<float>(pipe, kTilePitch)),
-        scratch_(Allocate<float>(pipe, 2 * kTilePitch)),
-        rows_(Allocate<int32_t>(pipe, kTilePitch)),
-        lanes_(Allocate<int32_t>(pipe, kNmsFields * kLanes)),
+        memory_(Allocate<float>(pipe, kFloats)),
+        intersections_(memory_[kWidths]),
+        unions_(memory_[kLefts]),
         recordOffsets_(Allocate<int32_t>(pipe, kLanes)),
         bits_(Allocate<uint8_t>(pipe, kBitPlanes * kBitBytes)) {
     CreateVecIndex(recordOffsets_, 0, kLanes);
@@ -51,21 +61,21 @@ class NmsOverlap {
   // Takes 64 records apart into a repeat for each field.
   __aicore__ void SetCandidates(const LocalTensor<int32_t>& records) {
     for (uint32_t field = 0; field < uint32_t{kLabelLow} + rule_.labelWords; ++field) {
-      Gather(lanes_[field * kLanes], records, recordOffsets_.ReinterpretCast<uint32_t>(), field * kFloatBytes, kLanes);
+      Gather(Lanes<int32_t>(field), records, recordOffsets_.ReinterpretCast<uint32_t>(), field * kFloatBytes, kLanes);
     }
   }
 
   // Spreads each field of each record over a block, which a block stride of 0 then spreads over the lanes.
   __aicore__ void SetRows(const LocalTensor<int32_t>& records, uint32_t count) {
     rowCount_ = static_cast<uint8_t>(count);
-    Brcb(rows_, records, rowCount_, {1, kRepeatBlocks});
+    Brcb(Rows<int32_t>(0), records, rowCount_, {1, kRowPitch / kBlockFloats});
   }
 
   __aicore__ void Evaluate() {
-    const LocalTensor<float> width = intersections_;
-    const LocalTensor<float> height = unions_;
-    const LocalTensor<float> left = scratch_[kTilePitch];
-    const LocalTensor<float> top = scratch_;
+    const LocalTensor<float> width = memory_[kWidths];
+    const LocalTensor<float> height = memory_[kHeights];
+    const LocalTensor<float> left = memory_[kLefts];
+    const LocalTensor<float> top = memory_[kTops];
     const auto pairs = static_cast<int32_t>(rowCount_ * kLanes);
 
     Sync<HardEvent::S_V>();                                      // the last answers have been read
@@ -80,9 +90,9 @@ class NmsOverlap {
     SubRelu(height, height, top, pairs);
     PipeBarrier<PIPE_V>();
     Mul(intersections_, width, height, pairs);
-    Add(left, Lanes(kArea), Rows(kArea), kLanes, rowCount_, LanesByRows());
+    Add(unions_, Lanes(kArea), Rows(kArea), kLanes, rowCount_, LanesByRows());
     PipeBarrier<PIPE_V>();
-    Sub(unions_, left, intersections_, pairs);
+    Sub(unions_, unions_, intersections_, pairs);
     PipeBarrier<PIPE_V>();
     CompareWithThreshold(pairs);
     if (rule_.labelWords > 0) ClearOtherLabels();
@@ -112,16 +122,16 @@ class NmsOverlap {
   }
 
  private:
-  __aicore__ static BinaryRepeatParams LanesByRows() { return {1, 1, 0, kRepeatBlocks, 0, kRepeatBlocks}; }
+  __aicore__ static BinaryRepeatParams LanesByRows() { return {1, 1, 0, kRepeatBlocks, 0, kRowPitch / kBlockFloats}; }
 
   template <typename T = float>
   __aicore__ LocalTensor<T> Lanes(uint32_t field) const {
-    return lanes_[field * kLanes].ReinterpretCast<T>();
+    return memory_[kRows + field * kRowPitch + kRepeatFloats].ReinterpretCast<T>();
   }
 
   template <typename T = float>
   __aicore__ LocalTensor<T> Rows(uint32_t field) const {
-    return rows_[field * kBlockFloats].ReinterpretCast<T>();
+    return memory_[kRows + field * kBlockFloats].ReinterpretCast<T>();
   }
 
   template <typename T>
@@ -130,8 +140,8 @@ class NmsOverlap {
   }
 
   __aicore__ void CompareWithThreshold(int32_t pairs) {
-    const LocalTensor<float> sureAbove = scratch_;
-    const LocalTensor<float> maybeFrom = scratch_[kTilePitch];
+    const LocalTensor<float> sureAbove = memory_[kHeights];
+    const LocalTensor<float> maybeFrom = memory_[kProducts];
     Muls(sureAbove, unions_, rule_.sureFactor, pairs);
     Muls(maybeFrom, unions_, rule_.threshold, pairs);
     PipeBarrier<PIPE_V>();
@@ -171,11 +181,9 @@ class NmsOverlap {
   }
 
   const NmsRule& rule_;
+  LocalTensor<float> memory_;
   LocalTensor<float> intersections_;
   LocalTensor<float> unions_;
-  LocalTensor<float> scratch_;
-  LocalTensor<int32_t> rows_;
-  LocalTensor<int32_t> lanes_;
   LocalTensor<int32_t> recordOffsets_;
   LocalTensor<uint8_t> bits_;
   uint8_t rowCount_ = 0;

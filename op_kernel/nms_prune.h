@@ -21,7 +21,7 @@ class NmsPruner {
         counts_(pipe) {}
 
   __aicore__ void Process(GM_ADDR records, GM_ADDR ranking, GM_ADDR rankedCounts, GM_ADDR kept, GM_ADDR keptCounts,
-                      GM_ADDR survivors, GM_ADDR survivorCounts) {
+                          GM_ADDR survivors, GM_ADDR survivorCounts) {
     rankedCounts_.Start(rankedCounts, 0, tiling_.lists);
     keptCounts_.Start(keptCounts, 0, tiling_.lists);
     int64_t turn = GetBlockIdx();  // this core's next group, counted from the start of the list

@@ -14,7 +14,7 @@ class NmsSelector {
       : tiling_(tiling), group_(pipe, tiling.rule), survivorCounts_(pipe), counts_(pipe) {}
 
   __aicore__ void Process(GM_ADDR rankedCounts, GM_ADDR survivors, GM_ADDR survivorCounts, GM_ADDR kept,
-                      GM_ADDR keptCounts) {
+                          GM_ADDR keptCounts) {
     for (int64_t list = GetBlockIdx(); list < tiling_.lists; list += GetBlockNum()) {
       const uint32_t keptBefore = ReadCount(keptCounts, list);
       slotsLeft_ = CeilDiv(CandidatesInWindow(tiling_, ReadCount(rankedCounts, list), keptBefore), kNmsGroupBoxes);

@@ -14,6 +14,7 @@ constexpr int64_t kCountBytes = sizeof(int32_t);
 
 // Windows start at a few times the limit, which usually ends the call's work, and grow by the same factor.
 constexpr int64_t kWindowGrowth = 4;
+constexpr int64_t kLongestFirstWindow = 2048;  // nothing prunes it, so one core does all of its work
 // One core compares a window with the boxes kept within it. Past this many pairs, two more launches are cheaper.
 constexpr int64_t kSerialPairs = int64_t{1} << 24;
 constexpr int64_t kSerialWindow = 4096;  // a window that may be kept whole reaches them at this length
@@ -43,9 +44,9 @@ NmsRule RuleOf(const NmsProblem& problem) {
 
 int64_t LongestWindow(const Extents& extents) {
   const int64_t forSpeed = std::max({kSerialWindow, kSerialPairs / extents.limit, extents.boxes / kMostWindows});
-  // Survivors take the place of the spare entries, and may grow it to a fixed size.
+  // Survivors take the place of the spare entries, and may grow it to a fixed size. The last window can be double.
   const int64_t bytesPerList = std::max(extents.boxes * kNmsEntryBytes, kSurvivorBytes / extents.lists);
-  return std::min(forSpeed, DivideUp(bytesPerList, kNmsRecordBytes));
+  return std::min(forSpeed, DivideUp(bytesPerList / 2, kNmsRecordBytes));
 }
 
 NmsPackTiling TilePack(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
@@ -83,10 +84,11 @@ std::vector<NmsMergeTiling> TileMerges(const Extents& extents, const Chip& chip)
 
 std::vector<NmsWindowTiling> TileWindows(const NmsRule& rule, const Extents& extents, const Chip& chip) {
   std::vector<NmsWindowTiling> windows;
-  int64_t length = extents.limit;
+  int64_t length = std::min(extents.limit, kLongestFirstWindow / kWindowGrowth);
   for (int64_t begin = 0; begin < extents.boxes; begin += length) {
     const int64_t groups = DivideUp(std::min(length * kWindowGrowth, LongestWindow(extents)), kNmsGroupBoxes);
-    length = std::min(groups * kNmsGroupBoxes, extents.boxes - begin);
+    length = groups * kNmsGroupBoxes;
+    if (extents.boxes - begin < 2 * length) length = extents.boxes - begin;  // a short rest is not worth its launches
     windows.push_back({CoresFor(extents.lists * DivideUp(length, kNmsGroupBoxes), chip), CoresFor(extents.lists, chip),
                        Narrow(extents.lists), Narrow(extents.classes), Narrow(extents.boxes), Narrow(extents.limit),
                        Narrow(begin), Narrow(length), rule});
