@@ -99,7 +99,11 @@ struct Planes {
   template <class T>
   void Turn(const T* __restrict from, std::array<int64_t, 2> stride, int64_t rows) {
     if (stride[0] == kColumns && stride[1] == 1) {
-      for (int64_t row = 0; row < rows; ++row) {
+      int64_t row = 0;
+      if constexpr (kColumns == 4 && std::is_same_v<T, float>) {  // by hand: GCC's shuffles for this are slow
+        for (; row + 4 <= rows; row += 4) TurnSquare(from + 4 * row, row);
+      }
+      for (; row < rows; ++row) {
         for (int64_t column = 0; column < kColumns; ++column) at[column][row] = Widen(from[row * kColumns + column]);
       }
     } else {
@@ -109,7 +113,17 @@ struct Planes {
     }
   }
 
-  alignas(64) std::array<std::array<float, kRows>, kColumns> at;
+  void TurnSquare(const float* from, int64_t row) {
+    using Quad = xsimd::make_sized_batch_t<float, 4>;
+    __builtin_prefetch(from + kPrefetchFloats);
+    std::array<Quad, 4> square;
+    for (int64_t i = 0; i < 4; ++i) square[i] = Quad::load_unaligned(from + 4 * i);
+    xsimd::transpose(square.begin(), square.end());
+    for (int64_t i = 0; i < 4; ++i) square[i].store_aligned(&at[i][row]);
+  }
+
+  // The spare line keeps the planes out of each other's cache sets.
+  alignas(64) std::array<std::array<float, kRows + 16>, kColumns> at;
 };
 
 }  // namespace geomops::GEOMOPS_LEVEL

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int64_t kTileRows = 128;
 constexpr int64_t kTileColumns = 1024;  // 20 KiB of planes, which stay in the first-level cache
+constexpr int64_t kAlignedRows = 32;    // few, so that arithmetic overlaps the wait for memory
 constexpr double kNanosecondsPerPair = 0.2;
 constexpr double kNanosecondsPerAlignedPair = 2;
 
@@ -60,7 +61,7 @@ class BoxTile {
   alignas(64) std::array<float, kCapacity> area_;
 };
 
-Floats Overlap(const Boxes& a, const Boxes& b, bool overUnion) {
+[[gnu::always_inline]] inline Floats Overlap(const Boxes& a, const Boxes& b, bool overUnion) {
   // xsimd::max returns a NaN in its first operand, here the result of infinity minus infinity.
   const Floats width = xsimd::max(xsimd::min(a.x1, b.x1) - xsimd::max(a.x0, b.x0), Floats(0));
   const Floats height = xsimd::max(xsimd::min(a.y1, b.y1) - xsimd::max(a.y0, b.y0), Floats(0));
@@ -76,7 +77,11 @@ void WriteRow(const View<2>& out, int64_t row, int64_t column, int64_t count, co
   const int64_t offset = row * out.stride[0] + column * step;
   if (out.type == ElementType::kFloat32 && step == 1 && count >= kLanes) {
     float* to = static_cast<float*>(out.data) + offset;
-    for (int64_t i = 0; i < count - kLanes; i += kLanes) values(i).store_unaligned(to + i);
+    const int64_t ahead = std::max(out.stride[0], kPrefetchFloats);  // the next row, unless that is too near
+    for (int64_t i = 0; i < count - kLanes; i += kLanes) {
+      __builtin_prefetch(to + i + ahead, 1);
+      values(i).store_unaligned(to + i);
+    }
     values(count - kLanes).store_unaligned(to + count - kLanes);  // may overlap the vector before it
     return;
   }
@@ -114,13 +119,13 @@ void Pairwise(Side down, Side across, View<2> out, bool overUnion) {
 
 void Aligned(const Side& first, const Side& second, const View<2>& out, bool overUnion) {
   const int64_t pairs = out.shape[0];
-  const int64_t tiles = CeilDiv(pairs, kTileRows);
+  const int64_t tiles = CeilDiv(pairs, kAlignedRows);
   const int threads = ThreadsFor(static_cast<double>(pairs) * kNanosecondsPerAlignedPair, tiles);
   ParallelFor(threads, tiles, [&](int64_t tile, int /*thread*/) {
-    const int64_t top = tile * kTileRows;
-    const int64_t height = std::min(kTileRows, pairs - top);
-    const BoxTile<kTileRows> a(first, top, height);
-    const BoxTile<kTileRows> b(second, top, height);
+    const int64_t top = tile * kAlignedRows;
+    const int64_t height = std::min(kAlignedRows, pairs - top);
+    const BoxTile<kAlignedRows> a(first, top, height);
+    const BoxTile<kAlignedRows> b(second, top, height);
     const auto values = [&a, &b, overUnion](int64_t i) { return Overlap(a.From(i), b.From(i), overUnion); };
     WriteRow(Transposed(out), 0, top, height, values);
   });

@@ -18,6 +18,7 @@ using Ints = xsimd::batch<int32_t>;
 
 constexpr int64_t kLanes = Floats::size;
 constexpr int64_t kMaskBits = 64;
+constexpr int64_t kPrefetchFloats = 512;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
