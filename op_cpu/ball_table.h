@@ -56,6 +56,12 @@ class BallTable {
   [[nodiscard]] uint32_t BucketOf(float x, float y, float z) const { return Hash(x, y, z, 0) >> shift_; }
   [[nodiscard]] uint32_t Size(uint32_t bucket) const { return buckets_[bucket].size; }
 
+  void Prefetch(uint32_t bucket) const {
+    const uint32_t first = buckets_[bucket].first;
+    for (const float* plane : {x_, y_, z_}) __builtin_prefetch(plane + first);
+    __builtin_prefetch(ball_ + first);
+  }
+
   // Calls take(ball) for each ball of the bucket that holds the point, and drops those for which it returns false.
   template <class Take>
   void ForEachBallAround(uint32_t index, Floats x, Floats y, Floats z, const Take& take) {

@@ -117,7 +117,8 @@ class Search {
       }
 
       for (int64_t n = 0; n < nearCount; ++n) {
-        const int32_t i = near[n];
+        table_.Prefetch(buckets[near[std::min(n + 4, nearCount - 1)]]);
+const int32_t i = near[n];
         const auto point = static_cast<int32_t>(next_ + i);
         table_.ForEachBallAround(buckets[i], x[i], y[i], z[i], [&](int32_t b) {
           Ball& ball = balls_[b];
