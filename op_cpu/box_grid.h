@@ -42,7 +42,7 @@ class BoxGrid {
   // Boxes come in the order of their scores, and keep it within a cell. Unless `indexed`, there is one cell.
   void Build(const Box* boxes, int32_t count, bool indexed) {
     count_ = count;
-    indexed_ = indexed && Fit(boxes);
+    indexed_ = indexed && threshold_ < 1 && Fit(boxes);
     if (indexed_) {
       SortIntoCells(boxes);
     } else {
@@ -117,7 +117,7 @@ class BoxGrid {
         const Box& box = boxes[sample * count_ / kSamples];
         positions[count] = box.Position(axis);
         sides[count] = box.Side(axis);
-        count += box.Area() > 0 && std::abs(positions[count]) < 0x1p100F ? 1 : 0;
+        count += box.Area() >= kTinyArea && std::abs(positions[count]) < 0x1p100F ? 1 : 0;
       }
       if (count < kSamples / 4) return false;
       const float low = NthSmallest(positions.data(), count, 1);

@@ -74,6 +74,10 @@ class ScoreBands {
     const Floats high = ceiling_;
     Ranked* end = items_;
     const auto collect = [&](const float* values, int64_t first) {
+      // With a usual threshold, few runs of scores hold any candidate.
+      auto anyHighEnough = Load(values) >= low;
+      for (int64_t i = kLanes; i < kMaskBits; i += kLanes) anyHighEnough = anyHighEnough || Load(values + i) >= low;
+      if (xsimd::none(anyHighEnough)) return;
       uint64_t passed =
           MaskOf(kMaskBits, [&](int64_t i) { return Load(values + i) >= low && Load(values + i) <= high; });
       while (passed != 0) {

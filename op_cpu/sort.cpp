@@ -48,7 +48,7 @@ Ranked* RadixSort(Ranked* items, Ranked* spare, int64_t count) {
 }  // namespace
 
 Ranked* SortFalling(Ranked* items, Ranked* spare, int64_t count) {
-  constexpr int64_t kFew = 40;
+  constexpr int64_t kFew = 32;
   constexpr int64_t kMany = 2048;  // from here, a pass saved is worth the larger tables
   if (count <= kFew) {
     std::array<uint32_t, kFew> keys;

@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t kBlock = 256;           // points read at a time
 constexpr int64_t kBallsWorthTable = 64;  // with fewer, testing all costs about as much as one look-up
 constexpr int64_t kTestsPerInsert = 256;  // listing a ball in the table costs about this many distance tests
+constexpr int64_t kTestsPerHit = 48;      // and finding a point through the table, this many
 constexpr double kNanosecondsPerPoint = 3;
 constexpr double kNanosecondsPerCenter = 150;
 
@@ -38,13 +39,13 @@ class Search {
     task_ = task;
     next_ = 0;
     ReadCenters();
-    // Begin by brute force: if that fills the balls the table is saved, and if not it cost no more than the table.
-    const int64_t tableFrom = mayIndex ? std::max<int64_t>(kTestsPerInsert, samples_) : task.points;
+    // Brute force comes first, and goes on for as long as it finds points about as fast as the table would.
+    bool sparse = false;
     while (open_ > 0 && next_ < task.points) {
-      if (open_ >= kBallsWorthTable && next_ >= tableFrom && task.points - next_ > kTestsPerInsert) {
+      if (mayIndex && sparse && open_ >= kBallsWorthTable && task.points - next_ > kTestsPerInsert) {
         LookUpBlocks();
       } else {
-        ScanBlock();
+        sparse = ScanBlock() * kTestsPerHit < open_ * kBlock;
       }
       DropFullBalls();
     }
@@ -71,8 +72,9 @@ class Search {
     return count;
   }
 
-  // Tests every open ball against the next block of points.
-  void ScanBlock() {
+  // Tests every open ball against the next block of points. Returns how many joined one.
+  int64_t ScanBlock() {
+    int64_t hits = 0;
     const int64_t count = ReadBlock();
     const int64_t step = problem_.indices.stride[1];
     const Floats radiusSquared = problem_.radiusSquared;
@@ -88,9 +90,11 @@ class Search {
           ball.row[ball.found++ * step] = static_cast<int32_t>(next_ + first + TakeLowestBit(inside));
         }
       }
+      hits += ball.found - balls_[b].found;
       balls_[b].found = ball.found;
     }
     next_ += count;
+    return hits;
   }
 
   // Lists the open balls in the table and looks points up in it, until so many are full that a new table pays.
@@ -118,7 +122,7 @@ class Search {
 
       for (int64_t n = 0; n < nearCount; ++n) {
         table_.Prefetch(buckets[near[std::min(n + 4, nearCount - 1)]]);
-const int32_t i = near[n];
+        const int32_t i = near[n];
         const auto point = static_cast<int32_t>(next_ + i);
         table_.ForEachBallAround(buckets[i], x[i], y[i], z[i], [&](int32_t b) {
           Ball& ball = balls_[b];

@@ -104,7 +104,7 @@ def indexes(seconds: float) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     for name, cloud in CLOUDS.items():
         points = cloud(rng, 20_000).astype(np.float32)[None]
-        radii = 1e-20, 0.01, 0.5, 2, 5, 1e6
+        radii = 1e-20, 0.01, 0.5, 2, 3, 5, 1e6
         variants: dict[float, Workload] = {r: BallQuery(name, points, points[:, ::10], r, 32) for r in radii}
         yield _against_brute_force(f"ball query, {name}", variants, seconds)
     for name, scene in SCENES.items():
