@@ -5,6 +5,8 @@ import pytest
 
 import geomops
 import reference
+from geomops import _backends
+from geomops._memory import ACL_MEMCPY_HOST_TO_DEVICE, DeviceMemory
 from geomops._scenes import cloud, random_boxes
 from support import FLOAT_TYPES, STRIDED_LAYOUTS, assert_same, cast, each
 
@@ -16,6 +18,10 @@ each_layout = each("layout", {"contiguous": np.array, **STRIDED_LAYOUTS})
 def two_simulated_cores(monkeypatch):
     monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
     monkeypatch.setenv("GEOMOPS_SIM_CORES", "2")
+
+
+def check_balls(*query):
+    assert_same(geomops.stack_ball_query(*query), reference.stack_ball_query(*query))
 
 
 @each_type
@@ -32,8 +38,7 @@ def test_bands_and_strips(rng, m, n, mode, dtype):
 def test_boxes_that_travel_in_pieces(rng, m, n, aligned, layout, dtype):
     bboxes, gtboxes = cast(random_boxes(rng, m), dtype), cast(random_boxes(rng, n), dtype)
     expected = reference.iou(bboxes, gtboxes, aligned=aligned)
-    out = layout(np.zeros_like(expected))
-    assert_same(geomops.iou(layout(bboxes), layout(gtboxes), aligned=aligned, out=out), expected)
+    assert_same(geomops.iou(layout(bboxes), layout(gtboxes), aligned=aligned), expected)
 
 
 @each_type
@@ -49,5 +54,42 @@ def test_points_that_travel_in_pieces(rng, layout, dtype):
 @pytest.mark.parametrize("radius", [0.001, 0.05, 2], ids=["empty", "mixed", "full_at_once"])
 def test_groups_that_cross_batches(rng, radius):
     point_counts, center_counts = [8193, 0, 4096, 0, 70, 4097], [70, 3, 9, 2, 180, 5]
-    query = cloud(rng, sum(point_counts)).T, cloud(rng, sum(center_counts)), point_counts, center_counts, radius, 3
-    assert_same(geomops.stack_ball_query(*query), reference.stack_ball_query(*query))
+    check_balls(cloud(rng, sum(point_counts)).T, cloud(rng, sum(center_counts)), point_counts, center_counts, radius, 3)
+
+
+@pytest.mark.parametrize("radius", [0.1, 0.8, 3])
+def test_runs_whose_box_is_within_ulps_of_the_sphere(rng, radius):
+    """Each point fills a run, so the test of the boxes must decide exactly as the test of the points would."""
+    center = np.float32([[0.3, -0.2, 0.1]]) * np.float32(radius)
+    for direction in rng.normal(size=(40, 3, 1)):
+        point = (center.T + radius * direction / np.linalg.norm(direction)).astype(np.float32)
+        check_balls(point.repeat(64, axis=1), center, [64], [1], radius, 2)
+
+
+@pytest.mark.parametrize("odd", [0.5, np.nan, np.inf, -np.inf, 3e38])
+def test_a_scan_in_order_with_odd_points(rng, odd):
+    """Each ball meets a few runs of the spiral. An odd point must not hide the rest of its run."""
+    turn = np.linspace(0, 20, 8300)
+    xyz = np.float32([np.cos(turn), np.sin(turn), turn / 400])
+    xyz[rng.integers(3, size=40), rng.integers(8300, size=40)] = odd
+    centers = np.vstack([xyz.T[::31], [[odd, 0, 0], [odd, odd, odd]]]).astype(np.float32)
+    check_balls(xyz, centers, [8300], [len(centers)], 0.03, 50)
+
+
+@pytest.mark.exhaustive
+def test_rows_further_apart_than_one_copy_can_step(rng):
+    """Needs 9 GB of memory."""
+    stride = 2**30 + 64
+    bboxes, gtboxes = random_boxes(rng, 2, extent=5), random_boxes(rng, 3, extent=5)
+    overlap = np.empty((2, 3), np.float32)
+    runtime = _backends.runtime("sim")
+    with DeviceMemory(runtime) as memory:
+        (_, source), (_, target) = memory.allocate(4 * stride + 16), memory.allocate(4 * stride + 12)
+        for row, box in enumerate(bboxes):
+            runtime.memcpy(source + 4 * stride * row, 16, box.ctypes.data, 16, ACL_MEMCPY_HOST_TO_DEVICE)
+        inputs = (source, (2, 4), (stride, 1), "float32"), memory.input(gtboxes)
+        output = target, (2, 3), (stride, 1), "float32"
+        _backends.library("sim").iou(*inputs, "iou", 0, False, output, memory.allocate, memory.stream)
+        for row in range(2):
+            memory.fetch((target + 4 * stride * row, (3,), None, "float32"), overlap[row])
+    assert_same(overlap, reference.iou(bboxes, gtboxes))
