@@ -1,0 +1,135 @@
+#!/usr/bin/env python3
+"""Removes each synchronisation of the kernels in turn, and fails unless the simulator catches every removal.
+
+One build, in build/mutants, holds all mutants: there each synchronising statement first asks whether it is the
+removed one. A pytest plugin then repeats each test for the living mutants that it reaches.
+Arguments go to pytest, in place of the operators' suites.
+"""
+
+from __future__ import annotations
+
+import copy
+import ctypes
+import inspect
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Generator
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+REPO = Path(__file__).resolve().parents[1]
+WORK = REPO / "build" / "mutants"
+SITES = WORK / "sites.json"
+SOURCES = ["CMakeLists.txt", "LICENSE", "acl_shim", "cmake", "op_host", "op_kernel", "op_sim", "python"]
+SUITES = ["test_iou.py", "test_stack_ball_query.py", "test_nms_onnx.py", "test_nms_labelled.py"]
+
+SYNCHRONISATION = re.compile(r"(\b(Sync|PipeBarrier|SetFlag|WaitFlag)<[\w:]+>|\b\w+\.(EnQue|FreeTensor))\([^;]*\);")
+SWITCH = """
+extern "C" {{
+int geomopsRemovedSync = -1;
+bool geomopsReachedSyncs[{count}];
+}}
+inline bool Keeps(int site) {{
+  geomopsReachedSyncs[site] = true;
+  return site != geomopsRemovedSync;
+}}
+#line 1
+"""
+
+
+def instrument(header: Path, sites: list[str]) -> None:
+    """Puts each synchronisation under the switch, and appends its description to `sites`."""
+    text = header.read_text()
+
+    def guard(match: re.Match[str]) -> str:
+        line = text.count("\n", 0, match.start()) + 1
+        sites.append(f"op_kernel/{header.name}:{line}: {match[0]}")
+        return f"Keeps({len(sites) - 1}) ? static_cast<void>({match[0][:-1]}) : void();"
+
+    header.write_text(SYNCHRONISATION.sub(guard, text))
+
+
+def build() -> None:
+    for name in SOURCES:
+        if (REPO / name).is_dir():
+            shutil.rmtree(WORK / name, ignore_errors=True)
+            shutil.copytree(REPO / name, WORK / name)
+        else:
+            WORK.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(REPO / name, WORK)
+    sites: list[str] = []
+    for header in sorted((WORK / "op_kernel").glob("*.h")):
+        instrument(header, sites)
+    SITES.write_text(json.dumps(sites))
+    launches = WORK / "op_kernel" / "launch.asc"
+    launches.write_text(SWITCH.format(count=len(sites)) + launches.read_text())
+    for arguments in (
+        ["-B", "build", "-DGEOMOPS_BACKENDS=sim"],
+        ["--build", "build", "--parallel", str(os.cpu_count())],
+        ["--install", "build", "--prefix", "python/geomops"],
+    ):
+        environment = {**os.environ, "CCACHE_BASEDIR": str(WORK)}
+        subprocess.run(["cmake", *arguments], cwd=WORK, env=environment, stdout=subprocess.DEVNULL, check=True)
+
+
+class Mutator:
+    """The pytest plugin. Only a report from the simulator kills a mutant."""
+
+    def __init__(self) -> None:
+        library = ctypes.CDLL(str(WORK / "python" / "geomops" / "lib" / "libgeomops_sim.so"))
+        self.sites: list[str] = json.loads(SITES.read_text())
+        self.removed = ctypes.c_int.in_dll(library, "geomopsRemovedSync")
+        self.reached = (ctypes.c_bool * len(self.sites)).in_dll(library, "geomopsReachedSyncs")
+        self.tries = dict.fromkeys(range(len(self.sites)), 0)
+        """For each living mutant, how many tests it has survived."""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+        test = pyfuncitem.obj
+        arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
+        generators = {name: copy.deepcopy(x) for name, x in arguments.items() if isinstance(x, np.random.Generator)}
+        ctypes.memset(self.reached, 0, len(self.sites))
+        result = yield
+        for site in [site for site in self.tries if self.reached[site]]:
+            self.tries[site] += 1
+            self.removed.value = site
+            try:
+                test(**{**arguments, **copy.deepcopy(generators)})
+            except RuntimeError as error:
+                if not re.search(r"kernel \S+, core \d+", str(error)):
+                    raise
+                del self.tries[site]
+            finally:
+                self.removed.value = -1
+        return result
+
+    def pytest_runtest_setup(self) -> None:
+        if not self.tries:
+            pytest.exit("no mutant is left", returncode=0)
+
+
+def main() -> int:
+    if {"-h", "--help"} & set(sys.argv):
+        print(__doc__)
+        return 0
+    build()
+    sys.path.insert(0, str(WORK / "python"))
+    # An editable install would import the unmutated package.
+    sys.meta_path[:] = [finder for finder in sys.meta_path if "geomops" not in type(finder).__module__]
+    mutator = Mutator()
+    tests = sys.argv[1:] or [str(REPO / "tests" / name) for name in SUITES]
+    status = pytest.main(["-q", "-x", "-k", "sim", *tests], plugins=[mutator])
+    for site, tries in mutator.tries.items():
+        print(mutator.sites[site], f"survived {tries} tests" if tries else "was never reached")
+    print(f"{len(mutator.sites) - len(mutator.tries)} of {len(mutator.sites)} removals were caught")
+    return 1 if status or mutator.tries else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,56 @@
+// Streams, settings and global memory, as a runtime sees them.
+#include <cstdlib>
+#include <future>
+
+#include "op_sim/device.h"
+#include "tests/sim/rig.h"
+
+namespace sim_test {
+
+TEST(WorkWaitsForSynchronizeAndAFaultDropsTheRest) {
+  op_sim::Stream stream;
+  int blocks = 0;
+  const auto launch = [&](uint32_t count) {
+    op_sim::Launch("Count", op_sim::AutoSync::kOff, count, &stream,
+                   [&blocks, count] { blocks += GetBlockNum() == count; });
+  };
+  launch(100);
+  launch(0);
+  launch(1);
+  CHECK_EQ(blocks, 0);
+  CheckHas(stream.Synchronize().value_or(""), "kernel Count has 0 blocks");
+  CHECK_EQ(blocks, 100);
+  launch(1);
+  CHECK(!stream.Synchronize() && blocks == 101);
+}
+
+TEST(BadSettingsAreNamed) {
+  for (const char* name : {"GEOMOPS_SIM_SOC", "GEOMOPS_SIM_CORES", "GEOMOPS_SIM_DIV"}) {
+    setenv(name, "3x", 1);
+    const std::string report = Report({[](Rig&) {}});
+    unsetenv(name);
+    CheckHas(report, "bad setting");
+    CheckHas(report, "3x");
+  }
+}
+
+TEST(GlobalMemoryIsAlignedGarbage) {
+  auto* memory = static_cast<uint8_t*>(op_sim::Allocate(100));
+  CHECK(reinterpret_cast<uintptr_t>(memory) % 512 == 0 && memory[0] != 0 && memory[99] != 0);
+  CHECK(op_sim::IsGlobalMemory(memory + 1, 99) && !op_sim::IsGlobalMemory(memory + 1, 100));
+  CHECK(!op_sim::Free(memory + 1) && op_sim::Free(memory) && !op_sim::Free(memory));
+}
+
+TEST(ThreadsLaunchAndFaultSideBySide) {
+  const auto work = [] {
+    for (int round = 0; round < 20; ++round) {
+      Catches("out of bounds",
+              [](Rig& r, bool faulty) { DataCopy(r.out[8 * GetBlockIdx()], r.x[faulty ? kFloats : 0], 8); }, {48});
+    }
+  };
+  std::future<void> threads[4];
+  for (auto& thread : threads) thread = std::async(std::launch::async, work);
+  for (auto& thread : threads) thread.get();
+}
+
+}  // namespace sim_test
