@@ -30,7 +30,7 @@ REFUSED_INSTRUCTIONS = {
     r"\b(call|invoke) [^@]*%[\w.]+\(": "a virtual or indirect call",
     r"\b(load|store) [^,]+, [^,]*addrspace\(1\)\*? %": "a raw access to global memory, which the simulator cannot see",
 }
-CALL = re.compile(r"\b(?:call|invoke) [^@]*@([\w.$]+)\(")
+CALL = re.compile(r"\b(?:call|invoke) [^@]*@\"?([\w.$]+)\"?\(")
 API = re.compile(r"_ZNK?(7AscendC|6op_sim|4half|10bfloat16_t)|_Z11GetTPipePtr|llvm\.|__clang_call_terminate")
 # Constructors, destructors, assignments and lambdas, outside the standard library.
 IMPLICIT = re.compile(r"_Z(?!N?K?St).*(C[12]E|D[12]Ev|aSE|cl[EI])")

@@ -120,8 +120,6 @@ def main() -> int:
         return 0
     build()
     sys.path.insert(0, str(WORK / "python"))
-    # An editable install would import the unmutated package.
-    sys.meta_path[:] = [finder for finder in sys.meta_path if "geomops" not in type(finder).__module__]
     mutator = Mutator()
     tests = sys.argv[1:] or [str(REPO / "tests" / name) for name in SUITES]
     status = pytest.main(["-q", "-x", "-k", "sim", *tests], plugins=[mutator])
