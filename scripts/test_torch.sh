@@ -16,6 +16,8 @@ environment() {
 mkdir -p build/site
 ln -sfn "$(python -c 'import geomops; print(geomops.__path__[0])')" build/site/geomops
 export PYTHONPATH="$PWD/build/site"
+# The tensors are tiny, and spinning OpenMP threads would only slow a busy machine.
+export OMP_NUM_THREADS=1
 
 environment .venv-torch torch==2.14.1 torchvision==0.29.1
 .venv-torch/bin/pytest -q tests/torch tests/test_docs.py
