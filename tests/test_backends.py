@@ -37,8 +37,9 @@ def test_a_misspelt_environment_variable_is_an_error(monkeypatch):
         geomops.iou([A], [A])
 
 
-def test_importing_and_calling_leave_torch_alone(tmp_path):
-    (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
+@pytest.mark.parametrize("package", ["torch", "ml_dtypes"])
+def test_importing_and_calling_leave_slow_imports_alone(tmp_path, package):
+    (tmp_path / f"{package}.py").write_text("raise SystemExit('imported')")
     assert output_of("-c", f"import geomops; print(geomops.iou([{A}], [{A}]))", cwd=tmp_path) == "[[1.]]\n"
 
 

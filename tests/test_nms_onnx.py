@@ -88,7 +88,7 @@ def test_node_cases_of_onnx(name, monkeypatch):
         assert_same(geomops.non_max_suppression(*inputs, **attributes), expected)
 
 
-@pytest.mark.parametrize("size", edges())
+@pytest.mark.parametrize("size", [*edges(), 12289, 16383, 16384, 16385, 20481, 65535, 65537])
 def test_box_tile_edges(rng, size):
     """The last box is the best of one class and the worst of the other, and nothing suppresses it."""
     boxes, scores = scene(rng, 1, 2, size)
@@ -96,7 +96,7 @@ def test_box_tile_edges(rng, size):
     check(boxes, scores, ALL, 0.5)
 
 
-@pytest.mark.parametrize("count", [*edges(1025), 2049, 4097])
+@pytest.mark.parametrize("count", [*edges(1025), 2047, 2048, 2049, 4095, 4096, 4097])
 def test_candidate_tile_edges(rng, count):
     boxes, scores = scene(rng, 1, 1, 5000)
     scores[0, 0, rng.choice(5000, count, replace=False)] += 1

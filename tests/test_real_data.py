@@ -41,8 +41,8 @@ def test_stack_ball_query_on_scans(load_data, rng, name, centers):
         (0.25, 20),
         (0.25, 10**6),
         (0.05, 100),
-        pytest.param(0.05, 10**6, marks=pytest.mark.slow),
-        pytest.param(0.001, 100, marks=exhaustive),
+        pytest.param(0.05, 10**6, marks=exhaustive),
+        pytest.param(0.001, 100, marks=pytest.mark.slow),
         pytest.param(0.001, 10**6, marks=exhaustive),
     ],
 )

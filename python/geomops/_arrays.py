@@ -2,31 +2,42 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from geomops import _checks
+from geomops._checks import FLOAT_TYPES, INDEX_TYPES
 
 Array = NDArray[Any]
 
-BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
-# `dtype.name` takes microseconds. Byte-swapped types are not in these tables, so they get converted.
-FLOAT_NAMES = {np.dtype(name): name for name in _checks.FLOAT_TYPES}
-INDEX_NAMES = {np.dtype(name): name for name in _checks.INDEX_TYPES}
-TYPE_NAMES = {**FLOAT_NAMES, **INDEX_NAMES}
+# Cached, as naming a dtype takes microseconds. A byte-swapped type has a name like ">f4", so it gets converted.
+type_name = functools.lru_cache(maxsize=64)(str)
 
 # From here on float32 steps by 1/64 or more: centimetres, on a map in metres.
 LARGE_COORDINATE = 2.0**17
 
 
+def bfloat16() -> np.dtype[Any]:
+    import ml_dtypes  # here, as importing it can take a second
+
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
+
+
+def __getattr__(name: str) -> Any:
+    if name == "BFLOAT16":
+        return bfloat16()
+    raise AttributeError(name)
+
+
 def coordinates(name: str, value: Any, empty_shape: tuple[int, ...]) -> Array:
     """An empty list, which has no shape to speak of, takes `empty_shape`."""
     array = _as_array(name, value)
-    if array.dtype in FLOAT_NAMES:
+    if type_name(array.dtype) in FLOAT_TYPES:
         array = _readable(array)
     else:
         original, array = array, _converted(name, array)
@@ -36,24 +47,24 @@ def coordinates(name: str, value: Any, empty_shape: tuple[int, ...]) -> Array:
 
 def scores(value: Any) -> Array:
     array = _as_array("scores", value)
-    return _readable(array) if array.dtype in FLOAT_NAMES else _converted("scores", array)
+    return _readable(array) if type_name(array.dtype) in FLOAT_TYPES else _converted("scores", array)
 
 
 def labels(value: Any) -> Array:
     array = _as_array("labels", value)
-    if array.dtype in INDEX_NAMES:
+    if type_name(array.dtype) in INDEX_TYPES:
         return _readable(array)
     return array.astype(_checks.label_type(array.dtype.name) if array.size else np.int64)
 
 
 def counts(point_counts: Any, center_counts: Any) -> tuple[Array, Array]:
     points, centers = _as_array("xyz_batch_cnt", point_counts), _as_array("center_xyz_batch_cnt", center_counts)
-    if points.dtype in INDEX_NAMES and points.dtype == centers.dtype:
+    if type_name(points.dtype) in INDEX_TYPES and points.dtype == centers.dtype:
         return _readable(points), _readable(centers)
     point_type, center_type = (array.dtype.name if array.size else "int64" for array in (points, centers))
     # A list has no width of its own, so it goes with either.
     untyped = not isinstance(point_counts, np.ndarray) or not isinstance(center_counts, np.ndarray)
-    if (untyped or points.size == 0) and {point_type, center_type} == set(_checks.INDEX_TYPES):
+    if (untyped or points.size == 0) and {point_type, center_type} == set(INDEX_TYPES):
         point_type = center_type = "int64"
     _checks.count_types(point_type, center_type)
     return points.astype(point_type), centers.astype(center_type)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import ctypes
+import importlib.metadata
 import os
 import platform
 import shlex
 import sys
 from pathlib import Path
 
-import ml_dtypes
 import numpy as np
 
 import geomops
@@ -115,7 +115,7 @@ def _flags(arguments: argparse.Namespace) -> int:
 def _versions() -> str:
     return (
         f"geomops {geomops.__version__}, Python {platform.python_version()}, NumPy {np.__version__}, "
-        f"ml_dtypes {ml_dtypes.__version__}, {platform.system()} {platform.machine()}"
+        f"ml_dtypes {importlib.metadata.version('ml_dtypes')}, {platform.system()} {platform.machine()}"
     )
 
 

@@ -6,7 +6,8 @@ import os
 
 import numpy as np
 
-from geomops._arrays import FLOAT_NAMES, Array
+from geomops._arrays import Array, type_name
+from geomops._checks import FLOAT_TYPES
 
 
 def division_ulps(backend: str) -> int:
@@ -20,7 +21,7 @@ def first_difference(actual: Array, expected: Array, ulps: int = 0) -> str | Non
         return f"got {actual.dtype} {actual.shape}, expected {expected.dtype} {expected.shape}"
     # Two selections of different lengths are still worth comparing up to the shorter.
     got, wanted = actual[: len(expected)], expected[: len(actual)]
-    wrong = _floats_differ(got, wanted, ulps) if got.dtype in FLOAT_NAMES else got != wanted
+    wrong = _floats_differ(got, wanted, ulps) if type_name(got.dtype) in FLOAT_TYPES else got != wanted
     findings = []
     if wrong.any():
         index = tuple(int(i) for i in np.unravel_index(wrong.argmax(), wrong.shape))

@@ -10,7 +10,7 @@ import numpy as np
 
 from geomops import _aclnn
 from geomops._aclnn import Tensor
-from geomops._arrays import TYPE_NAMES, Array
+from geomops._arrays import Array, type_name
 
 ACL_ERROR_REPEAT_INITIALIZE = 100002
 ACL_MEM_MALLOC_HUGE_FIRST = 0
@@ -39,7 +39,7 @@ class HostMemory:
 
     def input(self, array: Array) -> Tensor:
         strides = None if array.flags.c_contiguous else [stride // array.itemsize for stride in array.strides]
-        return address_of(array), array.shape, strides, TYPE_NAMES[array.dtype]
+        return address_of(array), array.shape, strides, type_name(array.dtype)
 
     output = input
 
@@ -128,7 +128,7 @@ class DeviceMemory(HostMemory):
 
     def output(self, array: Array) -> Tensor:
         _, address = self.allocate(array.nbytes)
-        return address, array.shape, None, TYPE_NAMES[array.dtype]
+        return address, array.shape, None, type_name(array.dtype)
 
     def fetch(self, tensor: Tensor, array: Array) -> None:
         self._wait()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from geomops import _arrays, _backends, _checks
-from geomops._arrays import TYPE_NAMES, Array
+from geomops._arrays import Array, type_name
 
 
 def iou(
@@ -39,7 +39,7 @@ def iou(
         return _torch().iou(bboxes, gtboxes, mode, eps, aligned, out, backend)
     bboxes = _arrays.coordinates("bboxes", bboxes, (0, 4))
     gtboxes = _arrays.coordinates("gtboxes", gtboxes, (0, 4))
-    _checks.same_type("bboxes", TYPE_NAMES[bboxes.dtype], "gtboxes", TYPE_NAMES[gtboxes.dtype])
+    _checks.same_type("bboxes", type_name(bboxes.dtype), "gtboxes", type_name(gtboxes.dtype))
     shape, eps, aligned = _checks.iou(bboxes.shape, gtboxes.shape, mode, eps, aligned)
     chosen = _backends.choose(backend)
     in_place = out is not None and _accepts_result(out, shape, bboxes, gtboxes)
@@ -82,7 +82,7 @@ def stack_ball_query(
         )
     points = _arrays.coordinates("xyz", xyz, (3, 0))
     centers = _arrays.coordinates("center_xyz", center_xyz, (0, 3))
-    _checks.same_type("xyz", TYPE_NAMES[points.dtype], "center_xyz", TYPE_NAMES[centers.dtype])
+    _checks.same_type("xyz", type_name(points.dtype), "center_xyz", type_name(centers.dtype))
     point_counts, center_counts = _arrays.counts(xyz_batch_cnt, center_xyz_batch_cnt)
     radius, samples = _checks.stack_ball_query(
         points.shape, centers.shape, point_counts.shape, center_counts.shape, max_radius, sample_num
@@ -166,7 +166,7 @@ def _accepts_result(out: Any, shape: tuple[int, int], bboxes: Array, gtboxes: Ar
     """Checks `out`, and says whether a back end can write straight into it."""
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
-    _checks.output(out.shape, TYPE_NAMES.get(out.dtype) or str(out.dtype), shape, TYPE_NAMES[bboxes.dtype])
+    _checks.output(out.shape, type_name(out.dtype), shape, type_name(bboxes.dtype))
     if not out.flags.writeable:
         raise ValueError("out must be writable, got a read-only array")
     if not out.flags.c_contiguous:

@@ -11,7 +11,7 @@ from typing import Callable
 import numpy as np
 from numpy.random import Generator
 
-from geomops._arrays import FLOAT_NAMES, Array
+from geomops._arrays import Array, bfloat16
 from geomops._compare import division_ulps, first_difference
 from geomops._operators import iou, nms, non_max_suppression, stack_ball_query
 from geomops._scenes import cloud, clustered_boxes, odd_boxes, random_boxes, threshold_pairs, tied_scores
@@ -76,7 +76,7 @@ def _iou_cases(rng: Generator) -> Cases:
         yield f"{size} x 67", partial(iou, many, few)
         yield f"67 x {size}", partial(iou, few, many)
         yield f"{size} aligned", partial(iou, many, random_boxes(rng, size), aligned=True)
-    for dtype, (mode, eps) in itertools.product(FLOAT_NAMES, [("iou", 0), ("iof", 1)]):
+    for dtype, (mode, eps) in itertools.product(_float_types(), [("iou", 0), ("iof", 1)]):
         boxes = _narrowed(odd_boxes(rng, 301), dtype)
         yield f"odd {dtype} boxes, {mode}, eps {eps}", partial(iou, boxes, boxes[:130], mode, eps)
     detections = np.hstack([random_boxes(rng, 600), tied_scores(rng, 600, 2)])
@@ -94,7 +94,7 @@ def _ball_query_cases(rng: Generator) -> Cases:
         yield f"K = {size}", query([9000], [5], 0.6, size)
     yield "4097 centres", query([100], [4097], 0.2, 4)
     yield "300 batches, some empty", query([0, 40, 7] * 100, [2, 0, 3] * 100, 0.4, 5)
-    for dtype in FLOAT_NAMES:
+    for dtype in _float_types():
         rows = _narrowed(odd_boxes(rng, 3000), dtype)[:, :3]
         counts = np.array([2000, 1000], np.int32), np.array([60, 40], np.int32)
         yield f"odd {dtype} points in rows", partial(stack_ball_query, rows.T, rows[::30], *counts, 2, 32)
@@ -113,7 +113,7 @@ def _onnx_cases(rng: Generator) -> Cases:
     for threshold in 0, 0.1, 0.3, 0.5, 0.7, 1:
         boxes, scores = threshold_pairs(rng, 300, threshold)[None], tied_scores(rng, 1, 1, 600)
         yield f"IoUs within ULPs of {threshold}", partial(non_max_suppression, boxes, scores, NO_LIMIT, threshold)
-    for dtype, center in itertools.product(FLOAT_NAMES, (0, 1)):
+    for dtype, center in itertools.product(_float_types(), (0, 1)):
         boxes, scores = _narrowed(odd_boxes(rng, 600), dtype).reshape(2, 300, 4), _odd_scores(rng, 2, 3, 300)
         call = partial(non_max_suppression, boxes, scores.astype(dtype), 99, 0.25, None, center)
         yield f"odd {dtype} boxes and scores, center_point_box {center}", call
@@ -132,12 +132,16 @@ def _labelled_cases(rng: Generator) -> Cases:
     for threshold in 0.3, 0.5, 0.6:
         boxes, scores = threshold_pairs(rng, 300, threshold), tied_scores(rng, 600)
         yield f"IoUs within ULPs of {threshold}", partial(nms, boxes, scores, threshold)
-    for dtype in FLOAT_NAMES:
+    for dtype in _float_types():
         yield f"odd {dtype} boxes", partial(nms, _narrowed(odd_boxes(rng, 500), dtype), _odd_scores(rng, 500), 0.25)
     detections = np.hstack([clustered_boxes(rng, 30_000), tied_scores(rng, 30_000, 2)])
     classes = rng.integers(80, size=30_000, dtype=np.int32)
     call = partial(nms, detections[:, :4], detections[:, 4], 0.5, labels=classes, max_output=300)
     yield "views of 30000 boxes, 80 labels, limit 300", call
+
+
+def _float_types() -> list[np.dtype[np.generic]]:
+    return [np.dtype(np.float32), np.dtype(np.float16), bfloat16()]
 
 
 def _odd_scores(rng: Generator, *shape: int) -> Array:
