@@ -14,7 +14,7 @@ import geomops
 from geomops import _backends
 from geomops.bench import _cpu, _npu, _peers, _sim
 from geomops.bench._report import Row, markdown, progress
-from geomops.bench._workloads import workloads
+from geomops.bench._workloads import DATA_FILES, workloads
 
 __all__ = ["main"]
 
@@ -40,6 +40,10 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     if options.only is None:
         with_target = "|".join(f"^{re.escape(name)}$" for name in _sim.TARGET_MICROSECONDS)
         options.only = with_target if options.backend == "sim" else ""
+    if not 0 <= options.seconds <= 3600:
+        parser.error(f"--seconds must be within [0, 3600], got {options.seconds}")
+    if options.data and (missing := [name for name in DATA_FILES if not (options.data / f"{name}.npz").is_file()]):
+        parser.error(f"{options.data} lacks these .npz files: {', '.join(missing)}")
     try:
         if next(workloads(options.only, options.data), None) is None:
             parser.error(f"no workload matches {options.only!r}{'' if options.data else '; real ones need --data'}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterable, Iterator
 from ctypes import POINTER, c_float, c_void_p
 from importlib import import_module
@@ -14,7 +13,7 @@ from geomops import _backends
 from geomops._memory import DeviceMemory, Runtime
 from geomops._native import NativeBackend
 from geomops.bench._peers import iou_formula
-from geomops.bench._report import Row, shortest_ms
+from geomops.bench._report import Row, progress, shortest_ms
 from geomops.bench._workloads import BallQuery, Call, Iou, Nms, Workload
 
 REPEATS = 10
@@ -95,11 +94,13 @@ def _torch_npu_microseconds(call: Call) -> float:
 
 
 def on_device(workloads: Iterable[Workload], seconds: float, device: str = "npu") -> Iterator[Row]:
+    with_torch_npu = device == "npu" and find_spec("torch_npu") is not None
     for workload in workloads:
         row: Row = {"workload": workload.name, "geomops us": _device_microseconds(workload, device)}
         row["cpu back end us"] = 1e3 * shortest_ms([workload.call("cpu")], seconds)[0]
-        for name, call in (_torch_npu_calls(workload) if find_spec("torch_npu") else {}).items():
-            row[f"{name} us"] = "failed"
-            with contextlib.suppress(RuntimeError):  # its operators refuse some chips and sizes
+        for name, call in (_torch_npu_calls(workload) if with_torch_npu else {}).items():
+            try:
                 row[f"{name} us"] = _torch_npu_microseconds(call)
+            except RuntimeError as error:  # its operators refuse some chips and sizes
+                progress(f"  {name} failed: {error}")
         yield row

@@ -16,6 +16,11 @@ from geomops._arrays import Array
 Call = Callable[[], Any]
 Convert = Callable[[Array], Any]
 
+TRACKS = "iou_mot15_tud_stadtmitte"
+NANODET, ULTRAFACE = "nms_nanodet_coco", "nms_ultraface"
+SCANS = "points_nuscenes_sweep", "points_kitti_000001", "points_pcl_room_scan1"
+DATA_FILES = TRACKS, NANODET, ULTRAFACE, *SCANS
+
 
 @dataclass(frozen=True)
 class Iou:
@@ -123,7 +128,7 @@ def _iou(data: Path | None) -> Iterator[Workload]:
     many = boxes(1_000_000)
     yield Iou("IoU aligned 1M", many, many + rng.uniform(-4, 4, many.shape).astype(np.float32), aligned=True)
     if data:
-        with np.load(data / "iou_mot15_tud_stadtmitte.npz") as tracks:
+        with np.load(data / f"{TRACKS}.npz") as tracks:
             yield Iou("IoU MOT15 951 x 1156", tracks["det_boxes"], tracks["gt_boxes"])
 
 
@@ -138,8 +143,8 @@ def _detector(model: str, path: Path, thresholds: list[float], limits: list[int]
 
 def _nms(data: Path | None) -> Iterator[Workload]:
     if data:
-        yield from _detector("NanoDet", data / "nms_nanodet_coco.npz", [0.25, 0.05, 0.001], [100])
-        yield from _detector("UltraFace", data / "nms_ultraface.npz", [0.25, 0.001], [100, 300])
+        yield from _detector("NanoDet", data / f"{NANODET}.npz", [0.25, 0.05, 0.001], [100])
+        yield from _detector("UltraFace", data / f"{ULTRAFACE}.npz", [0.25, 0.001], [100, 300])
     rng = np.random.default_rng(1)
 
     def proposals(count: int, objects: int) -> Array:
@@ -174,8 +179,7 @@ def _clouds(data: Path | None, wanted: Callable[[str], bool]) -> Iterator[BallQu
     points = points / np.linalg.norm(points, axis=2, keepdims=True) * rng.random((8, 4096, 1)) ** (1 / 3)
     clouds = [("unit ball B=8", points.astype(np.float32), 1024, 0.2, 32)]
     if data:
-        files = "nuscenes_sweep", "kitti_000001", "pcl_room_scan1"
-        nuscenes, kitti, room = (np.load(data / f"points_{file}.npz")["xyz"][None] for file in files)
+        nuscenes, kitti, room = (np.load(data / f"{name}.npz")["xyz"][None] for name in SCANS)
         clouds += [
             ("nuScenes M=2048", nuscenes, 2048, 0.8, 16),
             ("KITTI M=2048", kitti, 2048, 0.8, 16),

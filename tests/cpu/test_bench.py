@@ -1,0 +1,94 @@
+"""`geomops bench` runs, compares answers and refuses bad options. Its times are not checked."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from geomops import bench
+from geomops.bench import _npu, _peers, _sim
+from geomops.bench._workloads import BallQuery, Iou, Nms, workloads
+
+
+def run_bench(tmp_path, *options):
+    """In a process of its own, since it sets thread counts."""
+    path = tmp_path / "run.json"
+    command = [sys.executable, "-m", "geomops", "bench", "--seconds", "0.001", "--json", path, *options]
+    return subprocess.check_output(command, text=True, timeout=600), json.loads(path.read_text())["tables"]
+
+
+@pytest.fixture
+def small(rng):
+    boxes = next(workloads("NMS 100 boxes", None)).boxes
+    points, scores = rng.random((2, 200, 3), np.float32), rng.random((1, 100), np.float32)
+    return [
+        Iou("iou", boxes, boxes),
+        Nms("nms", boxes, scores, 0.5),
+        Nms("labelled", boxes, scores, 0.5, labels=rng.integers(3, size=100)),
+        BallQuery("balls", points, points[:, :9], 0.3, 4),
+    ]
+
+
+def test_cpu_beside_peers(tmp_path):
+    text, tables = run_bench(tmp_path, "--only", "iou 100 x 100$|100 boxes")
+    iou, nms = tables["peers"]
+    assert "NumPy" in iou["peers ms"] and "onnxruntime" in nms["peers ms"]
+    for row in (iou, nms):
+        assert row["other answers"] == ""
+        assert row["times faster"] == min(row["peers ms"].values()) / row["geomops ms"]
+        assert f"| {row['workload']} " in text
+
+
+@pytest.mark.slow
+def test_all_tables(tmp_path):
+    _, tables = run_bench(tmp_path, "--all-tables", "--only", "RPN 12000$")
+    (scaling,) = tables["scaling"]
+    assert 9 < scaling["MB at 10x"] / scaling["MB"] < 11
+    assert {"ball query, outlier", "NMS, one huge"} <= {row["workload"] for row in tables["indexes"]}
+
+
+def test_sim_estimates(tmp_path):
+    text, tables = run_bench(tmp_path, "--backend", "sim", "--only", "IoU 1000 x 1000")
+    (row,) = tables["sim"]
+    assert row["bound us"] < row["estimate us"] <= row["with slow GatherMask"]
+    assert row["equals cpu"] == "yes"
+    assert "Estimates" in text
+
+
+def test_bound_of_iou_is_the_time_to_write_it():
+    workload = next(workloads("IoU 4096", None))
+    assert _sim.bound_microseconds(workload, np.empty((4096, 4096), np.float32)) == pytest.approx(47, abs=0.5)
+
+
+def test_device_events_over_the_shim(small):
+    rows = list(_npu.on_device(small, 0.001, device="sim"))
+    assert [row["workload"] for row in rows] == ["iou", "nms", "labelled", "balls"]
+    assert all(row["geomops us"] > 0 and row["cpu back end us"] > 0 for row in rows)
+
+
+def test_a_different_answer_is_reported(small):
+    for workload in small:
+        ours = workload.call("cpu")()
+        theirs = ours.copy()
+        as_peer = (lambda rows: [rows]) if isinstance(workload, BallQuery) else np.asarray
+        assert _peers.disagreement(workload, "peer", as_peer(theirs), ours) is None
+        theirs[-1] += 1000
+        assert _peers.disagreement(workload, "peer", as_peer(theirs), ours)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--only", "("], "must be a regular expression"),
+        (["--only", "KITTI"], "real ones need --data"),
+        (["--data", "no such folder"], "no such folder"),
+        (["--json", "no such folder/run.json"], "no such folder"),
+        (["--seconds", "nan"], "--seconds must be"),
+    ],
+)
+def test_bad_options(capsys, options, message):
+    with pytest.raises(SystemExit, match="2"):
+        bench.main(options)
+    assert message in capsys.readouterr().err

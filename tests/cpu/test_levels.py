@@ -1,0 +1,67 @@
+"""Each instruction set that this machine has gives the right answers, and none leaks into another's code."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+FLAGS = {"baseline": set(), "avx2": {"avx2"}, "avx512": {"avx512f", "avx512dq", "avx512vl", "avx512bw"}}
+LEVELS = [level for level, flags in FLAGS.items() if flags <= set(Path("/proc/cpuinfo").read_text().split())]
+each_level = pytest.mark.parametrize(
+    "level", [pytest.param(name, marks=pytest.mark.skipif(name not in LEVELS, reason=f"no {name}")) for name in FLAGS]
+)
+REPORT_LEVEL = """
+import ctypes, geomops
+level = geomops._backends.library("cpu").cdll.geomopsCpuLevel
+level.restype = ctypes.c_char_p
+print(level().decode())
+geomops.iou([[0, 0, 1, 1]], [[0, 0, 1, 1]], backend="cpu")
+"""
+
+
+def run_at(level, *command, cwd=None):
+    environment = {**os.environ, "GEOMOPS_CPU_LEVEL": level}
+    return subprocess.run(command, env=environment, cwd=cwd, capture_output=True, text=True, timeout=900, check=False)
+
+
+@pytest.mark.parametrize(("forced", "expected"), [("", LEVELS[-1]), *zip(LEVELS, LEVELS)])
+def test_level_in_use(forced, expected):
+    result = run_at(forced, sys.executable, "-c", REPORT_LEVEL)
+    assert (result.returncode, result.stdout) == (0, f"{expected}\n"), result.stderr
+
+
+@pytest.mark.parametrize("forced", ["avx3", *(level for level in FLAGS if level not in LEVELS)])
+def test_level_that_the_cpu_lacks_is_refused(forced):
+    result = run_at(forced, sys.executable, "-c", REPORT_LEVEL)
+    assert (result.returncode, result.stdout) == (1, "none\n")
+    assert f"GEOMOPS_CPU_LEVEL must be a level that this CPU has ({', '.join(LEVELS)}), got '{forced}'" in result.stderr
+
+
+@each_level
+def test_fuzzer(build_dir, level):
+    result = run_at(level, build_dir / "tests" / "c" / "c_tests_cpu", "Fuzz")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("level", LEVELS[:-1])  # the best one is what every other test runs
+def test_operator_suites(repo, level):
+    files = [f"tests/test_{name}.py" for name in ("iou", "stack_ball_query", "nms_onnx", "nms_labelled")]
+    files += ["tests/cpu/test_spatial_indexes.py", "tests/cpu/test_half_types.py"]
+    result = run_at(level, sys.executable, "-m", "pytest", "-qx", "-pno:cacheprovider", "-kcpu", *files, cwd=repo)
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="there is one level")
+def test_wide_instructions_stay_in_their_level(build_dir):
+    """An inline function outside the levels' namespaces has one copy for all, which might be the AVX-512 one."""
+    command = ["objdump", "--disassemble", "--demangle", "--no-show-raw-insn", build_dir / "lib" / "libgeomops_cpu.so"]
+    functions = re.findall(r"^\w+ <(.*)>:\n((?:.+\n)*)", subprocess.check_output(command, text=True), re.MULTILINE)
+    for instruction, allowed in ((r":\tv", "::avx(2|512)::"), (r"%zmm|%k\d", "::avx512::")):
+        users = [name for name, code in functions if re.search(instruction, code)]
+        assert users
+        assert [name for name in users if not re.search(allowed, name)] == []
