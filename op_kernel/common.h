@@ -56,7 +56,7 @@ __aicore__ constexpr uint32_t BytesOf(ElementType type) {
   return type == ElementType::kInt64 ? 8 : 4;
 }
 
-// Sync<HardEvent::A_B>() makes pipe B wait for everything issued to pipe A so far.
+// With HardEvent::A_B, makes pipe B wait for everything issued to pipe A so far.
 template <HardEvent kEvent>
 __aicore__ inline void Sync() {
   const TEventID id = GetTPipePtr()->FetchEventID(kEvent);
