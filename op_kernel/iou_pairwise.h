@@ -94,7 +94,7 @@ class PairwiseIou {
     const auto columns = static_cast<int32_t>(patch.columns);
     const uint32_t pitch = PitchOf(patch);
     const uint32_t tileRows = kIouTilePairs / pitch;
-    Sync<HardEvent::V_S>();
+    Sync<HardEvent::V_S>();  // the band has been unpacked
     for (uint32_t first = 0; first < patch.rows; first += tileRows) {
       const uint32_t rows = Min(patch.rows - first, tileRows);
       PipeBarrier<PIPE_V>();  // the last tile's division still reads the pairs
@@ -119,7 +119,7 @@ class PairwiseIou {
     const uint32_t tileRows = Min(kIouTilePairs / pitch / kBlockFloats * kBlockFloats, kShortTileRows);
     const BrcbRepeatParams blockForEach{1, kRepeatBlocks};
     const BinaryRepeatParams rowByRow{1, 1, 0, static_cast<uint8_t>(pitch / kBlockFloats), 0, 1};
-    PipeBarrier<PIPE_V>();
+    PipeBarrier<PIPE_V>();  // the band has been unpacked
     for (uint32_t first = 0; first < patch.rows; first += tileRows) {
       const auto rows = static_cast<uint8_t>(Min(patch.rows - first, tileRows));
       const auto eights = static_cast<uint8_t>(CeilDiv<uint32_t>(rows, kBlockFloats));

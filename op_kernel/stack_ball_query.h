@@ -1,8 +1,8 @@
 // For each centre, the first K points of its batch that lie within the radius.
 //
 // A group of centres shares one pass over the batch's points, a tile at a time, while the next tile travels. Hits go
-// straight to the output, so K has no limit. A centre leaves the group once its row is full; the last one ends the
-// pass.
+// straight to the output, so K has no limit. A centre leaves the group once its row is full, and the pass ends as soon
+// as the group is empty.
 #pragma once
 
 #include "op_kernel/common.h"
@@ -114,9 +114,9 @@ class BallQuery {
   __aicore__ void AppendHits(Ball& ball, uint32_t hits, int32_t tileStart) {
     const LocalTensor<int32_t> positions = search_.Hits();
     if (ball.found == 0) {
-      Sync<HardEvent::V_S>();
+      Sync<HardEvent::V_S>();  // the vector pipe wrote the positions
       ball.firstHit = tileStart + positions.GetValue(0);
-      Sync<HardEvent::S_V>();
+      Sync<HardEvent::S_V>();  // the next centre overwrites what was just read
     }
     const uint32_t wanted = Min(hits, tiling_.samples - ball.found);
     for (uint32_t done = 0; done < wanted; done += kCopyIndices) {

@@ -105,7 +105,7 @@ class BallSearch {
       Sub(deltas[axis], deltas[axis], SpreadCenters(axis), kRuns, repeats, withCenter);
     }
     CompareWithRadius(farBits_, CMPMODE::GE, centerCount_ * kRuns);
-    Sync<HardEvent::V_S>();
+    Sync<HardEvent::V_S>();  // FindHits reads these bits and the centres as scalars
   }
 
   // How many points of the tile lie in the ball of the group's centre `slot`. Hits() then has their positions.
