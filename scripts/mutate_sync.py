@@ -29,7 +29,7 @@ SITES = WORK / "sites.json"
 SOURCES = ["CMakeLists.txt", "LICENSE", "acl_shim", "cmake", "op_host", "op_kernel", "op_sim", "python"]
 SUITES = ["test_iou.py", "test_stack_ball_query.py", "test_nms_onnx.py", "test_nms_labelled.py"]
 
-SYNCHRONISATION = re.compile(r"(\b(Sync|PipeBarrier|SetFlag|WaitFlag)<[\w:]+>|\b\w+\.(EnQue|FreeTensor))\([^;]*\);")
+SYNCHRONISATION = re.compile(r"(\b(Sync|PipeBarrier|SetFlag|WaitFlag)<[\w:]+>|\b\w+\.(EnQue|FreeTensor))\([^;\n]*\);")
 SWITCH = """
 extern "C" {{
 int geomopsRemovedSync = -1;

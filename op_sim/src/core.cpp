@@ -76,6 +76,11 @@ uint32_t BlockIndex() { return Core::Current().block.index; }
 
 uint32_t BlockCount() { return Core::Begin({"GetBlockNum", Here()}).launch->blocks; }
 
+void FailAssertion(Site site, const char* condition) {
+  Core::Begin({"ASSERT", site});
+  Fail("failed assertion", condition);
+}
+
 void FailWrapped(Site site, int64_t value, uint32_t bits) {
   Core::Begin({"a parameter", site});
   Fail("wrapped parameter", value, " does not fit in ", bits, " unsigned bits");

@@ -57,16 +57,22 @@ struct Footprint {
   void ForEachSpan(Visit visit) const {
     if (bytes == 0) return;
     if (IsDense()) return visit(begin, 0, bytes);
-    const bool denseRows = RowsAreDense();
-    const uint64_t step = laneBytes != 0 ? laneBytes : kBlockBytes;
-    for (uint64_t packed = 0, row = begin; packed < bytes; packed += rowBytes, row += rowPitch) {
-      if (denseRows) {
-        visit(row, packed, rowBytes);
-        continue;
-      }
-      for (uint64_t at = 0, lane = 0; at < rowBytes; at += step, ++lane) {
-        if (!HasLane(lane)) continue;
-        visit(row + at / kBlockBytes * blockPitch + at % kBlockBytes, packed + at, std::min(step, rowBytes - at));
+    // A copy, which the compiler knows that `visit` leaves alone.
+    const Footprint self = *this;
+    for (uint64_t packed = 0, row = begin; packed < self.bytes; packed += self.rowBytes, row += self.rowPitch) {
+      if (self.RowsAreDense()) {
+        visit(row, packed, self.rowBytes);
+      } else if (self.laneBytes == 0) {
+        uint64_t at = 0;
+        uint64_t block = row;
+        for (; at + kBlockBytes <= self.rowBytes; at += kBlockBytes, block += self.blockPitch)
+          visit(block, packed + at, kBlockBytes);
+        if (at < self.rowBytes) visit(block, packed + at, self.rowBytes - at);
+      } else {
+        for (uint64_t at = 0, lane = 0; at < self.rowBytes; at += self.laneBytes, ++lane) {
+          if (self.HasLane(lane))
+            visit(row + at / kBlockBytes * self.blockPitch + at % kBlockBytes, packed + at, self.laneBytes);
+        }
       }
     }
   }
@@ -75,11 +81,13 @@ struct Footprint {
   template <typename Visit>
   void ForEachBlockRange(Visit visit) const {
     if (bytes == 0) return;
-    const bool gapless = laneBytes == 0 && blockPitch <= kBlockBytes && rowPitch <= RoundUp(RowExtent(), kBlockBytes);
-    if (gapless) return visit(begin / kBlockBytes, DivideUp(End(), kBlockBytes));
-    ForEachSpan([&](uint64_t address, uint64_t, uint64_t length) {
+    const auto cover = [&](uint64_t address, uint64_t, uint64_t length) {
       visit(address / kBlockBytes, DivideUp(address + length, kBlockBytes));
-    });
+    };
+    if (blockPitch > kBlockBytes) return ForEachSpan(cover);
+    const uint64_t extent = RowExtent();
+    if (rowPitch <= RoundUp(extent, kBlockBytes)) return cover(begin, 0, End() - begin);
+    for (uint64_t row = begin, end = End(), pitch = rowPitch; row < end; row += pitch) cover(row, 0, extent);
   }
 };
 

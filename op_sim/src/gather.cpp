@@ -55,8 +55,19 @@ void Brcb(const Call& call, Type type, uint32_t repeats, const Operand& dst, con
   const Footprint from = core.Place("src", src, Footprint::Rows(repeats, perRepeat, perRepeat));
   CheckDisjoint(to, from);
   core.IssueVector(cost::kDuplicate, to, {from});
-  const auto source = [=](uint64_t lane) { return lane * bytes / kBlockBytes; };
-  core.memory.Write(to, Pick(core, core.memory.Read(from), bytes, set.Count(), source));
+  const auto spread = [&](const uint8_t* elements) -> const uint8_t* {
+    if (elements == nullptr) return nullptr;
+    uint8_t* blocks = core.memory.Scratch(to.bytes);
+    WithWord(bytes, [&](auto word) {
+      using Word = decltype(word);
+      for (uint64_t i = 0, n = to.bytes / kBlockBytes; i < n; ++i) {
+        std::fill_n(As<Word>(blocks + i * kBlockBytes), kBlockBytes / sizeof(Word), Word{As<Word>(elements)[i]});
+      }
+    });
+    return blocks;
+  };
+  const Values values = core.memory.Read(from);
+  core.memory.Write(to, {spread(values.data), spread(values.shadow)});
 }
 
 void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst, const Local& src, const Local& offsets,

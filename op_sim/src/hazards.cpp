@@ -44,7 +44,8 @@ void Hazards::Learn(Pipe pipe, const Clock& clock) {
 std::optional<Hazard> Hazards::FindOn(Pipe earlier, uint32_t finished, const Footprint& bytes, bool wrote) const {
   const History& history = history_[earlier];
   const auto& numbers = wrote ? history.lastWrite : history.lastRead;
-  if (!AnyAfter(numbers, bytes, finished)) return std::nullopt;
+  if ((wrote ? history.latestWrite : history.latestRead) <= finished || !AnyAfter(numbers, bytes, finished))
+    return std::nullopt;
   uint32_t oldest = 0;
   for (uint64_t age = 1; age <= std::min<uint64_t>(history.count, kRemembered); ++age) {
     const Access& access = history.recent[(history.count - age) % kRemembered];
@@ -77,6 +78,7 @@ void Hazards::Record(Pipe pipe, const Footprint& bytes, bool writes, const Call&
   uint32_t* numbers = writes ? history.lastWrite.data() : history.lastRead.data();
   const uint32_t number = issued_[pipe];
   bytes.ForEachBlockRange([&](uint64_t first, uint64_t end) { std::fill(numbers + first, numbers + end, number); });
+  (writes ? history.latestWrite : history.latestRead) = number;
   history.recent[history.count++ % kRemembered] = {bytes, call, number, writes};
 }
 

@@ -52,6 +52,8 @@ class Hazards {
     std::array<uint32_t, kUbBlocks> lastWrite{};
     std::array<Access, kRemembered> recent{};
     uint64_t count = 0;
+    uint32_t latestRead = 0;
+    uint32_t latestWrite = 0;
   };
 
   std::optional<Hazard> FindOn(Pipe earlier, uint32_t finished, const Footprint& bytes, bool wrote) const;

@@ -24,6 +24,10 @@ TEST(WorkWaitsForSynchronizeAndAFaultDropsTheRest) {
   CHECK(!stream.Synchronize() && blocks == 101);
 }
 
+TEST(FailedAssertion) {
+  Catches("failed assertion: !faulty", [](Rig&, bool faulty) { ASSERT(!faulty); });
+}
+
 TEST(BadSettingsAreNamed) {
   for (const char* name : {"GEOMOPS_SIM_SOC", "GEOMOPS_SIM_CORES", "GEOMOPS_SIM_DIV"}) {
     setenv(name, "3x", 1);

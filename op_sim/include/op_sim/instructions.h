@@ -66,6 +66,7 @@ void BarrierAll(const Call& call);
 int8_t FetchEventId(const Call& call, Event event);
 int8_t AllocEventId(const Call& call, Event event);
 void ReleaseEventId(const Call& call, Event event, int32_t id);
+[[noreturn]] void FailAssertion(Site site, const char* condition);
 [[noreturn]] void FailWrapped(Site site, int64_t value, uint32_t bits);
 
 // TPipe and its queues. A queue is a number, negative before InitQueue.

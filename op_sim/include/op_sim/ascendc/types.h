@@ -21,6 +21,7 @@
 #define __vector__
 // NOLINTEND(bugprone-reserved-identifier)
 #define GM_ADDR __gm__ uint8_t*
+#define ASSERT(condition) ((condition) ? void() : op_sim::FailAssertion(op_sim::Here(), #condition))
 
 class half {
  public:
