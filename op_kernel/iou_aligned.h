@@ -60,9 +60,4 @@ class AlignedIou {
   Writer writer_;
 };
 
-__global__ __vector__ void IouAligned(GM_ADDR boxes, GM_ADDR gtBoxes, GM_ADDR overlap, IouTiling tiling) {
-  TPipe pipe;
-  AlignedIou(pipe, boxes, gtBoxes, overlap, tiling).Process();
-}
-
 }  // namespace geomops::kernel

@@ -158,9 +158,4 @@ class PairwiseIou {
   BandReader band_;
 };
 
-__global__ __vector__ void IouPairwise(GM_ADDR boxes, GM_ADDR gtBoxes, GM_ADDR overlap, IouTiling tiling) {
-  TPipe pipe;
-  PairwiseIou(pipe, boxes, gtBoxes, overlap, tiling).Process();
-}
-
 }  // namespace geomops::kernel

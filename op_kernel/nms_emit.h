@@ -118,10 +118,4 @@ class NmsEmitter {
   TQue<TPosition::VECIN, 1> records_;
 };
 
-__global__ __vector__ void NmsEmit(GM_ADDR kept, GM_ADDR keptCounts, GM_ADDR selected, GM_ADDR count,
-                                   NmsEmitTiling tiling) {
-  TPipe pipe;
-  NmsEmitter(pipe, tiling).Process(kept, keptCounts, selected, count);
-}
-
 }  // namespace geomops::kernel

@@ -94,10 +94,4 @@ class NmsMerger {
   uint32_t ways_ = 0;
 };
 
-__global__ __vector__ void NmsMerge(GM_ADDR entries, GM_ADDR runLengths, GM_ADDR merged, GM_ADDR mergedLengths,
-                                    NmsMergeTiling tiling) {
-  TPipe pipe;
-  NmsMerger(pipe, tiling).Process(entries, runLengths, merged, mergedLengths);
-}
-
 }  // namespace geomops::kernel

@@ -55,7 +55,7 @@ class NmsPacker {
       if (tiling_.labelled) {
         labelReader_.Read(Field(kLabelLow), kPitch, AddressOf(labels, tiling_.labels, first), count);
       }
-      Adds(Field(kBoxIndex).ReinterpretCast<int32_t>(), ramp_, static_cast<int32_t>(first), Count(count));
+      Adds(Field(kBoxIndex).ReinterpretCast<int32_t>(), ramp_, static_cast<int32_t>(first), count);
       MakeCorners(count);
       MakeAreas(count);
       Interleave(GlobalAt<int32_t>(records)[(batch * tiling_.boxCount + first) * kNmsFields], count);
@@ -63,7 +63,6 @@ class NmsPacker {
   }
 
  private:
-  __aicore__ static int32_t Count(uint32_t count) { return static_cast<int32_t>(count); }
   __aicore__ LocalTensor<float> Field(uint32_t field) const { return fields_[field * kPitch]; }
   __aicore__ LocalTensor<float> Scratch(uint32_t plane) const { return scratch_[plane * kPitch]; }
 
@@ -75,13 +74,13 @@ class NmsPacker {
       const LocalTensor<float> first = Scratch(axis);
       const LocalTensor<float> second = Scratch(axis + 2);
       if (tiling_.format == BoxFormat::kAnyCorners) {
-        AscendC::Min(Field(kLowX + axis), first, second, Count(count));
-        AscendC::Max(Field(kHighX + axis), first, second, Count(count));
+        AscendC::Min(Field(kLowX + axis), first, second, count);
+        AscendC::Max(Field(kHighX + axis), first, second, count);
       } else {
-        Muls(second, second, 0.5F, Count(count));
+        Muls(second, second, 0.5F, count);
         PipeBarrier<PIPE_V>();
-        Sub(Field(kLowX + axis), first, second, Count(count));
-        Add(Field(kHighX + axis), first, second, Count(count));
+        Sub(Field(kLowX + axis), first, second, count);
+        Add(Field(kHighX + axis), first, second, count);
       }
     }
     PipeBarrier<PIPE_V>();
@@ -90,10 +89,10 @@ class NmsPacker {
   // A box without area overlaps nothing. Giving it an infinite one keeps every union above zero.
   __aicore__ void MakeAreas(uint32_t count) {
     const LocalTensor<uint8_t> positive = Scratch(2).ReinterpretCast<uint8_t>();
-    SubRelu(Scratch(0), Field(kHighX), Field(kLowX), Count(count));
-    SubRelu(Scratch(1), Field(kHighY), Field(kLowY), Count(count));
+    SubRelu(Scratch(0), Field(kHighX), Field(kLowX), count);
+    SubRelu(Scratch(1), Field(kHighY), Field(kLowY), count);
     PipeBarrier<PIPE_V>();
-    Mul(Scratch(0), Scratch(0), Scratch(1), Count(count));
+    Mul(Scratch(0), Scratch(0), Scratch(1), count);
     PipeBarrier<PIPE_V>();
     CompareScalar(positive, Scratch(0), 0.0F, CMPMODE::GT, RoundUp(count, kRepeatFloats));
     PipeBarrier<PIPE_V>();
@@ -119,10 +118,5 @@ class NmsPacker {
   Reader labelReader_;
   Outbox records_;
 };
-
-__global__ __vector__ void NmsPack(GM_ADDR boxes, GM_ADDR labels, GM_ADDR records, NmsPackTiling tiling) {
-  TPipe pipe;
-  NmsPacker(pipe, tiling).Process(boxes, labels, records);
-}
 
 }  // namespace geomops::kernel

@@ -60,11 +60,4 @@ class NmsPruner {
   CountWriter counts_;
 };
 
-__global__ __vector__ void NmsPrune(GM_ADDR records, GM_ADDR ranking, GM_ADDR rankedCounts, GM_ADDR kept,
-                                    GM_ADDR keptCounts, GM_ADDR survivors, GM_ADDR survivorCounts,
-                                    NmsWindowTiling tiling) {
-  TPipe pipe;
-  NmsPruner(pipe, tiling).Process(records, ranking, rankedCounts, kept, keptCounts, survivors, survivorCounts);
-}
-
 }  // namespace geomops::kernel

@@ -66,10 +66,4 @@ class NmsSelector {
   uint32_t unread_ = 0;  // in the current slot
 };
 
-__global__ __vector__ void NmsSelect(GM_ADDR rankedCounts, GM_ADDR survivors, GM_ADDR survivorCounts, GM_ADDR kept,
-                                     GM_ADDR keptCounts, NmsWindowTiling tiling) {
-  TPipe pipe;
-  NmsSelector(pipe, tiling).Process(rankedCounts, survivors, survivorCounts, kept, keptCounts);
-}
-
 }  // namespace geomops::kernel

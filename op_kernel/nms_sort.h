@@ -106,10 +106,4 @@ class NmsSorter {
   CountWriter counts_;
 };
 
-__global__ __vector__ void NmsSort(GM_ADDR scores, GM_ADDR entries, GM_ADDR runLengths, GM_ADDR keptCounts,
-                                   NmsSortTiling tiling) {
-  TPipe pipe;
-  NmsSorter(pipe, tiling).Process(scores, entries, runLengths, keptCounts);
-}
-
 }  // namespace geomops::kernel

@@ -150,11 +150,8 @@ class BallQuery {
   Writer writer_;
 };
 
-__global__ __vector__ void StackBallQuery(GM_ADDR points, GM_ADDR centers, GM_ADDR pointCounts, GM_ADDR centerCounts,
-                                          GM_ADDR indices, BallQueryTiling tiling) {
-  TPipe pipe;
-  BallQuery query(pipe, points, centers, indices, tiling);
-  BatchCursor cursor(pointCounts, centerCounts, tiling);
+// Groups of centres are dealt to the cores in turn. A group that crosses batches is taken a batch at a time.
+__aicore__ inline void QueryGroups(BallQuery& query, BatchCursor& cursor, const BallQueryTiling& tiling) {
   const int64_t groupCenters = tiling.groupCenters;
   for (int64_t group = GetBlockIdx() * groupCenters; group < tiling.centerTotal; group += tiling.cores * groupCenters) {
     const int64_t end = Min(group + groupCenters, tiling.centerTotal);
