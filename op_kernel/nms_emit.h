@@ -67,8 +67,9 @@ class NmsEmitter {
     DataCopy(records, GlobalAt<int32_t>(kept), rows * kNmsFields);
     records_.EnQue(records);
     records = records_.DeQue<int32_t>();
-    SetField(records, rows, kLabelLow, list / tiling_.classes);
-    SetField(records, rows, kLabelHigh, list % tiling_.classes);
+    Overwrite(records, rows, (1U << kLabelLow) | (1U << kLabelHigh), list / tiling_.classes);
+    PipeBarrier<PIPE_V>();
+    Overwrite(records, rows, 1U << kLabelHigh, list % tiling_.classes);
 
     for (uint32_t column = 0; column < tiling_.columns; column += columnsPerStore_) {
       const uint32_t fields = ((1U << columnsPerStore_) - 1) << (kNmsFields - tiling_.columns + column);
@@ -81,10 +82,10 @@ class NmsEmitter {
     records_.FreeTensor(records);
   }
 
-  __aicore__ static void SetField(const LocalTensor<int32_t>& records, uint32_t rows, NmsField field, uint32_t value) {
-    uint64_t lanes[2] = {kEveryRecord << field, 0};
+  __aicore__ static void Overwrite(const LocalTensor<int32_t>& records, uint32_t rows, uint32_t fields,
+                                   uint32_t value) {
+    uint64_t lanes[2] = {kEveryRecord * fields, 0};
     const auto repeats = static_cast<uint8_t>(CeilDiv(rows, kRepeatBlocks));
-    PipeBarrier<PIPE_V>();
     Duplicate(records, static_cast<int32_t>(value), lanes, repeats, 1, kRepeatBlocks);
   }
 

@@ -55,10 +55,9 @@ class NmsOverlap {
     CreateVecIndex(recordOffsets_, 0, kLanes);
     PipeBarrier<PIPE_V>();
     Muls(recordOffsets_, recordOffsets_, static_cast<int32_t>(kNmsRecordBytes), kLanes);
-    PipeBarrier<PIPE_V>();
   }
 
-  // Takes 64 records apart into a repeat for each field.
+  // Takes 64 records apart into a repeat for each field. The queue that they come through orders this after the above.
   __aicore__ void SetCandidates(const LocalTensor<int32_t>& records) {
     for (uint32_t field = 0; field < uint32_t{kLabelLow} + rule_.labelWords; ++field) {
       Gather(Lanes<int32_t>(field), records, recordOffsets_.ReinterpretCast<uint32_t>(), field * kFloatBytes, kLanes);

@@ -27,9 +27,8 @@ class NmsPacker {
         boxReader_(pipe, tiling.boxes, 4),
         labelReader_(pipe, tiling.labels, 1),
         records_(pipe, kTileBytes, 2) {
-    CreateVecIndex(ramp_, 0, kNmsPackBoxes);
     Duplicate(Field(kLabelLow), 0.0F, 2 * kPitch);
-    PipeBarrier<PIPE_V>();
+    CreateVecIndex(ramp_, 0, kNmsPackBoxes);  // builds on its first repeat, so that one is ready when it returns
 
     // Word `field` of record `box` comes from plane `field`, element `box`.
     const LocalTensor<int32_t> boxBytes = scratch_.ReinterpretCast<int32_t>();

@@ -65,25 +65,24 @@ class NmsSorter {
   }
 
   __aicore__ uint32_t Filter(uint32_t count) {
+    const LocalTensor<float> unsignedZeros = sortScratch_;
     PipeBarrier<PIPE_V>();
+    Adds(unsignedZeros, scores_, 0.0F, static_cast<int32_t>(count));  // -0 ties with +0, which Sort does not promise
     CompareScalar(passed_, scores_, tiling_.threshold, tiling_.keepEqual ? CMPMODE::GE : CMPMODE::GT,
                   RoundUp(count, kRepeatFloats));
     PipeBarrier<PIPE_V>();
     uint64_t length = 0;
-    GatherMask(passedScores_, scores_, passed_.ReinterpretCast<uint32_t>(), true, count, {1, 1, 0, 0}, length);
+    GatherMask(passedScores_, unsignedZeros, passed_.ReinterpretCast<uint32_t>(), true, count, {1, 1, 0, 0}, length);
     GatherMask(passedIndices_, ramp_, passed_.ReinterpretCast<uint32_t>(), true, count, {1, 1, 0, 0}, length);
-    Sync<HardEvent::V_S>();
+    PipeBarrier<PIPE_V>();
     return static_cast<uint32_t>(length);
   }
 
   __aicore__ void SortAndStore(const GlobalTensor<float>& to, uint32_t firstBox, uint32_t length) {
-    // Adding zero turns -0 into +0: they are equal scores, and Sort's order for them is not documented.
-    Adds(passedScores_, passedScores_, 0.0F, static_cast<int32_t>(length));
     Adds(passedIndices_, passedIndices_, static_cast<int32_t>(firstBox), static_cast<int32_t>(length));
     const uint32_t ragged = length % kSortStep;
     if (ragged > 0) {  // the filler sorts last, even after a real score of minus infinity
       uint64_t fillerLanes[2] = {(uint64_t{1} << kSortStep) - (uint64_t{1} << ragged), 0};
-      PipeBarrier<PIPE_V>();
       Duplicate(passedScores_[length - ragged], -__builtin_inff(), fillerLanes, 1, 1, kRepeatBlocks);
     }
     PipeBarrier<PIPE_V>();
