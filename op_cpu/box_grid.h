@@ -179,7 +179,7 @@ class BoxGrid {
       // Areas are positive, so with one side clamped, boxes that are apart have no positive quotient.
       const Floats intersection = xsimd::max(width, Floats(0)) * height;
       const Floats areas = Load(grid.area_ + i);
-      auto suppressed = intersection / ((areas + area) - intersection) > grid.threshold_;
+      auto suppressed = Divide(intersection, (areas + area) - intersection) > grid.threshold_;
       if (grid.labelled_) {
         const auto sameLow = Ints::load_aligned(grid.labelLow_ + i) == static_cast<int32_t>(box.label);
         const auto sameHigh = Ints::load_aligned(grid.labelHigh_ + i) == static_cast<int32_t>(box.label >> 32);

@@ -67,7 +67,7 @@ class BoxTile {
   const Floats height = xsimd::max(xsimd::min(a.y1, b.y1) - xsimd::max(a.y0, b.y0), Floats(0));
   const Floats intersection = width * height;
   const Floats areas = a.area + b.area;
-  return intersection / (overUnion ? areas - intersection : areas);
+  return Divide(intersection, overUnion ? areas - intersection : areas);
 }
 
 // Writes `count` elements of a row of `out`. values(i) gives a vector of them from the i-th on.

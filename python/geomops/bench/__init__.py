@@ -5,9 +5,11 @@ from __future__ import annotations
 import argparse
 import ctypes
 import json
+import os
 import platform
 import re
 from collections.abc import Iterator
+from importlib.metadata import distributions
 from pathlib import Path
 
 import geomops
@@ -60,7 +62,10 @@ def _machine() -> str:
     level = _backends.library("cpu").cdll.geomopsCpuLevel
     level.restype = ctypes.c_char_p
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{model[1] if model else platform.machine()}, level {level().decode()}, Python {platform.python_version()}"
+    cpu = f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, level {level().decode()}"
+    installed = {package.metadata["Name"].lower().replace("_", "-"): package.version for package in distributions()}
+    packages = ", ".join(f"{name} {installed[name]}" for name in _peers.PACKAGES if name in installed)
+    return f"{cpu}.\nPython {platform.python_version()}, {packages}."
 
 
 def _tables(options: argparse.Namespace) -> dict[str, Iterator[Row]]:

@@ -17,6 +17,10 @@ from geomops._arrays import Array
 from geomops.bench._report import progress
 from geomops.bench._workloads import BallQuery, Call, Iou, Nms, Workload
 
+PACKAGES = (
+    *("numpy", "scipy", "torchvision", "onnxruntime", "openvino", "opencv-python-headless"),
+    *("powerboxes", "lsnms", "cython-bbox", "pycocotools", "open3d", "open3d-cpu"),
+)
 # Above this many boxes, the peers that test all pairs need 8 s to a minute for a call, and are left out.
 ALL_PAIRS_LIMIT = 50_000
 _missing: set[str] = set()
