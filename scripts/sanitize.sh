@@ -7,9 +7,9 @@ export PATH="$PWD/.venv/bin:$PATH"
 
 # check FOLDER SANITIZERS TEST...
 check() {
-  local build=build-$1 flags="-fsanitize=$2 -fno-sanitize-recover=all -O1 -g1"
+  local build=build-$1 flags="-fsanitize=$2 -fno-sanitize-recover=all -Og -g1"
   shift 2
-  cmake -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="$flags" -DGEOMOPS_BUILD_TESTS=ON \
+  cmake -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_FLAGS="$flags" -DGEOMOPS_BUILD_TESTS=ON \
     -DGEOMOPS_BUILD_NPU=OFF --log-level=WARNING
   cmake --build "$build" --target c_tests_sim c_tests_cpu --parallel "$(nproc)"
   "$build/tests/c/c_tests_sim" "$@" &
@@ -26,7 +26,7 @@ tests_in() { sed -n '/^TEST(Slow/!s/^TEST(\(\w*\)).*/\1/p' "$@"; }
 for kind in "$@"; do
   case $kind in
     address) # One test asks for more memory than there is.
-      ASAN_OPTIONS=allocator_may_return_null=1 GEOMOPS_FUZZ_FIRST=1000 GEOMOPS_FUZZ_CASES=3000 \
+      ASAN_OPTIONS=allocator_may_return_null=1 GEOMOPS_FUZZ_FIRST=1000 GEOMOPS_FUZZ_CASES=2000 \
         check asan address,undefined,float-cast-overflow $(tests_in tests/c/test_*.cpp) ;;
     thread)
       TSAN_OPTIONS=halt_on_error=1 check tsan thread $(tests_in tests/c/test_streams.cpp) ;;

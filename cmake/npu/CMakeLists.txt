@@ -4,7 +4,7 @@ set(cann "$ENV{ASCEND_HOME_PATH}")
 find_package(ASC REQUIRED HINTS "${cann}/compiler/tikcpp/ascendc_kernel_cmake" "${cann}/lib64/cmake")
 project(geomops_npu LANGUAGES ASC CXX)
 
-get_filename_component(root ../.. ABSOLUTE)
+get_filename_component(root ../.. REALPATH)  # the compiler matches kernels to files by real path
 file(GLOB host_sources CONFIGURE_DEPENDS "${root}/op_host/*.cpp" "${root}/op_host/ascend/*.cpp")
 add_library(cust_opapi SHARED ${host_sources} "${root}/op_kernel/launch.asc")
 set_target_properties(cust_opapi PROPERTIES LINKER_LANGUAGE ASC CXX_STANDARD 17 SKIP_BUILD_RPATH ON)
