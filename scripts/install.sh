@@ -17,4 +17,8 @@ pip install --quiet 'scikit-build-core>=0.11' cmake ninja
 # Only the xsimd headers of pythran are wanted, and its dependencies conflict with torch's.
 pip install --quiet --no-deps 'pythran>=0.19'
 echo "Building geomops; the first time takes a few minutes."
-pip install --quiet --no-build-isolation -Cbuild-dir=build "$@" ".${extras:+[$extras]}"
+rm -rf build/wheel
+pip wheel --quiet --no-deps --no-build-isolation -Cbuild-dir=build --wheel-dir build/wheel "$@" .
+wheel=$(echo build/wheel/*.whl)
+pip install --quiet --no-deps --force-reinstall "$wheel"
+pip install --quiet --no-warn-conflicts "$wheel${extras:+[$extras]}"

@@ -1,9 +1,10 @@
-"""Each way to install, into a clean environment outside the checkout. Every native build takes minutes."""
+"""Each way to install, into a clean environment outside the checkout. Those that compile again are left out of CI."""
 
 import os
 import subprocess
 import sys
 import sysconfig
+import tarfile
 import zipfile
 
 import pytest
@@ -11,7 +12,6 @@ import pytest
 import geomops
 
 pytestmark = pytest.mark.slow
-OLDEST_PYTHON = os.environ.get("GEOMOPS_OLDEST_PYTHON")
 
 
 class Environment:
@@ -47,16 +47,24 @@ def sdist(repo, tmp_path_factory):
     return folder / f"geomops-{geomops.__version__}.tar.gz"
 
 
-def test_a_wheel_made_from_the_sdist(sdist, tmp_path):
-    environment = Environment(tmp_path)
-    environment.pip("wheel", "--no-deps", "--no-cache-dir", sdist)
+def test_the_wheel(build_dir, tmp_path):
+    """The one that scripts/install.sh made."""
     platform = sysconfig.get_platform().replace("-", "_")
-    wheel = tmp_path / f"geomops-{geomops.__version__}-py3-none-{platform}.whl"
+    wheel = build_dir.resolve() / f"wheel/geomops-{geomops.__version__}-py3-none-{platform}.whl"
     with zipfile.ZipFile(wheel) as archive:
         assert {"geomops/py.typed", "geomops/include/aclnnop/aclnn_iou.h"} <= set(archive.namelist())
+    environment = Environment(tmp_path)
     # The other tests run on NumPy 2.
     environment.pip("install", wheel, *(["numpy<2"] if sys.version_info < (3, 13) else []))
     environment.assert_it_works("sim", "cpu")
+
+
+def test_the_sdist_has_every_source_and_nothing_built(sdist, repo):
+    with tarfile.open(sdist) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    tracked = subprocess.check_output(["git", "ls-files"], cwd=repo, text=True).splitlines()
+    assert packed >= set(tracked)
+    assert not [name for name in packed if name.startswith((".venv", "build/", "python/geomops/lib/"))]
 
 
 def test_without_a_compiler(sdist, tmp_path):
@@ -76,9 +84,9 @@ def test_from_a_git_url(repo, tmp_path):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.skipif(not OLDEST_PYTHON, reason="set GEOMOPS_OLDEST_PYTHON to a Python 3.9")
-def test_from_the_sdist_with_the_oldest_of_everything(sdist, tmp_path):
-    environment = Environment(tmp_path, OLDEST_PYTHON)
-    environment.pip("install", sdist, "numpy==1.21.*", "ml_dtypes==0.2.*")
-    assert "Python 3.9" in environment.geomops("info")
+def test_from_the_sdist(sdist, tmp_path):
+    """Set GEOMOPS_OLDEST_PYTHON to a Python 3.9 to try the oldest versions of everything."""
+    python = os.environ.get("GEOMOPS_OLDEST_PYTHON")
+    environment = Environment(tmp_path, python or sys.executable)
+    environment.pip("install", sdist, *(["numpy==1.21.*", "ml_dtypes==0.2.*"] if python else []))
     environment.assert_it_works("sim", "cpu")

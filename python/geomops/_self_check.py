@@ -107,6 +107,11 @@ def _onnx_cases(rng: Generator) -> Cases:
     for size in (0, *EDGES):
         boxes, scores = clustered_boxes(rng, size)[None], tied_scores(rng, 1, 2, size)
         yield f"{size} boxes with tied scores", partial(non_max_suppression, boxes, scores, NO_LIMIT, 0.5)
+    for size in 5, 37, 4133:
+        # The sort's filler is -inf too, so these rely on the chip's sort being stable.
+        boxes, scores = random_boxes(rng, size, extent=3000)[None], tied_scores(rng, 1, 1, size)
+        scores[scores < 0.5] = -np.inf
+        yield f"{size} boxes, most scored -inf", partial(non_max_suppression, boxes, scores, NO_LIMIT, 0.5)
     for limit in 0, 1, 65, 701:
         boxes, scores = random_boxes(rng, 1500, extent=1500)[None], tied_scores(rng, 1, 1, 1500)
         yield f"limit {limit}", partial(non_max_suppression, boxes, scores, limit, 0.3)
