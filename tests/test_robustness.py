@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import itertools
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -15,6 +16,7 @@ from geomops._scenes import cloud, clustered_boxes, tied_scores
 from support import assert_same, each, output_of
 
 NATIVE = "cpu", "sim", "npu"
+SMALLEST_BLOCK = 32  # bytes, of glibc's malloc
 
 
 def small_calls(rng):
@@ -43,22 +45,37 @@ def heap_bytes():
 
 
 def growth_per_call(call, repeats):
-    for _ in range(20):
-        call()
-    before = heap_bytes(), len(gc.get_objects())
+    """In bytes of the C heap, and in Python objects."""
+    before = heap_bytes(), sys.getallocatedblocks()
     for _ in range(repeats):
         call()
-    return (heap_bytes() - before[0]) / repeats, (len(gc.get_objects()) - before[1]) / repeats
+    return (heap_bytes() - before[0]) / repeats, (sys.getallocatedblocks() - before[1]) / repeats
+
+
+def assert_no_leak(call, repeats):
+    # Caches fill once, which may spoil a round or two. A leak spoils every round.
+    rounds = (growth_per_call(call, repeats) for _ in range(4))
+    assert any(heap < SMALLEST_BLOCK / 2 and objects < 0.5 for heap, objects in rounds)
 
 
 @each("call", CALLS)
 @pytest.mark.backends(*NATIVE)
-@pytest.mark.parametrize("length", ["short", pytest.param("long", marks=pytest.mark.exhaustive)])
-def test_calls_leak_nothing(backend, call, length):
-    """25,000 calls of each operator; a simulated call is slow, so the short run makes fewer."""
-    heap, objects = growth_per_call(call, 300 if backend == "sim" and length == "short" else 25_000)
-    assert heap < 16  # half of the smallest block that malloc hands out
-    assert objects < 0.5
+def test_calls_leak_nothing(backend, call):
+    assert_no_leak(call, 25_000 if backend == "cpu" else 300)
+
+
+@pytest.mark.exhaustive
+@each("call", CALLS)
+@pytest.mark.backends("sim", "npu")
+def test_100000_calls_on_a_device_leak_nothing(backend, call):
+    assert_no_leak(call, 25_000)
+
+
+@pytest.mark.backends("cpu")
+def test_the_leak_test_notices_a_lost_descriptor(backend, monkeypatch):
+    monkeypatch.setattr(_backends.library(backend), "_destroy_tensor", lambda handle: None)
+    with pytest.raises(AssertionError):
+        assert_no_leak(CALLS["iou"], 300)
 
 
 class Saboteur:
@@ -123,8 +140,7 @@ def test_an_interrupt_between_the_phases_frees_the_executor(backend, monkeypatch
             CALLS["nms_onnx"]()
 
     monkeypatch.setattr(_memory.HostMemory if backend == "cpu" else _memory.DeviceMemory, "stream", interrupt)
-    heap, _ = growth_per_call(call, 1000)
-    assert heap < 16
+    assert_no_leak(call, 300)
 
 
 @pytest.mark.backends(*NATIVE)
