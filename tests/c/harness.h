@@ -18,7 +18,7 @@ namespace harness {
 bool Register(const char* name, void (*test)());
 
 // Ends a test that does not apply to this program.
-struct Skipped {};
+struct Skipped : std::exception {};
 
 // Ends the running test.
 template <typename... Parts>

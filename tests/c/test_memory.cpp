@@ -1,6 +1,7 @@
 // Leaks, and running out of memory.
-#include <malloc.h>
+#include <unistd.h>
 
+#include <fstream>
 #include <new>
 
 #include "tests/c/fuzz.h"
@@ -10,10 +11,12 @@
 
 namespace {
 
-// Includes what does not come from operator new.
-int64_t HeapBytes() {
-  const auto heap = mallinfo2();
-  return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
+// Shows what does not come from operator new.
+int64_t ResidentBytes() {
+  int64_t totalPages = 0;
+  int64_t residentPages = 0;
+  CHECK(std::ifstream("/proc/self/statm") >> totalPages >> residentPages);
+  return residentPages * getpagesize();
 }
 
 void CheckNoLeak(int calls) {
@@ -23,14 +26,12 @@ void CheckNoLeak(int calls) {
     CheckAnswer(samples.back(), Run(samples.back()));  // a first call may set things up for good
   }
   const int64_t allocations = LiveAllocations();
-  const int64_t bytes = HeapBytes();
   for (int index = 0; index < calls; ++index) {
     const Call& call = samples[index % samples.size()];
     Run(call);
     Succeed(Launch(call).Prepare());  // an executor that is never run
   }
   CHECK_EQ(LiveAllocations(), allocations);
-  CHECK(HeapBytes() - bytes < 256 * 1024);  // malloc's own caches
 }
 
 // Fails each allocation of a whole call in turn, from the descriptors to the synchronisation.
@@ -62,7 +63,12 @@ void CheckEachAllocationMayFail(const Call& call) {
 
 TEST(CallsLeakNothing) { CheckNoLeak(500); }
 
-TEST(SlowHundredThousandCallsLeakNothing) { CheckNoLeak(100000); }
+TEST(SlowHundredThousandCallsLeakNothing) {
+  CheckNoLeak(500);
+  const int64_t bytes = ResidentBytes();
+  CheckNoLeak(100000);
+  CHECK(ResidentBytes() - bytes < (1 << 20));  // less than malloc's smallest block for each call
+}
 
 TEST(AnyAllocationMayFail) {
   for (const Entry entry : kEntries) CheckEachAllocationMayFail(SampleCall(entry));
