@@ -77,6 +77,9 @@ void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst,
   const LaneSet set(lanes, bytes);
   if (set.Count() == 0) return;
   const Footprint to = set.Destination(core, dst, bytes);
+  const uint64_t repeats = set.Count() / set.PerRow();
+  if (repeats > kMostRepeats)
+    Fail("wrapped parameter", "the count needs ", repeats, " repeats, which the library cuts to 8 bits");
   const Footprint table = set.Source(core, "srcOffset", {offsets, 1, kRepeatBlocks * 4 / bytes}, sizeof(uint32_t));
   // The offsets must have arrived before they can say what else is read.
   core.CheckOrdered(Pipe::kV, table, false);

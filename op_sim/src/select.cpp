@@ -60,7 +60,7 @@ uint8_t* Choose(Core& core, const LaneSet& set, uint32_t bytes, uint64_t bitsPer
 
 }  // namespace
 
-void Compare(const Call& call, CMPMODE mode, Type type, const Lanes& lanes, const Local& bits, const Operand& src0,
+void Compare(const Call& call, CMPMODE mode, Type type, const Lanes& lanes, const Operand& bits, const Operand& src0,
              const Source& src1) {
   Core& core = Core::Begin(call);
   const uint32_t bytes = BytesOf(type);
@@ -70,11 +70,14 @@ void Compare(const Call& call, CMPMODE mode, Type type, const Lanes& lanes, cons
   if (!lanes.repeated && lanes.count % perRepeat != 0) {
     Fail("compare tail", "of ", lanes.count, " elements the chip compares only ", lanes.count / perRepeat * perRepeat);
   }
+  if (bits.blockStride != 1 || bits.repeatStride != kRepeatBlocks) {
+    Fail("bad parameter", "only strides of 1 and 8 are documented for a dst of bits");
+  }
   // The chip ignores the mask.
   const LaneSet set(lanes.repeated ? Lanes{perRepeat, nullptr, true, lanes.repeats} : lanes, bytes);
   const uint64_t count = set.Count();
   if (count == 0) return;
-  const Footprint to = core.Place("dst", bits, Footprint::Rows(count / perRepeat, perRepeat / 8, perRepeat / 8));
+  const Footprint to = core.Place("dst", bits.tensor, Footprint::Rows(count / perRepeat, perRepeat / 8, perRepeat / 8));
   const Footprint first = set.Source(core, "src0", src0, bytes);
   const Footprint second = set.Source(core, src1, bytes);
   CheckOverlap(to, first);

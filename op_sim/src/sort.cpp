@@ -85,8 +85,9 @@ uint32_t CheckMerge(const Merge& merge) {
     Fail("bad parameter", "validBit is not 3, 7 or 15");
   const uint32_t listCount = __builtin_popcount(merge.validBits);
   bool repeatable = listCount == kMergeLists && !merge.stopWhenExhausted;
+  // The instruction gets all four lengths, used or not.
+  for (const uint32_t length : merge.lengths) CheckRange("a list's length", length, 0, kLongestList);
   for (uint32_t list = 0; list < listCount; ++list) {
-    CheckRange("a list's length", merge.lengths[list], 0, kLongestList);
     repeatable = repeatable && merge.lengths[list] == merge.lengths[0] &&
                  merge.lists[list].begin == From(merge.lists[0], uint64_t{list} * merge.lengths[0]).begin;
   }

@@ -24,6 +24,28 @@ TEST(StrideWraps) {
   });
 }
 
+TEST(GatherCountWraps) {
+  Catches("needs 256 repeats", [](Rig& r, bool faulty) {
+    const LocalTensor<uint32_t> offsets(TPosition::VECCALC, 1 << 16, 1 << 14);
+    const LocalTensor<float> dst(TPosition::VECCALC, 2 << 16, 1 << 14);
+    Duplicate(offsets, 0U, 1 << 14);
+    PipeBarrier<PIPE_V>();
+    Gather(dst, r.x, offsets, 0, (1 << 14) - (faulty ? 0 : 1));
+  });
+}
+
+TEST(StridedCompareBits) {
+  Catches("a dst of bits",
+          [](Rig& r, bool faulty) { Compare(r.bits, r.x, r.y, CMPMODE::LT, 64, 2, {1, 1, 1, faulty ? 1 : 8, 8, 8}); });
+}
+
+TEST(UnusedListIsTooLong) {
+  Catches("length is 4096", [](Rig& r, bool faulty) {
+    const uint16_t lengths[] = {4, 4, 0, static_cast<uint16_t>(faulty ? 4096 : 4095)};
+    MrgSort(r.z, {r.y, r.y, r.y, r.y}, {lengths, false, 3, 1});
+  });
+}
+
 TEST(TooManyRows) {
   Catches("blockCount is 4096", [](Rig& r, bool faulty) { DataCopy(r.z, r.in, {faulty ? 4096 : 4095, 0, 0, 0}); });
 }

@@ -166,7 +166,7 @@ void Elementwise(const Call& call, Op op, Type type, const Lanes& lanes, const O
 void Duplicate(const Call& call, Type type, const Lanes& lanes, const Operand& dst, uint64_t value);
 void Cast(const Call& call, Type to, Type from, AscendC::RoundMode mode, const Lanes& lanes, const Operand& dst,
           const Operand& src);
-void Compare(const Call& call, AscendC::CMPMODE mode, Type type, const Lanes& lanes, const Local& bits,
+void Compare(const Call& call, AscendC::CMPMODE mode, Type type, const Lanes& lanes, const Operand& bits,
              const Operand& src0, const Source& src1);
 void Select(const Call& call, AscendC::SELMODE mode, Type type, const Lanes& lanes, const Operand& dst,
             const Local& bits, const Operand& src0, const Source& src1);

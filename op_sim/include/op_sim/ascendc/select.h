@@ -7,10 +7,11 @@ namespace op_sim {
 
 template <typename T, typename U>
 void CompareInto(const Call& call, const AscendC::LocalTensor<U>& bits, AscendC::CMPMODE mode, const Lanes& lanes,
-                 const Operand& src0, const Source& src1) {
+                 const Operand& src0, const Source& src1, uint32_t dstBlockStride = 1,
+                 uint32_t dstRepeatStride = kRepeatBlocks) {
   static_assert(kIsOneOf<T, half, float, int32_t> && kIsOneOf<U, uint8_t, int8_t>,
                 "Atlas A2 lacks this call for this type");
-  Compare(call, mode, TypeOf<T>(), lanes, bits.SimBytes(), src0, src1);
+  Compare(call, mode, TypeOf<T>(), lanes, {bits.SimBytes(), dstBlockStride, dstRepeatStride}, src0, src1);
 }
 
 template <typename T, typename U>
@@ -39,7 +40,8 @@ void Compare(const LocalTensor<U>& bits, const LocalTensor<T>& src0, const Local
              op_sim::Site site = op_sim::Here()) {
   const op_sim::Operand second{src1.SimBytes(), strides.src1BlkStride, strides.src1RepStride};
   op_sim::CompareInto<T>({"Compare", site}, bits, mode, mask.Repeat(repeats),
-                         {src0.SimBytes(), strides.src0BlkStride, strides.src0RepStride}, {&second});
+                         {src0.SimBytes(), strides.src0BlkStride, strides.src0RepStride}, {&second},
+                         strides.dstBlkStride, strides.dstRepStride);
 }
 
 template <typename T, typename U>
@@ -55,7 +57,7 @@ void CompareScalar(const LocalTensor<U>& bits, const LocalTensor<T>& src, T scal
                    op_sim::Site site = op_sim::Here()) {
   op_sim::CompareInto<T>({"CompareScalar", site}, bits, mode, mask.Repeat(repeats),
                          {src.SimBytes(), strides.srcBlkStride, strides.srcRepStride},
-                         {nullptr, op_sim::ToWord(scalar)});
+                         {nullptr, op_sim::ToWord(scalar)}, strides.dstBlkStride, strides.dstRepStride);
 }
 
 template <typename T, typename U>
