@@ -13,6 +13,7 @@ import ctypes
 import inspect
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -27,7 +28,13 @@ REPO = Path(__file__).resolve().parents[1]
 WORK = REPO / "build" / "mutants"
 SITES = WORK / "sites.json"
 SOURCES = ["CMakeLists.txt", "LICENSE", "acl_shim", "cmake", "op_host", "op_kernel", "op_sim", "python"]
-SUITES = ["test_iou.py", "test_stack_ball_query.py", "test_nms_onnx.py", "test_nms_labelled.py"]
+SUITES = [
+    "test_iou.py",
+    "test_stack_ball_query.py",
+    "test_nms_onnx.py",
+    "test_nms_labelled.py",
+    "test_device_tensors.py",
+]
 
 SYNCHRONISATION = re.compile(r"(\b(Sync|PipeBarrier|SetFlag|WaitFlag)<[\w:]+>|\b\w+\.(EnQue|FreeTensor))\([^;\n]*\);")
 SWITCH = """
@@ -108,6 +115,10 @@ class Mutator:
             finally:
                 self.removed.value = -1
         return result
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        # Neighbouring tests take the same paths, so a mixed order reaches every mutant sooner.
+        random.Random(0).shuffle(items)
 
     def pytest_runtest_setup(self) -> None:
         if not self.tries:

@@ -3,7 +3,7 @@
 namespace op_sim {
 
 Core& Core::Current() {
-  thread_local const std::unique_ptr<Core> core(new Core);
+  thread_local const auto core = std::make_unique<Core>();
   return *core;
 }
 

@@ -36,7 +36,9 @@ std::string Text(const Parts&... parts) {
   return out.str();
 }
 
+// By value, so that string literals of every length share one instantiation.
 template <typename... Parts>
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[noreturn, gnu::cold, gnu::noinline]] void Fail(const char* kind, Parts... detail) {
   throw Fault(Text(kind, ": ", detail...));
 }

@@ -278,15 +278,13 @@ void Not(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::Mask mask
 
 template <typename T>
 void Duplicate(const LocalTensor<T>& dst, const T& scalar, int32_t count, op_sim::Site site = op_sim::Here()) {
-  static_assert(op_sim::kIs16Or32Bits<T>, "Atlas A2 lacks this call for this type");
-  op_sim::Duplicate({"Duplicate", site}, op_sim::TypeOf<T>(), {count}, {dst.SimBytes()}, op_sim::ToWord(scalar));
+  op_sim::Duplicate({"Duplicate", site}, op_sim::MovableTypeOf<T>(), {count}, {dst.SimBytes()}, op_sim::ToWord(scalar));
 }
 
 template <typename T>
 void Duplicate(const LocalTensor<T>& dst, const T& scalar, op_sim::Mask mask, op_sim::Field8 repeats,
                op_sim::Field16 blockStride, op_sim::Field8 repeatStride, op_sim::Site site = op_sim::Here()) {
-  static_assert(op_sim::kIs16Or32Bits<T>, "Atlas A2 lacks this call for this type");
-  op_sim::Duplicate({"Duplicate", site}, op_sim::TypeOf<T>(), mask.Repeat(repeats),
+  op_sim::Duplicate({"Duplicate", site}, op_sim::MovableTypeOf<T>(), mask.Repeat(repeats),
                     {dst.SimBytes(), blockStride, repeatStride}, op_sim::ToWord(scalar));
 }
 

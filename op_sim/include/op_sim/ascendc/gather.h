@@ -30,15 +30,9 @@ struct GatherMaskParams {
 namespace op_sim {
 
 template <typename T>
-constexpr Type MovedType() {
-  static_assert(kIs16Or32Bits<T>, "Atlas A2 lacks this call for this type");
-  return TypeOf<T>();
-}
-
-template <typename T>
 uint64_t GatherByPattern(Site site, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
                          const Source& pattern, bool counted, uint32_t count, const AscendC::GatherMaskParams& params) {
-  return GatherMask({"GatherMask", site}, MovedType<T>(), counted ? count : kRepeatBytes / sizeof(T),
+  return GatherMask({"GatherMask", site}, MovableTypeOf<T>(), counted ? count : kRepeatBytes / sizeof(T),
                     params.repeatTimes, dst.SimBytes(),
                     {src.SimBytes(), params.src0BlockStride, params.src0RepeatStride}, pattern);
 }
@@ -50,14 +44,14 @@ namespace AscendC {
 template <typename T>
 void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::Field8 repeats, const BrcbRepeatParams& strides,
           op_sim::Site site = op_sim::Here()) {
-  op_sim::Brcb({"Brcb", site}, op_sim::MovedType<T>(), repeats,
+  op_sim::Brcb({"Brcb", site}, op_sim::MovableTypeOf<T>(), repeats,
                {dst.SimBytes(), strides.dstBlkStride, strides.dstRepStride}, src.SimBytes());
 }
 
 template <typename T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& byteOffsets,
             uint32_t baseBytes, uint32_t count, op_sim::Site site = op_sim::Here()) {
-  op_sim::Gather({"Gather", site}, op_sim::MovedType<T>(), {count}, {dst.SimBytes()}, src.SimBytes(),
+  op_sim::Gather({"Gather", site}, op_sim::MovableTypeOf<T>(), {count}, {dst.SimBytes()}, src.SimBytes(),
                  byteOffsets.SimBytes(), baseBytes);
 }
 
@@ -65,7 +59,7 @@ template <typename T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& byteOffsets,
             uint32_t baseBytes, op_sim::ConstMask mask, op_sim::Field8 repeats, op_sim::Field16 dstRepStride,
             op_sim::Site site = op_sim::Here()) {
-  op_sim::Gather({"Gather", site}, op_sim::MovedType<T>(), mask.Repeat(repeats), {dst.SimBytes(), 1, dstRepStride},
+  op_sim::Gather({"Gather", site}, op_sim::MovableTypeOf<T>(), mask.Repeat(repeats), {dst.SimBytes(), 1, dstRepStride},
                  src.SimBytes(), byteOffsets.SimBytes(), baseBytes);
 }
 

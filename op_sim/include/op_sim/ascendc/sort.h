@@ -3,16 +3,6 @@
 
 #include "op_sim/ascendc/gather.h"
 
-namespace op_sim {
-
-template <typename T>
-constexpr Type ScoreType() {
-  static_assert(kIsHalfOrFloat<T>, "Atlas A2 lacks this call for this type");
-  return TypeOf<T>();
-}
-
-}  // namespace op_sim
-
 namespace AscendC {
 
 struct MrgSort4Info {
@@ -55,23 +45,24 @@ uint32_t GetSortOffset(uint32_t records) {
 template <typename T>
 void Sort32(const LocalTensor<T>& dst, const LocalTensor<T>& scores, const LocalTensor<uint32_t>& indices,
             int32_t repeats, op_sim::Site site = op_sim::Here()) {
-  op_sim::Sort32({"Sort32", site}, op_sim::ScoreType<T>(), dst.SimBytes(), scores.SimBytes(), indices.SimBytes(),
+  op_sim::Sort32({"Sort32", site}, op_sim::FloatTypeOf<T>(), dst.SimBytes(), scores.SimBytes(), indices.SimBytes(),
                  repeats);
 }
 
 template <typename T, bool isFullSort>
 void Sort(const LocalTensor<T>& dst, const LocalTensor<T>& scores, const LocalTensor<uint32_t>& indices,
           LocalTensor<T>& tmp, int32_t repeats, op_sim::Site site = op_sim::Here()) {
-  op_sim::Sort32({"Sort", site}, op_sim::ScoreType<T>(), dst.SimBytes(), scores.SimBytes(), indices.SimBytes(),
+  op_sim::Sort32({"Sort", site}, op_sim::FloatTypeOf<T>(), dst.SimBytes(), scores.SimBytes(), indices.SimBytes(),
                  repeats);
-  if (isFullSort) op_sim::MergeGroups({"Sort", site}, op_sim::ScoreType<T>(), dst.SimBytes(), tmp.SimBytes(), repeats);
+  if (isFullSort)
+    op_sim::MergeGroups({"Sort", site}, op_sim::FloatTypeOf<T>(), dst.SimBytes(), tmp.SimBytes(), repeats);
 }
 
 template <typename T>
 void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src, const MrgSort4Info& info,
              op_sim::Site site = op_sim::Here()) {
   const uint16_t* lengths = info.elementLengths;
-  op_sim::MergeSort({"MrgSort", site}, op_sim::ScoreType<T>(), dst.SimBytes(),
+  op_sim::MergeSort({"MrgSort", site}, op_sim::FloatTypeOf<T>(), dst.SimBytes(),
                     {{src.src1.SimBytes(), src.src2.SimBytes(), src.src3.SimBytes(), src.src4.SimBytes()},
                      {lengths[0], lengths[1], lengths[2], lengths[3]},
                      info.validBit,
@@ -107,7 +98,7 @@ void Concat(LocalTensor<T>& concat, const LocalTensor<T>& src, const LocalTensor
 template <typename T>
 void Extract(const LocalTensor<T>& scores, const LocalTensor<uint32_t>& indices, const LocalTensor<T>& sorted,
              op_sim::Field8 repeats, op_sim::Site site = op_sim::Here()) {
-  constexpr uint8_t kScores = op_sim::ScoreType<T>() == op_sim::Type::kHalf ? 3 : 1;
+  constexpr uint8_t kScores = op_sim::FloatTypeOf<T>() == op_sim::Type::kHalf ? 3 : 1;
   constexpr uint8_t kIndices = 2;
   const GatherMaskParams params{1, repeats, DEFAULT_REPEAT_STRIDE, 0};
   uint64_t kept = 0;

@@ -68,6 +68,18 @@ constexpr Type TypeOf() {
 }
 
 template <typename T>
+constexpr Type MovableTypeOf() {
+  static_assert(kIs16Or32Bits<T>, "Atlas A2 lacks this call for this type");
+  return TypeOf<T>();
+}
+
+template <typename T>
+constexpr Type FloatTypeOf() {
+  static_assert(kIsHalfOrFloat<T>, "Atlas A2 lacks this call for this type");
+  return TypeOf<T>();
+}
+
+template <typename T>
 uint64_t ToWord(const T& value) {
   static_assert(sizeof(T) <= sizeof(uint64_t));
   uint64_t word = 0;
