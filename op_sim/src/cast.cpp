@@ -10,6 +10,7 @@ namespace {
 using AscendC::RoundMode;
 
 struct BFloat16 {
+  BFloat16() = default;
   explicit BFloat16(float value) : bits(FloatToBFloat16(value)) {}
   explicit operator float() const { return BFloat16ToFloat(bits); }
 

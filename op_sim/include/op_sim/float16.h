@@ -6,11 +6,14 @@
 namespace op_sim {
 
 template <typename To, typename From>
-constexpr To BitCast(From from) {
-  return __builtin_bit_cast(To, from);
+To BitCast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(&to, &from, sizeof(To));
+  return to;
 }
 
-constexpr float HalfToFloat(uint16_t bits) {
+inline float HalfToFloat(uint16_t bits) {
   const uint32_t sign = (bits & 0x8000U) << 16;
   const uint32_t shifted = (bits & 0x7FFFU) << 13;
   // Scaling moves the exponent's bias and normalises subnormals at once.
@@ -18,7 +21,7 @@ constexpr float HalfToFloat(uint16_t bits) {
   return BitCast<float>(sign | (shifted >= 0x0F800000U ? shifted | 0x7F800000U : finite));
 }
 
-constexpr uint16_t FloatToHalf(float value) {
+inline uint16_t FloatToHalf(float value) {
   const uint32_t sign = (BitCast<uint32_t>(value) >> 16) & 0x8000U;
   const uint32_t magnitude = BitCast<uint32_t>(value) & 0x7FFFFFFFU;
   if (magnitude >= BitCast<uint32_t>(65536.0F)) return sign | (magnitude > 0x7F800000U ? 0x7E00U : 0x7C00U);
@@ -29,9 +32,9 @@ constexpr uint16_t FloatToHalf(float value) {
   return sign | ((magnitude - (112U << 23) + 0xFFFU + ((magnitude >> 13) & 1U)) >> 13);
 }
 
-constexpr float BFloat16ToFloat(uint16_t bits) { return BitCast<float>(uint32_t{bits} << 16); }
+inline float BFloat16ToFloat(uint16_t bits) { return BitCast<float>(uint32_t{bits} << 16); }
 
-constexpr uint16_t FloatToBFloat16(float value) {
+inline uint16_t FloatToBFloat16(float value) {
   const auto bits = BitCast<uint32_t>(value);
   if ((bits & 0x7FFFFFFFU) > 0x7F800000U) return (bits >> 16) | 0x40U;
   return (bits + 0x7FFFU + ((bits >> 16) & 1U)) >> 16;

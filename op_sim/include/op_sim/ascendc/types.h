@@ -27,8 +27,8 @@ class half {
  public:
   half() = default;
   template <typename T, typename = std::enable_if_t<std::is_arithmetic_v<T>>>
-  constexpr half(T value) : bits_(op_sim::FloatToHalf(static_cast<float>(value))) {}
-  constexpr operator float() const { return op_sim::HalfToFloat(bits_); }
+  half(T value) : bits_(op_sim::FloatToHalf(static_cast<float>(value))) {}
+  operator float() const { return op_sim::HalfToFloat(bits_); }
 
  private:
   uint16_t bits_;
@@ -39,7 +39,7 @@ class bfloat16_t {
  public:
   bfloat16_t() = default;
   template <typename T, typename = std::enable_if_t<std::is_arithmetic_v<T>>>
-  constexpr bfloat16_t(T value) : bits_(op_sim::FloatToBFloat16(static_cast<float>(value))) {}
+  bfloat16_t(T value) : bits_(op_sim::FloatToBFloat16(static_cast<float>(value))) {}
 
  private:
   [[maybe_unused]] uint16_t bits_;
