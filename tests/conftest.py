@@ -1,6 +1,8 @@
 """Options and fixtures for every suite. Select with -k, as in `pytest -k "sim and ball"`."""
 
+import importlib.util
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,12 @@ import pytest
 import geomops
 
 pytest.register_assert_rewrite("support")
+
+# tests/ is on the path for its helpers. Its folders must not pass for packages that are not installed.
+for package in "torch", "torch_npu":
+    spec = importlib.util.find_spec(package)
+    if spec is not None and spec.origin is None:
+        sys.modules[package] = None
 
 REPO = Path(__file__).resolve().parents[1]
 DATA = REPO.parent / "shared" / "data"
