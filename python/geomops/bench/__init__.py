@@ -9,7 +9,7 @@ import os
 import platform
 import re
 from collections.abc import Iterator
-from importlib.metadata import distributions
+from importlib.metadata import distributions, version
 from pathlib import Path
 
 import geomops
@@ -63,8 +63,7 @@ def _machine() -> str:
     level.restype = ctypes.c_char_p
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cpu = f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, level {level().decode()}"
-    installed = {package.metadata["Name"].lower().replace("_", "-"): package.version for package in distributions()}
-    packages = ", ".join(f"{name} {installed[name]}" for name in _peers.PACKAGES if name in installed)
+    packages = ", ".join(f"{name} {version(name)}" for name in _peers.PACKAGES if any(distributions(name=name)))
     return f"{cpu}.\nPython {platform.python_version()}, {packages}."
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import geomops
 from geomops._arrays import Array
 from geomops.bench._report import Row
-from geomops.bench._workloads import BallQuery, Iou, Workload
+from geomops.bench._workloads import BallQuery, Workload
 
 TARGET_MICROSECONDS = {
     "IoU 4096 x 4096": 70,
@@ -34,13 +34,16 @@ STEPS_PER_DISTANCE = 9  # three differences, three squares, two sums and a compa
 
 
 def bound_microseconds(workload: Workload, result: Array) -> float:
-    """The time to move inputs and result once; for ball query, to test each point up to a ball's last."""
-    if isinstance(workload, BallQuery):
-        full = result[:, -1] > result[:, 0]
-        pairs = int(np.where(full, result[:, -1] + 1, workload.points.shape[1]).sum())
-        return pairs * STEPS_PER_DISTANCE / LANES_PER_MICROSECOND
-    second = workload.others if isinstance(workload, Iou) else workload.scores
-    return float(workload.boxes.nbytes + second.nbytes + result.nbytes) / BYTES_PER_MICROSECOND
+    """The time to move the inputs and the result once."""
+    inputs = [value for value in vars(workload).values() if isinstance(value, np.ndarray)]
+    return sum(array.nbytes for array in (*inputs, result)) / BYTES_PER_MICROSECOND
+
+
+def _scan_microseconds(workload: BallQuery, result: Array) -> float:
+    """The vector time to test each centre against all points up to its last. Skipping far points can beat it."""
+    full = result[:, -1] > result[:, 0]
+    pairs = int(np.where(full, result[:, -1] + 1, workload.points.shape[1]).sum())
+    return pairs * STEPS_PER_DISTANCE / LANES_PER_MICROSECOND
 
 
 def estimates(workloads: Iterable[Workload]) -> Iterator[Row]:
@@ -56,6 +59,7 @@ def estimates(workloads: Iterable[Workload]) -> Iterator[Row]:
             "with slow GatherMask": profile.slow_gather_microseconds,
             "target us": TARGET_MICROSECONDS.get(workload.name),
             "bound us": bound_microseconds(workload, result),
+            "plain scan us": _scan_microseconds(workload, result) if isinstance(workload, BallQuery) else None,
             "launches": len(profile.launches),
             "simulator s": seconds,
             "equals cpu": "yes" if np.array_equal(result, workload.call("cpu")()) else "NO",
