@@ -28,12 +28,6 @@ def bfloat16() -> np.dtype[Any]:
     return dtype
 
 
-def __getattr__(name: str) -> Any:
-    if name == "BFLOAT16":
-        return bfloat16()
-    raise AttributeError(name)
-
-
 def coordinates(name: str, value: Any, empty_shape: tuple[int, ...]) -> Array:
     """An empty list, which has no shape to speak of, takes `empty_shape`."""
     array = _as_array(name, value)

@@ -22,12 +22,12 @@ def float_type(name: str, tensor: Tensor) -> torch.dtype:
 def to_array(tensor: Tensor) -> _arrays.Array:
     """Shares a CPU tensor's memory, and copies any other's."""
     if tensor.dtype is torch.bfloat16:
-        return np.asarray(tensor.view(torch.int16).numpy(force=True).view(_arrays.BFLOAT16))
+        return np.asarray(tensor.view(torch.int16).numpy(force=True).view(_arrays.bfloat16()))
     return tensor.numpy(force=True)
 
 
 def from_array(array: _arrays.Array) -> Tensor:
-    if array.dtype == _arrays.BFLOAT16:
+    if _arrays.type_name(array.dtype) == "bfloat16":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)
 
