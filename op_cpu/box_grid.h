@@ -114,7 +114,7 @@ class BoxGrid {
       std::array<float, kSamples> sides;
       int64_t count = 0;
       for (int64_t sample = 0; sample < kSamples; ++sample) {
-        const Box& box = boxes[sample * count_ / kSamples];
+        const Box& box = boxes[SamplePlace(sample, count_)];
         positions[count] = box.Position(axis);
         sides[count] = box.Side(axis);
         count += box.Area() >= kTinyArea && std::abs(positions[count]) < 0x1p100F ? 1 : 0;

@@ -92,7 +92,7 @@ double SampledShare(const NmsProblem& problem) {
     for (int64_t i = 0; i < kSamples; ++i) {
       const int64_t offset = i % scores.shape[0] * scores.stride[0] +
                              i * scores.shape[1] / kSamples * scores.stride[1] +
-                             (i * 37 % kSamples) * scores.shape[2] / kSamples * scores.stride[2];
+                             SamplePlace(i, scores.shape[2]) * scores.stride[2];
       passed += Widen(data[offset]) >= lowest ? 1 : 0;
     }
   });

@@ -25,6 +25,11 @@ constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 constexpr int64_t CeilDiv(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr int64_t RoundUp(int64_t value, int64_t multiple) { return CeilDiv(value, multiple) * multiple; }
 
+// Where in [0, count) to take the i-th sample. Golden-ratio steps: equal ones would see one phase of a periodic input.
+constexpr int64_t SamplePlace(int64_t i, int64_t count) {
+  return (static_cast<uint32_t>(i * 0x9E3779B9) * count) >> 32;
+}
+
 inline Floats Load(const float* from) { return Floats::load_unaligned(from); }
 
 // Correctly rounded. On NEON, xsimd's own operator multiplies by an estimate of the reciprocal.
