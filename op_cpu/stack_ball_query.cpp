@@ -12,6 +12,7 @@ namespace geomops::GEOMOPS_LEVEL {
 namespace {
 
 constexpr int64_t kBlock = 256;           // points read at a time
+constexpr int64_t kFirstBlock = 32;       // enough to choose between brute force and the table
 constexpr int64_t kBallsWorthTable = 64;  // with fewer, testing all costs about as much as one look-up
 constexpr int64_t kTestsPerInsert = 256;  // listing a ball in the table costs about this many distance tests
 constexpr int64_t kTestsPerHit = 48;      // and finding a point through the table, this many
@@ -45,7 +46,8 @@ class Search {
       if (mayIndex && sparse && open_ >= kBallsWorthTable && task.points - next_ > kTestsPerInsert) {
         LookUpBlocks();
       } else {
-        sparse = ScanBlock() * kTestsPerHit < open_ * kBlock;
+        const int64_t count = ReadBlock(next_ == 0 ? kFirstBlock : kBlock);
+        sparse = ScanBlock(count) * kTestsPerHit < open_ * count;
       }
       DropFullBalls();
     }
@@ -66,16 +68,15 @@ class Search {
     });
   }
 
-  int64_t ReadBlock() {
-    const int64_t count = std::min(kBlock, task_.points - next_);
+  int64_t ReadBlock(int64_t most) {
+    const int64_t count = std::min(most, task_.points - next_);
     block_.Read(Transposed(problem_.points), task_.firstPoint + next_, count);
     return count;
   }
 
-  // Tests every open ball against the next block of points. Returns how many joined one.
-  int64_t ScanBlock() {
+  // Tests every open ball against the block's points. Returns how many joined one.
+  int64_t ScanBlock(int64_t count) {
     int64_t hits = 0;
-    const int64_t count = ReadBlock();
     const int64_t step = problem_.indices.stride[1];
     const Floats radiusSquared = problem_.radiusSquared;
     for (int32_t b = 0; b < open_; ++b) {
@@ -106,7 +107,7 @@ class Search {
     int64_t filled = 0;
     int64_t tests = 0;
     while (next_ < task_.points && filled < open_ && (2 * filled < open_ || tests < kTestsPerInsert * open_)) {
-      const int64_t count = ReadBlock();
+      const int64_t count = ReadBlock(kBlock);
       std::array<uint32_t, kBlock> buckets;
       for (int64_t i = 0; i < count; ++i) buckets[i] = table_.BucketOf(x[i], y[i], z[i]);
 
