@@ -29,7 +29,7 @@ class NmsOverlap {
 
   // Offsets in floats, free of bank conflicts: each instruction on pairs takes one source from each of the first two
   // banks, a repeat out of step. In the third, rows fill the even repeats and the candidates' fields the odd ones.
-  static constexpr uint32_t kBankFloats = 64 * 1024 / kFloatBytes;
+  static constexpr uint32_t kBankFloats = kBankBytes / kFloatBytes;
   static constexpr uint32_t kPairs = kMaxRows * kLanes;
   static constexpr uint32_t kWidths = 0;  // then the intersections
   static constexpr uint32_t kTops = kWidths + kPairs;
