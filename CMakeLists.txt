@@ -20,11 +20,11 @@ if(GEOMOPS_BUILD_NPU)
   install(PROGRAMS "${npu_library}" DESTINATION lib)
 endif()
 
-# Without a compiler the Python package still installs, with its NumPy back end alone.
+# Without Linux or a compiler the Python package still installs, with its NumPy back end alone.
 include(CheckLanguage)
 check_language(CXX)
-if(NOT CMAKE_CXX_COMPILER)
-  message(WARNING "No C++ compiler was found, so no native back end is built.")
+if(NOT CMAKE_CXX_COMPILER OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  message(WARNING "The native back ends need Linux and a C++ compiler, so none is built.")
   return()
 endif()
 enable_language(CXX)

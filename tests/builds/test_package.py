@@ -46,3 +46,9 @@ def test_a_failed_device_build_names_the_option_that_skips_it(repo, tmp_path):
     assert "-DGEOMOPS_BUILD_NPU=OFF" in run("cmake", "--build", tmp_path / "build", fails=True, **broken)
     run(*configure, "-DGEOMOPS_BUILD_NPU=OFF", **broken)
     run("cmake", "--build", tmp_path / "build", **broken)
+
+
+def test_other_systems_get_no_native_back_end(repo, tmp_path):
+    run("cmake", "-S", repo, "-B", tmp_path, "-DCMAKE_SYSTEM_NAME=Darwin")
+    run("cmake", "--build", tmp_path)
+    assert not (tmp_path / "lib").exists()
