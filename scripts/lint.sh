@@ -4,12 +4,14 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH="$PWD/.venv/bin:$PATH"
 pip install --quiet ruff==0.17.8 mypy==2.5.0 clang-format==23.1.5 clang-tidy==23.1.7
+.venv-torch/bin/pip install --quiet matplotlib
 
 ruff check .
 ruff format --check .
 mypy --python-executable .venv-torch/bin/python
 git ls-files -z '*.c' '*.cpp' '*.h' '*.asc' | xargs -0 clang-format --dry-run --Werror
 
-# The kernels are checked through the simulator's copy of launch.asc.
+# The kernels are checked through the simulator's copy of launch.asc. The other copies repeat op_cpu for each level.
 python -c 'import json; print(*sorted({unit["file"] for unit in json.load(open("build/compile_commands.json"))}), sep="\n")' |
+  grep -v /build/op_cpu/ |
   xargs -d '\n' -n 4 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option

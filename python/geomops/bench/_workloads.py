@@ -96,7 +96,7 @@ Workload = Union[Iou, Nms, BallQuery]
 
 def side_by_side(rows: Array, times: int, step: Array) -> Array:
     """Shifted copies, so that a larger scene has the same density."""
-    return np.concatenate([rows + copy * step for copy in range(times)], axis=-2).astype(np.float32)
+    return np.asarray(np.concatenate([rows + copy * step for copy in range(times)], axis=-2), np.float32)
 
 
 def workloads(pattern: str, data: Path | None) -> Iterator[Workload]:
