@@ -32,7 +32,8 @@ aclnnStatus aclnnIouGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* g
     RequireWritable(result, {first, second});
 
     if (m == 0 || n == 0) return Plan{};
-    return MakePlan(IouProblem{first, second, result, eps, modeName == "iof", aligned});
+    // An eps of -0 could make a width -0, whose maximum with 0 differs between instruction sets.
+    return MakePlan(IouProblem{first, second, result, std::abs(eps), modeName == "iof", aligned});
   });
 }
 

@@ -47,6 +47,11 @@ def test_torch_npu_example(mode, corner):
     np.testing.assert_allclose(geomops.iou(bboxes, gtboxes, mode, 0.01).T, expected, rtol=0, atol=1e-4)
 
 
+@pytest.mark.parametrize("eps", [0.0, -0.0])
+def test_boxes_that_meet_at_minus_zero_give_plus_zero(eps):
+    assert_same(geomops.iou([[-1, 0, -0.0, 1]], [[0, 0, 1, 1]], eps=eps), np.zeros((1, 1), np.float32))
+
+
 @pytest.mark.parametrize(("eps", "expected"), [(0, 1 / 3), (0.01, 0.5)])
 def test_eps_enters_the_intersection(eps, expected):
     overlap = geomops.iou([[0, 0, 0.02, 0.02]], [[0.01, 0, 0.03, 0.02]], eps=eps)

@@ -11,7 +11,7 @@ BLOCK_PAIRS = 1 << 15  # pairs worked on at a time, which bounds the temporaries
 
 @np.errstate(all="ignore")
 def iou(bboxes: Array, gtboxes: Array, mode: str, eps: float, aligned: bool, out: Array) -> None:
-    margin = np.float32(eps)
+    margin = np.float32(abs(eps))  # -0 counts as 0
     boxes, truths = _planes(bboxes), _planes(gtboxes)
     width = max(min(out.shape[1], BLOCK_PAIRS), 1)
     for rows in _blocks(out.shape[0], BLOCK_PAIRS // width):

@@ -111,7 +111,7 @@ constexpr int64_t kMostBoxes = 5000;
 void DrawIou(Dice& dice, Call& call) {
   call.aligned = dice.OneIn(4);
   call.mode = dice.Pick({"iou", "iof"});
-  call.eps = dice.Pick<float>({0, 0, 0.01F, 1});
+  call.eps = dice.Pick<float>({0, -0.0F, 0.01F, 1});
   int64_t m = dice.Extent(9000);
   int64_t n = call.aligned ? m : dice.Extent(kMostPairs / (m + 1));
   if (dice.OneIn(2)) std::swap(m, n);
