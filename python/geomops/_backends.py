@@ -97,7 +97,7 @@ def library(name: str) -> _aclnn.Library:
             return _aclnn.Library(_operator_package(), ctypes.CDLL("libnnopbase.so"))
         path = _library_path(name)
         if not path.exists():
-            reason = "it was not built, for want of a C++17 compiler on Linux; reinstall geomops with g++ or clang++"
+            reason = "it was not built, for want of a C++17 compiler; install g++ or clang++ on Linux, then reinstall"
             raise UnavailableError(name, reason)
         cdll = ctypes.CDLL(str(path))
         return _aclnn.Library(cdll, cdll)
