@@ -9,8 +9,7 @@ import pytest
 from build_support import ENTRIES, STRICT, configure_consumer, exported, run
 
 TORCH_NPU = importlib.util.find_spec("torch_npu")
-# Without the wheel, that finds the folder tests/torch_npu, which has no origin.
-pytestmark = pytest.mark.skipif(TORCH_NPU is None or TORCH_NPU.origin is None, reason="torch-npu is not installed")
+pytestmark = pytest.mark.skipif(TORCH_NPU is None, reason="torch-npu is not installed")
 
 
 @pytest.fixture

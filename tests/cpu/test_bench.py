@@ -1,8 +1,6 @@
 """`geomops bench` runs, compares answers and refuses bad options. Its times are not checked."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -10,13 +8,14 @@ import pytest
 from geomops import bench
 from geomops.bench import _npu, _peers, _sim
 from geomops.bench._workloads import BallQuery, Iou, Nms, workloads
+from support import output_of
 
 
 def run_bench(tmp_path, *options):
     """In a process of its own, since it sets thread counts."""
     path = tmp_path / "run.json"
-    command = [sys.executable, "-m", "geomops", "bench", "--seconds", "0.001", "--json", path, *options]
-    return subprocess.check_output(command, text=True, timeout=600), json.loads(path.read_text())["tables"]
+    text = output_of("-m", "geomops", "bench", "--seconds", "0.001", "--json", path, *options, timeout=600)
+    return text, json.loads(path.read_text())["tables"]
 
 
 @pytest.fixture

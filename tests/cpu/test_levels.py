@@ -1,13 +1,14 @@
 """Each instruction set that this machine has gives the right answers, and none leaks into another's code."""
 
-import os
 import platform
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+
+from build_support import run
+from support import run_python
 
 FLAGS = {"baseline": set(), "avx2": {"avx2"}, "avx512": {"avx512f", "avx512dq", "avx512vl", "avx512bw"}}
 LEVELS = [level for level, flags in FLAGS.items() if flags <= set(Path("/proc/cpuinfo").read_text().split())]
@@ -23,28 +24,22 @@ geomops.iou([[0, 0, 1, 1]], [[0, 0, 1, 1]], backend="cpu")
 """
 
 
-def run_at(level, *command, cwd=None):
-    environment = {**os.environ, "GEOMOPS_CPU_LEVEL": level}
-    return subprocess.run(command, env=environment, cwd=cwd, capture_output=True, text=True, timeout=900, check=False)
-
-
 @pytest.mark.parametrize(("forced", "expected"), [("", LEVELS[-1]), *zip(LEVELS, LEVELS)])
 def test_level_in_use(forced, expected):
-    result = run_at(forced, sys.executable, "-c", REPORT_LEVEL)
+    result = run_python("-c", REPORT_LEVEL, GEOMOPS_CPU_LEVEL=forced)
     assert (result.returncode, result.stdout) == (0, f"{expected}\n"), result.stderr
 
 
 @pytest.mark.parametrize("forced", ["avx3", *(level for level in FLAGS if level not in LEVELS)])
 def test_level_that_the_cpu_lacks_is_refused(forced):
-    result = run_at(forced, sys.executable, "-c", REPORT_LEVEL)
+    result = run_python("-c", REPORT_LEVEL, GEOMOPS_CPU_LEVEL=forced)
     assert (result.returncode, result.stdout) == (1, "none\n")
     assert f"GEOMOPS_CPU_LEVEL must be a level that this CPU has ({', '.join(LEVELS)}), got '{forced}'" in result.stderr
 
 
 @each_level
 def test_fuzzer(build_dir, level):
-    result = run_at(level, build_dir / "tests" / "c" / "c_tests_cpu", "Fuzz")
-    assert result.returncode == 0, result.stdout + result.stderr
+    assert run(build_dir / "tests" / "c" / "c_tests_cpu", "Fuzz", GEOMOPS_CPU_LEVEL=level).endswith("ok Fuzz\n")
 
 
 @pytest.mark.slow
@@ -52,7 +47,8 @@ def test_fuzzer(build_dir, level):
 def test_operator_suites(repo, level):
     files = [f"tests/test_{name}.py" for name in ("iou", "stack_ball_query", "nms_onnx", "nms_labelled")]
     files += ["tests/cpu/test_spatial_indexes.py", "tests/cpu/test_half_types.py"]
-    result = run_at(level, sys.executable, "-m", "pytest", "-qx", "-pno:cacheprovider", "-kcpu", *files, cwd=repo)
+    options = "-qx", "-pno:cacheprovider", "-kcpu"
+    result = run_python("-m", "pytest", *options, *files, cwd=repo, timeout=900, GEOMOPS_CPU_LEVEL=level)
     assert result.returncode == 0, result.stdout
 
 
