@@ -62,7 +62,6 @@ if("sim" IN_LIST GEOMOPS_BACKENDS)
 endif()
 if("cpu" IN_LIST GEOMOPS_BACKENDS)
   add_subdirectory(op_cpu)
-  target_compile_options(op_cpu PRIVATE $<$<CONFIG:Sanitize>:-Og>)  # instrumented, -O3 takes four times as long to compile
   geomops_add_library(cpu op_host_cpu op_cpu)
 endif()
 

@@ -18,6 +18,8 @@ target_link_libraries(op_cpu PUBLIC Threads::Threads PRIVATE op_host_headers)
 # Optimised in every build type. The standard library's helpers are then inlined: an out-of-line copy would be shared
 # between levels, and the linker might keep the one that this CPU cannot run.
 target_compile_options(op_cpu PRIVATE -O3 -fno-trapping-math -Wno-psabi)
+# Except under the sanitizers, where -O3 takes four times as long to compile.
+target_compile_options(op_cpu PRIVATE $<$<CONFIG:Sanitize>:-Og>)
 
 set(operators iou nms stack_ball_query)
 list(TRANSFORM operators APPEND .cpp)
