@@ -26,7 +26,7 @@ tests_in() { sed -n '/^TEST(Slow/!s/^TEST(\(\w*\)).*/\1/p' "$@"; }
 for kind in "$@"; do
   case $kind in
     address) # One test asks for more memory than there is.
-      ASAN_OPTIONS=allocator_may_return_null=1 GEOMOPS_FUZZ_FIRST=1000 GEOMOPS_FUZZ_CASES=2000 \
+      ASAN_OPTIONS=allocator_may_return_null=1 GEOMOPS_FUZZ_FIRST=1000 GEOMOPS_FUZZ_CASES=3000 \
         check asan address,undefined,float-cast-overflow $(tests_in tests/c/test_*.cpp) ;;
     thread)
       TSAN_OPTIONS=halt_on_error=1 check tsan thread $(tests_in tests/c/test_streams.cpp) ;;
