@@ -1,4 +1,4 @@
-// Every constant of the time estimate, in cycles unless named otherwise. docs/simulator.md explains the model.
+// Every constant of the time estimate, in cycles unless named otherwise. docs/estimates.md explains the model.
 //
 // Sources:
 //   [doc]    asc-devkit, the appendix on the theoretical performance of vector instructions
