@@ -53,6 +53,10 @@ function(geomops_add_library backend)
   install(TARGETS geomops_${backend} LIBRARY DESTINATION lib)
 endfunction()
 
+# Our own headers are included by their path from here.
+add_library(root_headers INTERFACE)
+target_include_directories(root_headers INTERFACE "${PROJECT_SOURCE_DIR}")
+
 add_subdirectory(acl_shim EXCLUDE_FROM_ALL)
 add_subdirectory(op_host EXCLUDE_FROM_ALL)
 if("sim" IN_LIST GEOMOPS_BACKENDS)
@@ -62,7 +66,7 @@ if("sim" IN_LIST GEOMOPS_BACKENDS)
 endif()
 if("cpu" IN_LIST GEOMOPS_BACKENDS)
   add_subdirectory(op_cpu)
-  geomops_add_library(cpu op_host_cpu op_cpu)
+  geomops_add_library(cpu op_cpu)
 endif()
 
 install(DIRECTORY op_host/include/ DESTINATION include)

@@ -1,13 +1,13 @@
 add_library(acl_shim_headers INTERFACE)
-target_include_directories(acl_shim_headers INTERFACE include ${PROJECT_SOURCE_DIR})
+target_include_directories(acl_shim_headers INTERFACE include)
 
 # A library takes acl_shim and one of the two devices.
 add_library(acl_shim OBJECT descriptors.cpp memory.cpp runtime.cpp streams.cpp)
-target_link_libraries(acl_shim PUBLIC acl_shim_headers Threads::Threads)
+target_link_libraries(acl_shim PUBLIC root_headers acl_shim_headers Threads::Threads)
 
 foreach(backend IN LISTS GEOMOPS_BACKENDS)
   add_library(acl_shim_${backend} OBJECT ${backend}_device.cpp)
-  target_link_libraries(acl_shim_${backend} PUBLIC acl_shim_headers)
+  target_link_libraries(acl_shim_${backend} PUBLIC root_headers acl_shim_headers)
 endforeach()
 if(TARGET acl_shim_sim)
   target_link_libraries(acl_shim_sim PRIVATE op_sim)

@@ -12,7 +12,9 @@ if(NOT EXISTS "${XSIMD_INCLUDE_DIR}/xsimd/xsimd.hpp")
   message(FATAL_ERROR "The cpu back end needs xsimd 14: `pip install 'pythran>=0.19'`, or set XSIMD_INCLUDE_DIR.")
 endif()
 
-add_library(op_cpu OBJECT dispatch.cpp sort.cpp threads.cpp)
+file(GLOB shared CONFIGURE_DEPENDS *.cpp)
+file(GLOB operators CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp)
+add_library(op_cpu OBJECT ${shared} ${operators})
 target_include_directories(op_cpu SYSTEM PRIVATE ${XSIMD_INCLUDE_DIR})
 target_link_libraries(op_cpu PUBLIC Threads::Threads PRIVATE op_host_headers)
 # Optimised in every build type. The standard library's helpers are then inlined: an out-of-line copy would be shared
@@ -20,10 +22,6 @@ target_link_libraries(op_cpu PUBLIC Threads::Threads PRIVATE op_host_headers)
 target_compile_options(op_cpu PRIVATE -O3 -fno-trapping-math -Wno-psabi)
 # Except under the sanitizers, where -O3 takes four times as long to compile.
 target_compile_options(op_cpu PRIVATE $<$<CONFIG:Sanitize>:-Og>)
-
-set(operators iou nms stack_ball_query)
-list(TRANSFORM operators APPEND .cpp)
-target_sources(op_cpu PRIVATE ${operators})
 
 function(add_level level)
   foreach(source IN LISTS operators)

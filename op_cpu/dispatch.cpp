@@ -1,35 +1,29 @@
 // Picks the instruction set, once per process: the best that the CPU has, or the one that GEOMOPS_CPU_LEVEL names.
+#include <array>
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "geomops.h"
 #include "op_cpu/levels.h"
+#include "op_host/executor.h"
 
 namespace geomops {
 namespace {
 
-struct Level {
-  const char* name;
-  Plan (*iou)(const IouProblem&);
-  Plan (*ballQuery)(const BallQueryProblem&);
-  Plan (*nms)(const NmsProblem&);
-};
+enum Level : uint8_t { kBaseline, kAvx2, kAvx512 };
+constexpr std::array kLevelNames = {"baseline", "avx2", "avx512"};
 
-// From the oldest to the best.
-std::vector<Level> LevelsOfThisCpu() {
-  std::vector<Level> levels = {{"baseline", baseline::MakePlan, baseline::MakePlan, baseline::MakePlan}};
+// A CPU has every level below its best.
+Level BestLevel() {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) {
-    levels.push_back({"avx2", avx2::MakePlan, avx2::MakePlan, avx2::MakePlan});
-  }
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
       __builtin_cpu_supports("avx512bw")) {
-    levels.push_back({"avx512", avx512::MakePlan, avx512::MakePlan, avx512::MakePlan});
+    return kAvx512;
   }
+  if (__builtin_cpu_supports("avx2")) return kAvx2;
 #endif
-  return levels;
+  return kBaseline;
 }
 
 std::string Environment(const char* name) {
@@ -38,36 +32,48 @@ std::string Environment(const char* name) {
 }
 
 Level ChooseLevel() {
-  const std::vector<Level> levels = LevelsOfThisCpu();
+  const Level best = BestLevel();
   const std::string forced = Environment("GEOMOPS_CPU_LEVEL");
-  if (forced.empty()) return levels.back();
+  if (forced.empty()) return best;
   std::string names;
-  for (const Level& level : levels) {
-    if (forced == level.name) return level;
-    names += (names.empty() ? "" : ", ") + std::string(level.name);
+  for (int level = kBaseline; level <= best; ++level) {
+    if (forced == kLevelNames[level]) return static_cast<Level>(level);
+    names += (names.empty() ? "" : ", ") + std::string(kLevelNames[level]);
   }
   throw std::runtime_error("GEOMOPS_CPU_LEVEL must be a level that this CPU has (" + names + "), got '" + forced + "'");
 }
 
-const Level& CurrentLevel() {
+Level CurrentLevel() {
   static const Level kLevel = ChooseLevel();
   return kLevel;
+}
+
+template <class Problem>
+Plan AtCurrentLevel(const Problem& problem) {
+  [[maybe_unused]] const Level level = CurrentLevel();
+#ifdef __x86_64__
+  if (level == kAvx512) return avx512::MakePlan(problem);
+  if (level == kAvx2) return avx2::MakePlan(problem);
+#endif
+  return baseline::MakePlan(problem);
 }
 
 }  // namespace
 
 bool UseSpatialIndexes() { return Environment("GEOMOPS_CPU_BRUTE_FORCE") != "1"; }
 
-Plan MakePlan(const IouProblem& problem) { return CurrentLevel().iou(problem); }
-Plan MakePlan(const BallQueryProblem& problem) { return CurrentLevel().ballQuery(problem); }
-Plan MakePlan(const NmsProblem& problem) { return CurrentLevel().nms(problem); }
+// One line for each operator. `struct` declares the problem, so its header is not needed here.
+Plan MakePlan(const struct IouProblem& problem) { return AtCurrentLevel(problem); }
+Plan MakePlan(const struct NmsProblem& problem) { return AtCurrentLevel(problem); }
+Plan MakePlan(const struct BallQueryProblem& problem) { return AtCurrentLevel(problem); }
 
 }  // namespace geomops
 
 extern "C" const char* geomopsCpuLevel() {
   try {
-    return geomops::CurrentLevel().name;
-  } catch (const std::exception&) {
-    return "none";  // every operator then fails with the reason
+    return geomops::kLevelNames[geomops::CurrentLevel()];
+  } catch (...) {
+    geomops::ReportException(__func__);
+    return "none";
   }
 }

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "op_cpu/simd.h"
-#include "op_host/problem.h"
+#include "op_host/view.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 

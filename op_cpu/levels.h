@@ -1,4 +1,5 @@
 // The operators as compiled for each instruction set. On aarch64 there is only the baseline, which is NEON.
+// An operator's plan.cpp specialises MakePlan in the namespace of the level that it is being compiled for.
 #pragma once
 
 #include "op_host/plan.h"
@@ -6,21 +7,18 @@
 namespace geomops {
 
 namespace baseline {
-Plan MakePlan(const IouProblem& problem);
-Plan MakePlan(const BallQueryProblem& problem);
-Plan MakePlan(const NmsProblem& problem);
+template <class Problem>
+Plan MakePlan(const Problem& problem);
 }  // namespace baseline
 
 namespace avx2 {
-Plan MakePlan(const IouProblem& problem);
-Plan MakePlan(const BallQueryProblem& problem);
-Plan MakePlan(const NmsProblem& problem);
+template <class Problem>
+Plan MakePlan(const Problem& problem);
 }  // namespace avx2
 
 namespace avx512 {
-Plan MakePlan(const IouProblem& problem);
-Plan MakePlan(const BallQueryProblem& problem);
-Plan MakePlan(const NmsProblem& problem);
+template <class Problem>
+Plan MakePlan(const Problem& problem);
 }  // namespace avx512
 
 // False under GEOMOPS_CPU_BRUTE_FORCE=1, which lets tests and benchmarks compare the spatial indexes with their

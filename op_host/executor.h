@@ -32,7 +32,7 @@ aclnnStatus Prepare(const char* entry, uint64_t* workspaceSize, aclOpExecutor** 
 aclnnStatus Execute(const char* entry, void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
                     aclrtStream stream) noexcept;
 
-// Calls plan.run, with what the back end needs around it: see ascend/run_plan.cpp and cpu/run_plan.cpp.
+// Calls plan.run, with what the back end needs around it: see ascend/run_plan.cpp and op_cpu/run_plan.cpp.
 void RunPlan(const Plan& plan, std::byte* workspace, aclrtStream stream);
 
 }  // namespace geomops

@@ -1,4 +1,5 @@
-// The seam between the aclnn entries and a back end: op_host/ascend and op_cpu each define MakePlan.
+// The seam between the aclnn entries and a back end. Each operator's problem.h declares a MakePlan, which its
+// ascend.cpp defines for the device and op_cpu/dispatch.cpp for the CPU.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +7,6 @@
 #include <functional>
 
 #include "acl/acl.h"
-#include "op_host/problem.h"
 
 namespace geomops {
 
@@ -15,9 +15,5 @@ struct Plan {
   uint64_t workspaceBytes = 0;
   std::function<void(std::byte* workspace, aclrtStream stream)> run;
 };
-
-Plan MakePlan(const IouProblem& problem);
-Plan MakePlan(const BallQueryProblem& problem);
-Plan MakePlan(const NmsProblem& problem);
 
 }  // namespace geomops

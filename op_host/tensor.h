@@ -7,7 +7,7 @@
 
 #include "geomops.h"
 #include "op_host/error.h"
-#include "op_host/problem.h"
+#include "op_host/view.h"
 
 namespace geomops {
 

@@ -17,7 +17,8 @@ function(op_sim_add_asc target file)
   get_filename_component(source "${file}" ABSOLUTE)
   get_filename_component(folder "${source}" DIRECTORY)
   get_filename_component(name "${source}" NAME)
-  set(output "${CMAKE_CURRENT_BINARY_DIR}/${target}_${name}.cpp")
+  get_filename_component(parent "${folder}" NAME)  # files in different folders may share a name
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${target}_${parent}_${name}.cpp")
   set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/cmake/rewrite_launches.cmake")
   add_custom_command(
     OUTPUT "${output}"

@@ -27,7 +27,7 @@ import pytest
 REPO = Path(__file__).resolve().parents[1]
 WORK = REPO / "build" / "mutants"
 SITES = WORK / "sites.json"
-SOURCES = ["CMakeLists.txt", "LICENSE", "acl_shim", "cmake", "op_host", "op_kernel", "op_sim", "python"]
+SOURCES = ["CMakeLists.txt", "LICENSE", "acl_shim", "cmake", "op_common", "op_host", "op_kernel", "op_sim", "python"]
 SUITES = [
     "test_iou.py",
     "test_stack_ball_query.py",
@@ -37,10 +37,12 @@ SUITES = [
 ]
 
 SYNCHRONISATION = re.compile(r"(\b(Sync|PipeBarrier|SetFlag|WaitFlag)<[\w:]+>|\b\w+\.(EnQue|FreeTensor))\([^;\n]*\);")
+# What is left of a synchronisation that is written in a way that the pattern above does not take.
+MISSED = re.compile(r"\b(Sync|PipeBarrier|SetFlag|WaitFlag)<|\b(EnQue|FreeTensor)[(<]")
 SWITCH = """
 extern "C" {{
-int geomopsRemovedSync = -1;
-bool geomopsReachedSyncs[{count}];
+[[gnu::weak]] int geomopsRemovedSync = -1;
+[[gnu::weak]] bool geomopsReachedSyncs[{count}];
 }}
 inline bool Keeps(int site) {{
   geomopsReachedSyncs[site] = true;
@@ -50,16 +52,32 @@ inline bool Keeps(int site) {{
 """
 
 
-def instrument(header: Path, sites: list[str]) -> None:
+def run(*command: str | Path) -> str:
+    environment = {**os.environ, "CCACHE_BASEDIR": str(WORK)}
+    return subprocess.run(command, cwd=WORK, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def kernel_files(sources: list[Path]) -> list[Path]:
+    """The sources and all that they include, as the preprocessor finds it, apart from the simulator."""
+    names = [source.relative_to(WORK) for source in sources]
+    rules = run("c++", "-MM", "-std=c++17", "-I.", "-isystem", "op_sim/include", "-xc++", *names)
+    return sorted({WORK / word for word in rules.split() if word != "\\" and not word.endswith(":")})
+
+
+def instrument(file: Path, sites: list[str]) -> None:
     """Puts each synchronisation under the switch, and appends its description to `sites`."""
-    text = header.read_text()
+    text = file.read_text()
+
+    def place(match: re.Match[str]) -> str:
+        return f"{file.relative_to(WORK)}:{len(match.string[: match.end()].splitlines())}"
 
     def guard(match: re.Match[str]) -> str:
-        line = text.count("\n", 0, match.start()) + 1
-        sites.append(f"op_kernel/{header.name}:{line}: {match[0]}")
+        sites.append(f"{place(match)}: {match[0]}")
         return f"Keeps({len(sites) - 1}) ? static_cast<void>({match[0][:-1]}) : void();"
 
-    header.write_text(SYNCHRONISATION.sub(guard, text))
+    if missed := MISSED.search(SYNCHRONISATION.sub("", re.sub("//.*", "", text))):
+        sys.exit(f"{place(missed)}: write this synchronisation as a plain statement on one line, so it can be removed")
+    file.write_text(SYNCHRONISATION.sub(guard, text))
 
 
 def build() -> None:
@@ -70,19 +88,16 @@ def build() -> None:
         else:
             WORK.mkdir(parents=True, exist_ok=True)
             shutil.copy2(REPO / name, WORK)
+    run("cmake", "-B", "build", "-DGEOMOPS_BACKENDS=sim")
+    sources = [Path(line) for line in (WORK / "build" / "op_kernel" / "sources.txt").read_text().splitlines()]
     sites: list[str] = []
-    for header in sorted((WORK / "op_kernel").glob("*.h")):
-        instrument(header, sites)
+    for file in kernel_files(sources):
+        instrument(file, sites)
     SITES.write_text(json.dumps(sites))
-    launches = WORK / "op_kernel" / "launch.asc"
-    launches.write_text(SWITCH.format(count=len(sites)) + launches.read_text())
-    for arguments in (
-        ["-B", "build", "-DGEOMOPS_BACKENDS=sim"],
-        ["--build", "build", "--parallel", str(os.cpu_count())],
-        ["--install", "build", "--prefix", "python/geomops"],
-    ):
-        environment = {**os.environ, "CCACHE_BASEDIR": str(WORK)}
-        subprocess.run(["cmake", *arguments], cwd=WORK, env=environment, stdout=subprocess.DEVNULL, check=True)
+    for source in sources:
+        source.write_text(SWITCH.format(count=len(sites)) + source.read_text())
+    run("cmake", "--build", "build", "--parallel", str(os.cpu_count()))
+    run("cmake", "--install", "build", "--prefix", "python/geomops")
 
 
 class Mutator:

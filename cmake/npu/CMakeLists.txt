@@ -5,8 +5,8 @@ find_package(ASC REQUIRED HINTS "${cann}/compiler/tikcpp/ascendc_kernel_cmake" "
 project(geomops_npu LANGUAGES ASC CXX)
 
 get_filename_component(root ../.. REALPATH)  # the compiler matches kernels to files by real path
-file(GLOB host_sources CONFIGURE_DEPENDS "${root}/op_host/*.cpp" "${root}/op_host/ascend/*.cpp")
-add_library(cust_opapi SHARED ${host_sources} "${root}/op_kernel/launch.asc")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/op_host/*.cpp" "${root}/op_kernel/*.asc")
+add_library(cust_opapi SHARED ${sources})
 set_target_properties(cust_opapi PROPERTIES LINKER_LANGUAGE ASC CXX_STANDARD 17 SKIP_BUILD_RPATH ON)
 
 # Ours come first: CANN has headers of the same names in aclnnop/.

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "op_host/problem.h"
-#include "op_kernel/layout.h"
+#include "op_host/view.h"
+#include "op_kernel/common/layout.h"
 
 namespace geomops {
 

@@ -35,7 +35,8 @@ const char* geomopsLastError(void);
 /* Frees an executor that will not be run; phase 2 frees the others. Null is allowed. */
 void geomopsDestroyExecutor(aclOpExecutor* executor);
 
-/* In the cpu library only: the most threads that one call may use, and the instruction set in use. */
+/* In the cpu library only: the most threads that one call may use, and the instruction set in use.
+   The level is "none" if GEOMOPS_CPU_LEVEL names one that this CPU lacks; geomopsLastError then says so. */
 void geomopsSetNumThreads(int32_t count);
 const char* geomopsCpuLevel(void);
 

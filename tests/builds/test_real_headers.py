@@ -60,7 +60,8 @@ def test_device_build_compiles_its_host_code_and_is_packaged(repo, cann, tmp_pat
     environment = {"ASCEND_HOME_PATH": str(cann), "GEOMOPS_BUILD_DIR": str(build)}
     run("cmake", "-S", repo, "-B", build, "-DGEOMOPS_BACKENDS=", **environment)
     log = run(repo / "scripts/build_package.sh", tmp_path / "dist", **environment)
-    assert re.search(r"bisheng .*--npu-arch=dav-2201 --cce-auto-sync=off .*launch\.asc", log)
+    compiled = re.findall(r"bisheng .*--npu-arch=dav-2201 --cce-auto-sync=off .*/(op_kernel/.*\.asc)", log)
+    assert {repo / source for source in compiled} == set(repo.glob("op_kernel/**/*.asc"))
     assert "[-W" not in log  # no compiler warning
 
     (archive,) = (tmp_path / "dist").glob("geomops-*-npu-linux-*.tar.gz")

@@ -77,9 +77,12 @@ def source(folder, statements):
     return path
 
 
-def test_our_kernels_pass(check, repo):
-    result = check(repo / "op_kernel" / "launch.asc", f"-I{repo}")
-    assert result.returncode == 0, result.stdout + result.stderr
+def test_our_kernels_pass(check, repo, build_dir):
+    sources = (build_dir / "op_kernel" / "sources.txt").read_text().splitlines()
+    assert sources
+    for source in sources:
+        result = check(source, f"-I{repo}")
+        assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_twins_pass(check, tmp_path):

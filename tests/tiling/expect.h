@@ -8,7 +8,7 @@
 #include <iostream>
 
 #include "op_host/ascend/chip.h"
-#include "op_kernel/layout.h"
+#include "op_kernel/common/layout.h"
 
 namespace geomops {
 

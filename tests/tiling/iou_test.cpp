@@ -1,4 +1,4 @@
-#include "op_host/ascend/iou_tiling.h"
+#include "op_host/iou/tiling.h"
 #include "tests/tiling/expect.h"
 
 namespace geomops {

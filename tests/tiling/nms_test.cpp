@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "op_host/ascend/nms_tiling.h"
+#include "op_host/nms/tiling.h"
 #include "tests/tiling/expect.h"
 
 namespace geomops {

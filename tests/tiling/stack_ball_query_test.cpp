@@ -1,4 +1,4 @@
-#include "op_host/ascend/stack_ball_query_tiling.h"
+#include "op_host/stack_ball_query/tiling.h"
 #include "tests/tiling/expect.h"
 
 namespace geomops {

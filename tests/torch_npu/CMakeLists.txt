@@ -3,7 +3,7 @@
 set(cann "${PROJECT_BINARY_DIR}/fake_cann/op_api/lib")
 
 add_library(ascendcl SHARED ascendcl.cpp)
-target_link_libraries(ascendcl PRIVATE geomops_sim acl_shim_headers ${CMAKE_DL_LIBS})
+target_link_libraries(ascendcl PRIVATE geomops_sim root_headers acl_shim_headers ${CMAKE_DL_LIBS})
 set_target_properties(ascendcl PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${cann}")
 
 function(define_as body)

@@ -1,0 +1,163 @@
+// The three NMS entries. Each becomes the same NmsProblem.
+#include <algorithm>
+#include <cmath>
+
+#include "aclnnop/aclnn_geom_nms.h"
+#include "aclnnop/aclnn_non_max_suppression.h"
+#include "op_host/array.h"
+#include "op_host/executor.h"
+#include "op_host/nms/problem.h"
+#include "op_host/tensor.h"
+
+namespace geomops {
+namespace {
+
+constexpr int64_t kMaxBoxes = int64_t{1} << 30;
+constexpr int64_t kMaxGroups = int64_t{1} << 24;
+
+void CheckLimits(int64_t boxCount, double iouThreshold) {
+  Require(boxCount <= kMaxBoxes, "boxes must hold at most 2^30 boxes in a batch, got ", boxCount);
+  Require(iouThreshold >= 0 && iouThreshold <= 1, "iouThreshold must be in [0, 1], got ", iouThreshold);
+}
+
+Tensor<1> ReadCount(const aclTensor* tensor, const char* name, std::initializer_list<Footprint> others) {
+  const auto count = ReadTensor<1>(tensor, name, Kind::kInteger);
+  RequireShape(count, {1});
+  RequireWritable(count, others);
+  return count;
+}
+
+// A float exceeds `value` exactly when it exceeds the result.
+float RoundDown(double value) {
+  const auto nearest = static_cast<float>(value);
+  return nearest > value ? std::nextafter(nearest, 0.0F) : nearest;
+}
+
+template <size_t Rank>
+View<Rank + 1> WithLeadingAxis(const View<Rank>& view) {
+  View<Rank + 1> result{view.data, view.type, {1}, {view.shape[0] * view.stride[0]}};
+  std::copy(view.shape.begin(), view.shape.end(), result.shape.begin() + 1);
+  std::copy(view.stride.begin(), view.stride.end(), result.stride.begin() + 1);
+  return result;
+}
+
+View<2> AsColumn(const View<1>& view) { return {view.data, view.type, {view.shape[0], 1}, {view.stride[0], 1}}; }
+
+struct OnnxArguments {
+  const aclTensor* boxes;
+  const aclTensor* scores;
+  int64_t maxOutputBoxesPerClass;
+  float iouThreshold;
+  std::optional<float> scoreThreshold;
+  int32_t centerPointBox;
+  bool padded;
+  const aclTensor* selectedIndices;
+  const aclTensor* selectedCount;  // null for CANN's entry, which has none
+};
+
+Plan PlanOnnx(const OnnxArguments& arguments) {
+  const auto boxes = ReadTensor<3>(arguments.boxes, "boxes", Kind::kFloating);
+  const auto scores = ReadTensor<3>(arguments.scores, "scores", Kind::kFloating);
+  const auto selected = ReadTensor<2>(arguments.selectedIndices, "selectedIndices", Kind::kInteger);
+  Require(arguments.centerPointBox == 0 || arguments.centerPointBox == 1, "centerPointBox must be 0 or 1, got ",
+          arguments.centerPointBox);
+
+  const int64_t batches = boxes.shape[0];
+  const int64_t boxCount = boxes.shape[1];
+  const int64_t classes = scores.shape[1];
+  RequireShape(boxes, {batches, boxCount, 4});
+  RequireShape(scores, {batches, classes, boxCount});
+  CheckLimits(boxCount, arguments.iouThreshold);
+  Require(batches * classes <= kMaxGroups, "scores must hold at most 2^24 batches x classes, got shape ", scores.shape);
+
+  const int64_t limit = std::clamp<int64_t>(arguments.maxOutputBoxesPerClass, 0, boxCount);
+  const int64_t rows = batches * classes * limit;
+  Require(rows <= INT32_MAX, "maxOutputBoxesPerClass must keep batches x classes x limit below 2^31, got ", rows);
+  Require(selected.shape[0] >= rows && selected.shape[1] == 3, "selectedIndices must have shape (at least ", rows,
+          ", 3), got ", selected.shape);
+  RequireWritable(selected, {boxes, scores});
+
+  std::optional<View<1>> count;
+  if (arguments.selectedCount != nullptr) {
+    count = ReadCount(arguments.selectedCount, "selectedCount", {boxes, scores, selected});
+  }
+  const BoxFormat format = arguments.centerPointBox == 1 ? BoxFormat::kCenterSize : BoxFormat::kAnyCorners;
+  return MakePlan(NmsProblem{boxes, scores, std::nullopt, selected, count, format, limit, arguments.iouThreshold,
+                             arguments.scoreThreshold, arguments.padded});
+}
+
+}  // namespace
+}  // namespace geomops
+
+using namespace geomops;
+
+aclnnStatus aclnnNonMaxSuppressionGetWorkspaceSize(const aclTensor* boxes, const aclTensor* scores,
+                                                   aclIntArray* maxOutputBoxesPerClass, aclFloatArray* iouThreshold,
+                                                   aclFloatArray* scoreThreshold, int32_t centerPointBox,
+                                                   aclTensor* selectedIndices, uint64_t* workspaceSize,
+                                                   aclOpExecutor** executor) {
+  return Prepare(__func__, workspaceSize, executor, [&] {
+    RequireNotNull(maxOutputBoxesPerClass, "maxOutputBoxesPerClass");
+    const std::optional<float> threshold = FirstValue(iouThreshold);
+    if (!threshold) Fail(Status::kNullArgument, "iouThreshold is null or empty");
+    return PlanOnnx({boxes, scores, FirstValue(maxOutputBoxesPerClass).value_or(0), *threshold,
+                     FirstValue(scoreThreshold), centerPointBox, /*padded=*/true, selectedIndices, nullptr});
+  });
+}
+
+aclnnStatus aclnnGeomNonMaxSuppressionGetWorkspaceSize(const aclTensor* boxes, const aclTensor* scores,
+                                                       int64_t maxOutputBoxesPerClass, float iouThreshold,
+                                                       const float* scoreThreshold, int32_t centerPointBox, bool padded,
+                                                       aclTensor* selectedIndices, aclTensor* selectedCount,
+                                                       uint64_t* workspaceSize, aclOpExecutor** executor) {
+  return Prepare(__func__, workspaceSize, executor, [&] {
+    RequireNotNull(selectedCount, "selectedCount");
+    const auto minScore = scoreThreshold != nullptr ? std::optional(*scoreThreshold) : std::nullopt;
+    return PlanOnnx({boxes, scores, maxOutputBoxesPerClass, iouThreshold, minScore, centerPointBox, padded,
+                     selectedIndices, selectedCount});
+  });
+}
+
+aclnnStatus aclnnGeomNmsGetWorkspaceSize(const aclTensor* boxes, const aclTensor* scores, const aclTensor* labels,
+                                         double iouThreshold, int64_t maxOutput, bool padded, aclTensor* keep,
+                                         aclTensor* keepCount, uint64_t* workspaceSize, aclOpExecutor** executor) {
+  return Prepare(__func__, workspaceSize, executor, [&] {
+    const auto corners = ReadTensor<2>(boxes, "boxes", Kind::kFloating);
+    const auto ranking = ReadTensor<1>(scores, "scores", Kind::kFloating);
+    const auto selected = ReadTensor<1>(keep, "keep", Kind::kInteger);
+    const int64_t boxCount = corners.shape[0];
+    RequireShape(corners, {boxCount, 4});
+    RequireShape(ranking, {boxCount});
+    CheckLimits(boxCount, iouThreshold);
+
+    std::optional<Tensor<1>> classes;
+    if (labels != nullptr) {
+      classes = ReadTensor<1>(labels, "labels", Kind::kInteger);
+      RequireShape(*classes, {boxCount});
+    }
+    const Footprint labelBytes = classes.value_or(Tensor<1>{});
+
+    const int64_t limit = maxOutput < 0 ? boxCount : std::min(maxOutput, boxCount);
+    Require(selected.shape[0] >= limit, "keep must have at least ", limit, " elements, got ", selected.shape[0]);
+    RequireWritable(selected, {corners, ranking, labelBytes});
+    const auto count = ReadCount(keepCount, "keepCount", {corners, ranking, labelBytes, selected});
+
+    return MakePlan(NmsProblem{WithLeadingAxis(corners), WithLeadingAxis(WithLeadingAxis(ranking)), classes,
+                               AsColumn(selected), count, BoxFormat::kMinMax, limit, RoundDown(iouThreshold),
+                               std::nullopt, padded});
+  });
+}
+
+aclnnStatus aclnnNonMaxSuppression(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                                   aclrtStream stream) {
+  return Execute(__func__, workspace, workspaceSize, executor, stream);
+}
+
+aclnnStatus aclnnGeomNonMaxSuppression(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                                       aclrtStream stream) {
+  return Execute(__func__, workspace, workspaceSize, executor, stream);
+}
+
+aclnnStatus aclnnGeomNms(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+  return Execute(__func__, workspace, workspaceSize, executor, stream);
+}

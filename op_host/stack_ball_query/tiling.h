@@ -1,0 +1,12 @@
+// How a ball query is shared among the cores.
+#pragma once
+
+#include "op_host/ascend/chip.h"
+#include "op_host/stack_ball_query/problem.h"
+#include "op_kernel/stack_ball_query/tiling.h"
+
+namespace geomops {
+
+BallQueryTiling Tile(const BallQueryProblem& problem, const Chip& chip);
+
+}  // namespace geomops

@@ -1,0 +1,110 @@
+// The two ends of every IoU kernel: from boxes in global memory to planes, and from intersections to quotients.
+#pragma once
+
+#include "op_kernel/common/core.h"
+#include "op_kernel/common/plane_reader.h"
+#include "op_kernel/iou/tiling.h"
+
+namespace geomops::kernel {
+
+// Boxes as planes. x1 and y1 include eps: rounding is monotonic, so min(a + eps, b + eps) equals min(a, b) + eps.
+// For the intersections of pairs, `area` is the sum of the two boxes' areas.
+struct BoxPlanes {
+  LocalTensor<float> x0;
+  LocalTensor<float> y0;
+  LocalTensor<float> x1;
+  LocalTensor<float> y1;
+  LocalTensor<float> area;
+};
+
+template <uint32_t kCapacity>
+class BoxReader {
+  static constexpr uint32_t kCoordinates = 4;
+  static constexpr uint32_t kPlanes = kCoordinates + 2;  // then the area, and the height on the way to it
+  static constexpr uint32_t kPitch = kCapacity + kBankSkewFloats;
+  using Reader = PlaneReader<kCapacity * kCoordinates * kFloatBytes>;
+
+ public:
+  static constexpr uint32_t kBytes = Reader::kBytes + kPlanes * kPitch * kFloatBytes;
+
+  // Without `withArea` every area is -0, which leaves any sum as it was: that is how "iof" ignores the first set's.
+  __aicore__ BoxReader(TPipe& pipe, GM_ADDR boxes, const Layout& layout, float eps, bool withArea)
+      : boxes_(boxes),
+        layout_(layout),
+        eps_(eps),
+        withArea_(withArea),
+        planes_(Allocate<float>(pipe, kPlanes * kPitch)),
+        reader_(pipe, layout, kCoordinates) {}
+
+  __aicore__ BoxPlanes Planes() const {
+    return {planes_, planes_[kPitch], planes_[2 * kPitch], planes_[3 * kPitch], planes_[4 * kPitch]};
+  }
+
+  __aicore__ void Fetch(int64_t first, uint32_t count) {
+    reader_.Fetch(AddressOf(boxes_, layout_, first), count);
+    count_ = static_cast<int32_t>(count);
+  }
+
+  // Puts the fetched boxes in Planes(). The caller orders that against its own use of them.
+  __aicore__ void Unpack() {
+    const BoxPlanes box = Planes();
+    const LocalTensor<float> width = box.area;
+    const LocalTensor<float> height = box.area[kPitch];
+    reader_.Unpack(planes_, kPitch);
+    PipeBarrier<PIPE_V>();
+    Sub(width, box.x1, box.x0, count_);
+    Sub(height, box.y1, box.y0, count_);
+    PipeBarrier<PIPE_V>();
+    Adds(width, width, eps_, count_);
+    Adds(height, height, eps_, count_);
+    Adds(box.x1, box.x1, eps_, count_);
+    Adds(box.y1, box.y1, eps_, count_);
+    PipeBarrier<PIPE_V>();
+    if (withArea_) {
+      Mul(box.area, width, height, count_);
+    } else {
+      Duplicate(box.area, -0.0F, count_);
+    }
+  }
+
+ private:
+  GM_ADDR boxes_;
+  Layout layout_;
+  float eps_;
+  bool withArea_;
+  int32_t count_ = 0;
+  LocalTensor<float> planes_;
+  Reader reader_;
+};
+
+// Turns the intersections that the vector pipe is making into overlaps of the output's type. Overwrites `pairs`.
+__aicore__ inline void DivideAreas(const LocalTensor<float>& overlaps, const BoxPlanes& pairs, uint32_t pairCount,
+                                   const IouTiling& tiling) {
+  const auto count = static_cast<int32_t>(pairCount);
+  const LocalTensor<float> width = pairs.x1;
+  const LocalTensor<float> height = pairs.y0;
+  const LocalTensor<float> shared = width;
+  PipeBarrier<PIPE_V>();
+  SubRelu(width, pairs.x1, pairs.x0, count);
+  SubRelu(height, pairs.y1, pairs.y0, count);
+  PipeBarrier<PIPE_V>();
+  Mul(shared, width, height, count);
+  if (!tiling.overForeground) {
+    PipeBarrier<PIPE_V>();
+    Sub(pairs.area, pairs.area, shared, count);
+  }
+  PipeBarrier<PIPE_V>();
+  if (tiling.overlap.type == ElementType::kFloat32) {
+    Div(overlaps, shared, pairs.area, count);
+    return;
+  }
+  Div(shared, shared, pairs.area, count);
+  PipeBarrier<PIPE_V>();
+  if (tiling.overlap.type == ElementType::kFloat16) {
+    Cast(overlaps.ReinterpretCast<half>(), shared, RoundMode::CAST_RINT, pairCount);
+  } else {
+    Cast(overlaps.ReinterpretCast<bfloat16_t>(), shared, RoundMode::CAST_RINT, pairCount);
+  }
+}
+
+}  // namespace geomops::kernel

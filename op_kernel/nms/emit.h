@@ -1,0 +1,122 @@
+// NMS: writes the kept boxes of all lists as consecutive rows, then the padding and the number of rows.
+#pragma once
+
+#include "op_kernel/common/tile_writer.h"
+#include "op_kernel/nms/counts.h"
+#include "op_kernel/nms/tiling.h"
+
+namespace geomops::kernel {
+
+class NmsEmitter {
+  static constexpr uint32_t kMaxColumns = 3;
+  static constexpr uint32_t kTileValues = kNmsEmitRows * kMaxColumns;
+  static constexpr uint32_t kRecordsBytes = kNmsEmitRows * kNmsRecordBytes;
+  static constexpr uint32_t kPickWords = kNmsEmitRows * kNmsFields / 32;
+  static constexpr uint64_t kEveryRecord = 0x0101010101010101;  // a bit for the first word of each
+  using Writer = TileWriter<kTileValues * sizeof(int64_t)>;
+  static_assert(kRecordsBytes + (kTileValues + kPickWords) * kFloatBytes + Writer::kBytes + CountScanner::kBytes <=
+                kUbBytes);
+
+ public:
+  __aicore__ NmsEmitter(TPipe& pipe, const NmsEmitTiling& tiling)
+      : tiling_(tiling),
+        columnsPerStore_(IsDense(tiling) ? tiling.columns : 1),
+        values_(Allocate<int32_t>(pipe, kTileValues)),
+        picks_(Allocate<uint32_t>(pipe, kPickWords)),
+        writer_(pipe),
+        keptCounts_(pipe) {
+    pipe.InitBuffer(records_, 1, kRecordsBytes);
+  }
+
+  __aicore__ void Process(GM_ADDR kept, GM_ADDR keptCounts, GM_ADDR selected, GM_ADDR count) {
+    const int64_t step = GetBlockNum() * kNmsEmitRows;
+    int64_t turn = GetBlockIdx() * kNmsEmitRows;  // this core's next tile, counted from the start of the list
+    int64_t rows = 0;
+    keptCounts_.Start(keptCounts, 0, tiling_.lists);
+    for (uint32_t list = 0; list < tiling_.lists; ++list) {
+      const uint32_t keptCount = keptCounts_.Next();
+      for (; turn < keptCount; turn += step) {
+        EmitRows(kept + (int64_t{list} * tiling_.limit + turn) * kNmsRecordBytes, list,
+                 AddressOf(selected, tiling_.selected, rows + turn), NextPiece(keptCount - turn, kNmsEmitRows));
+      }
+      turn -= RoundUp(keptCount, kNmsEmitRows);
+      rows += keptCount;
+    }
+
+    for (int64_t row = rows + turn; row < tiling_.paddedRows; row += step) {
+      const uint32_t tileRows = NextPiece(tiling_.paddedRows - row, kNmsEmitRows);
+      for (uint32_t column = 0; column < tiling_.columns; column += columnsPerStore_) {
+        Fill(-1, tileRows * columnsPerStore_);
+        StoreColumns(AddressOf(selected, tiling_.selected, row, column), tileRows);
+      }
+    }
+    if (tiling_.counted && GetBlockIdx() == GetBlockNum() - 1) {
+      Fill(static_cast<int32_t>(rows), 1);
+      Store(count, 1, 1, tiling_.countType);
+    }
+  }
+
+ private:
+  __aicore__ static bool IsDense(const NmsEmitTiling& tiling) {
+    return tiling.selected.rowStride == tiling.columns && tiling.selected.columnStride == 1;
+  }
+
+  // With its labels replaced by batch and class, a record ends with its row.
+  __aicore__ void EmitRows(GM_ADDR kept, uint32_t list, GM_ADDR to, uint32_t rows) {
+    LocalTensor<int32_t> records = records_.AllocTensor<int32_t>();
+    DataCopy(records, GlobalAt<int32_t>(kept), rows * kNmsFields);
+    records_.EnQue(records);
+    records = records_.DeQue<int32_t>();
+    Overwrite(records, rows, (1U << kLabelLow) | (1U << kLabelHigh), list / tiling_.classes);
+    PipeBarrier<PIPE_V>();
+    Overwrite(records, rows, 1U << kLabelHigh, list % tiling_.classes);
+
+    for (uint32_t column = 0; column < tiling_.columns; column += columnsPerStore_) {
+      const uint32_t fields = ((1U << columnsPerStore_) - 1) << (kNmsFields - tiling_.columns + column);
+      uint64_t picked = 0;
+      Duplicate(picks_, static_cast<uint32_t>(kEveryRecord * fields), kPickWords);
+      PipeBarrier<PIPE_V>();
+      GatherMask(values_, records, picks_, true, rows * kNmsFields, {1, 1, 0, 0}, picked);
+      StoreColumns(AddressOf(to, tiling_.selected, 0, column), rows);
+    }
+    records_.FreeTensor(records);
+  }
+
+  __aicore__ static void Overwrite(const LocalTensor<int32_t>& records, uint32_t rows, uint32_t fields,
+                                   uint32_t value) {
+    uint64_t lanes[2] = {kEveryRecord * fields, 0};
+    const auto repeats = static_cast<uint8_t>(CeilDiv(rows, kRepeatBlocks));
+    Duplicate(records, static_cast<int32_t>(value), lanes, repeats, 1, kRepeatBlocks);
+  }
+
+  __aicore__ void Fill(int32_t value, uint32_t count) {
+    PipeBarrier<PIPE_V>();
+    Duplicate(values_, value, static_cast<int32_t>(count));
+  }
+
+  __aicore__ void StoreColumns(GM_ADDR to, uint32_t rows) {
+    const int64_t stride = IsDense(tiling_) ? 1 : tiling_.selected.rowStride;
+    Store(to, rows * columnsPerStore_, stride, tiling_.selected.type);
+  }
+
+  __aicore__ void Store(GM_ADDR to, uint32_t count, int64_t stride, ElementType type) {
+    const LocalTensor<int32_t> tile = writer_.Acquire<int32_t>();
+    PipeBarrier<PIPE_V>();
+    if (type == ElementType::kInt64) {
+      Cast(tile.ReinterpretCast<int64_t>(), values_, RoundMode::CAST_NONE, count);
+    } else {
+      Adds(tile, values_, 0, static_cast<int32_t>(count));
+    }
+    writer_.StoreRun(tile, count, to, stride, type);
+  }
+
+  const NmsEmitTiling& tiling_;
+  uint32_t columnsPerStore_;  // dense rows go out in one run, others column by column
+  LocalTensor<int32_t> values_;
+  LocalTensor<uint32_t> picks_;
+  Writer writer_;
+  CountScanner keptCounts_;
+  TQue<TPosition::VECIN, 1> records_;
+};
+
+}  // namespace geomops::kernel

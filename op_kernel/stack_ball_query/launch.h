@@ -1,0 +1,11 @@
+// The kernels of ball query, as the host sees them. A call enqueues and returns. Pointers are to global memory.
+#pragma once
+
+#include "op_kernel/stack_ball_query/tiling.h"
+
+namespace geomops {
+
+void LaunchStackBallQuery(void* points, void* centers, void* pointCounts, void* centerCounts, void* indices,
+                          const BallQueryTiling& tiling, void* stream);
+
+}  // namespace geomops
