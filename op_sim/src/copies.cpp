@@ -23,12 +23,11 @@ GlobalRows ResolveGlobal(Core& core, const Global& at, const Rows& rows, uint64_
   return core.launch->accesses.Resolve(at, rows.count, rows.bytes, gap, rows.wholeBlocks ? rows.elementBytes : 1);
 }
 
-void Transfer(Core& core, Pipe pipe, const GlobalRows& rows) {
+void RecordTransfer(Core& core, Pipe pipe, const Global& at, const GlobalRows& rows) {
   const bool writes = pipe == Pipe::kMte3;
   core.RecordGlobal(pipe, rows, writes);
   core.block.cache.Transfer(core.block.call, rows, writes);
-  const auto moved = static_cast<double>(rows.count * RoundUp(rows.bytes, kBlockBytes));
-  for (Timeline& timeline : core.block.timelines) timeline.Transfer(core.block.call, pipe, rows.count, moved);
+  core.block.recording.Copy(core.block.call, {rows, writes, at.bypassesL2});
 }
 
 void Complement(uint8_t* to, const uint8_t* from, uint64_t bytes) {
@@ -53,7 +52,7 @@ void CopyRows(const Call& call, const Local& dst, const Global& src, const Rows&
   const Footprint to = core.Place("dst", dst, Footprint::Rows(rows.count, rowBytes, rowBytes + rows.dstGap));
   const GlobalRows from = ResolveGlobal(core, src, rows, rows.srcGap);
   core.Issue(Pipe::kMte2, to, {});
-  Transfer(core, Pipe::kMte2, from);
+  RecordTransfer(core, Pipe::kMte2, src, from);
 
   // Without padding, the chip fills the last block with the row's first element.
   const bool padded = padding.left != 0 || padding.right != 0;
@@ -81,7 +80,7 @@ void CopyRows(const Call& call, const Global& dst, const Local& src, const Rows&
   const Footprint from = core.Place("src", src, Footprint::Rows(rows.count, rows.bytes, pitch));
   const GlobalRows to = ResolveGlobal(core, dst, rows, rows.dstGap);
   core.Issue(Pipe::kMte3, {}, {from});
-  Transfer(core, Pipe::kMte3, to);
+  RecordTransfer(core, Pipe::kMte3, dst, to);
 
   const Values values = core.memory.Read(from);
   for (uint64_t row = 0; row < rows.count; ++row) {

@@ -62,10 +62,10 @@ void Core::Issue(Pipe pipe, const Footprint& dst, std::initializer_list<Footprin
 
 void Core::IssueVector(const cost::Vector& cost, const Footprint& dst, std::initializer_list<Footprint> sources) {
   Issue(Pipe::kV, dst, sources);
-  if (block.timelines.empty()) return;
+  if (!block.recording.IsOn()) return;
   const double ideal = cost.perRepeat * static_cast<double>(dst.RowCount());
   const double cycles = cost.conflicts ? cost.perRepeat * BankCycles(dst, sources) : ideal;
-  for (Timeline& timeline : block.timelines) timeline.Vector(block.call, cycles, cost.latency, cycles - ideal);
+  block.recording.Vector(block.call, cycles, cost.latency, cycles - ideal);
 }
 
 void Core::RecordGlobal(Pipe pipe, const GlobalRows& rows, bool writes) {

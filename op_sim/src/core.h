@@ -58,8 +58,7 @@ struct BlockState {
   std::vector<QueueBuffer> queueBuffers;
   std::array<uint16_t, kMergeLists> mergedCounts{};
   DataCache cache;
-  // Empty unless profiling. The second takes the slower reading of GatherMask.
-  std::vector<Timeline> timelines;
+  Recording recording;  // on while profiling
 };
 
 struct Core {

@@ -3,10 +3,13 @@
 // Sources:
 //   [doc]    asc-devkit, the appendix on the theoretical performance of vector instructions
 //   [add]    asc-devkit, the measurements in the add_high_performance sample
+//   [copy n] asc-devkit, the measurement of scenario n in the data_copy sample
 //   [ge]     hicann/ge, the graph compiler's fits in perf_param_v1.cpp
 //   [kpp]    Ascend/mskpp, the 910B1 throughput tables in resource910b.cpp
 //   [guess]  no source gives a figure
 #pragma once
+
+#include <cstdint>
 
 namespace op_sim::cost {
 
@@ -37,17 +40,25 @@ constexpr double kScalarAccess = 10;  // [add]; on chip, or a hit in the data ca
 constexpr double kCacheMiss = 215;    // [guess]; as long as the shortest load
 constexpr double kBitCount = 1;       // [doc]
 
-// A copy takes max(latency + bytes / burstRate, bytes / steadyRate), and copies on one pipe do not overlap.
-struct Transfer {
+// A copy holds its pipe for bytes / steadyRate, and is complete no sooner than latency + bytes / burstRate after it
+// starts. So the next copy starts before a short one is complete.
+struct Path {
   double latency;
   double burstRate;
   double steadyRate;
 };
 
-constexpr Transfer kLoad{215, 77, 46};           // [kpp]
-constexpr Transfer kStore{140, 88, 66};          // [kpp]
-constexpr double kTransferRow = 4;               // [guess]; for each row after the first
+constexpr Path kLoad{215, 77, 46};    // [kpp]
+constexpr Path kStore{140, 88, 66};   // [kpp]
+constexpr double kShortestCopy = 20;  // [copy 1]; on the pipe
+constexpr double kCopyRow = 8;        // [copy 2], which is only an upper bound; on the pipe, for each row
+
+constexpr uint64_t kLineBytes = 512;             // asc-devkit, the guide's page on same-address access
 constexpr double kHbmBytesPerCycle = 16.4 * 48;  // [add]; shared evenly by the cores of a launch
+constexpr double kMissLatency = 200;             // [add], on one core; added to a load that needs HBM
+constexpr double kWriteBackShare = 0.5;          // [add], double-buffered; of a store, while L2 still has room
+constexpr double kLineTurn = 0.4;                // [copy 7]; at a line, for each core that uses it at the same time
+constexpr double kPartialLineBytes = 64;         // [copy 8]; added to a row that bypasses L2 and is not whole lines
 
 struct FirstLoad {
   double fixed;
@@ -57,7 +68,7 @@ struct FirstLoad {
 constexpr double kKernelStart = 300;            // [ge]
 constexpr FirstLoad kFirstSmallLoad{882, 16};   // [ge]
 constexpr FirstLoad kFirstLargeLoad{1575, 33};  // [ge]
-constexpr double kLargeLoadBytes = 25000;       // [ge]
+constexpr uint64_t kLargeLoadBytes = 25000;     // [ge]
 constexpr double kFirstStore = 497;             // [ge]
 constexpr double kLaunchMicroseconds = 5;       // [guess]; [add] shows 0.5 to 9.5
 

@@ -32,15 +32,12 @@ uint32_t* AppendChosen(uint32_t* out, uint32_t first, const uint8_t* bits, uint3
 }
 
 void TimeGatherMask(Core& core, uint64_t repeats, uint64_t bytesPerRepeat, bool countMatters) {
-  if (core.block.timelines.empty()) return;
   const auto pieces = static_cast<double>(repeats * DivideUp(bytesPerRepeat, kRepeatBytes));
   const double cycles = static_cast<double>(repeats) * cost::kGatherMaskStep + pieces * cost::kGatherMask.perRepeat;
-  core.block.timelines[0].Vector(core.block.call, cycles, cost::kGatherMask.latency);
-  core.block.timelines[1].Vector(core.block.call, std::max(cycles, pieces * cost::kGatherMaskStep),
-                                 cost::kGatherMask.latency);
+  core.block.recording.UncertainVector(core.block.call, cycles, std::max(cycles, pieces * cost::kGatherMaskStep),
+                                       cost::kGatherMask.latency);
   // The count is read from a register straight after the instruction.
-  if (!countMatters) return;
-  for (Timeline& timeline : core.block.timelines) timeline.Order({Pipe::kV, Pipe::kS});
+  if (countMatters) core.block.recording.Order({Pipe::kV, Pipe::kS});
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Allocations of global memory, and which of their bits hold written data.
 #pragma once
 
+#include <atomic>
 #include <cstdlib>
 #include <map>
 #include <memory>
@@ -19,6 +20,8 @@ class Allocation {
   uint8_t* Data() const { return data_.get(); }
   uintptr_t Address() const { return reinterpret_cast<uintptr_t>(data_.get()); }
   size_t Size() const { return size_; }
+  // Unlike the address, never used again.
+  uint64_t Id() const { return id_; }
   // The complement of an on-chip shadow, so that untouched pages of zeros stand for never-written memory.
   uint8_t* Defined() const { return defined_.get(); }
 
@@ -36,6 +39,9 @@ class Allocation {
     void operator()(uint8_t* memory) const { std::free(memory); }
   };
 
+  static inline std::atomic<uint64_t> nextId = 0;
+
+  uint64_t id_ = nextId++;
   size_t size_;
   std::unique_ptr<uint8_t, Release> data_;
   std::unique_ptr<uint8_t, Release> defined_;

@@ -15,15 +15,16 @@ struct Model {
   std::string_view name;
   uint32_t vectorCores;
   uint32_t megahertz;
+  uint64_t l2Mebibytes;
 };
 
 // From the platform files of hicann/runtime.
 constexpr Model kModels[] = {
-    {"Ascend910B1", 48, 1850},    {"Ascend910B2", 48, 1800},    {"Ascend910B2C", 48, 1800},
-    {"Ascend910B3", 40, 1800},    {"Ascend910B4", 40, 1500},    {"Ascend910B4-1", 40, 1500},
-    {"Ascend910_9391", 48, 1850}, {"Ascend910_9392", 48, 1850}, {"Ascend910_9381", 48, 1800},
-    {"Ascend910_9382", 48, 1800}, {"Ascend910_9372", 40, 1800}, {"Ascend910_9362", 40, 1500},
-    {"Ascend910_9363", 40, 1500},
+    {"Ascend910B1", 48, 1850, 192},    {"Ascend910B2", 48, 1800, 192},    {"Ascend910B2C", 48, 1800, 192},
+    {"Ascend910B3", 40, 1800, 192},    {"Ascend910B4", 40, 1500, 96},     {"Ascend910B4-1", 40, 1500, 168},
+    {"Ascend910_9391", 48, 1850, 192}, {"Ascend910_9392", 48, 1850, 192}, {"Ascend910_9381", 48, 1800, 192},
+    {"Ascend910_9382", 48, 1800, 192}, {"Ascend910_9372", 40, 1800, 192}, {"Ascend910_9362", 40, 1500, 168},
+    {"Ascend910_9363", 40, 1500, 168},
 };
 
 std::string Setting(const char* name, const char* otherwise) {
@@ -31,47 +32,50 @@ std::string Setting(const char* name, const char* otherwise) {
   return value != nullptr && *value != '\0' ? value : otherwise;
 }
 
-void RunBlock(Core& core, uint32_t index, const Chip& chip, const std::function<void()>& kernel,
-              LaunchProfile* profile) {
+// For the launches of one Synchronize, so that no estimate depends on an earlier call or on another thread.
+thread_local L2Cache l2Cache;
+
+void RunBlock(Core& core, uint32_t index, const std::function<void()>& kernel, bool profiled) {
   core.block = {};
   core.block.index = index;
   core.memory.Reset();
   core.hazards.Reset();
-  if (profile != nullptr) core.block.timelines.assign(2, Timeline(std::min(core.launch->blocks, chip.vectorCores)));
+  core.block.recording = Recording(profiled);
   kernel();
   core.CheckNoFlagIsSet();
-  if (profile != nullptr) profile->AddBlock(core.block.timelines[0].Finish(), core.block.timelines[1].Finish().cycles);
 }
 
 void Run(LaunchState launch, const Chip& chip, const std::function<void()>& kernel) {
-  std::optional<LaunchProfile> profile;
-  if (IsProfiling()) profile.emplace(launch.kernel, chip);
+  const bool profiled = IsProfiling();
+  std::vector<Recording> recordings;
   Core& core = Core::Current();
   core.flags = {};
   core.launch = &launch;
   const std::unique_ptr<Core, void (*)(Core*)> detach(&core, [](Core* attached) { attached->launch = nullptr; });
   try {
-    for (uint32_t index = 0; index < launch.blocks; ++index)
-      RunBlock(core, index, chip, kernel, profile ? &*profile : nullptr);
+    for (uint32_t index = 0; index < launch.blocks; ++index) {
+      RunBlock(core, index, kernel, profiled);
+      if (profiled) recordings.push_back(std::move(core.block.recording));
+    }
   } catch (const Fault& fault) {
     throw Fault(Text(core.Where(), ": ", fault.what()));
   }
   if (const auto race = launch.accesses.FindRace(launch.autoSync))
     throw Fault(Text("kernel ", launch.kernel, ", ", *race));
-  if (profile) profile->Publish();
+  if (profiled) ProfileLaunch(launch.kernel, chip, std::move(recordings), l2Cache);
 }
 
 }  // namespace
 
 Chip CurrentChip() {
-  Chip chip{Setting("GEOMOPS_SIM_SOC", "Ascend910B2"), 0, 0};
+  Chip chip{Setting("GEOMOPS_SIM_SOC", "Ascend910B2"), 0, 0, 0};
   for (const Model& model : kModels) {
     if (model.name != chip.name) continue;
     const std::string cores = Setting("GEOMOPS_SIM_CORES", std::to_string(model.vectorCores).c_str());
     char* end = nullptr;
     const auto count = std::strtoull(cores.c_str(), &end, 10);
     if (*end == '\0' && count >= 1 && count <= kMostBlocks)
-      return {chip.name, static_cast<uint32_t>(count), model.megahertz};
+      return {chip.name, static_cast<uint32_t>(count), model.megahertz, model.l2Mebibytes << 20};
     chip.name += " with GEOMOPS_SIM_CORES=" + cores;
   }
   return chip;
@@ -101,6 +105,7 @@ void Stream::Enqueue(std::function<void()> task) {
 
 std::optional<std::string> Stream::Synchronize() {
   const std::lock_guard running(runMutex_);
+  l2Cache = {};
   // One at a time, so that other threads, and the task itself, may enqueue more.
   while (true) {
     std::unique_lock lock(queueMutex_);

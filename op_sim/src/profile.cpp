@@ -3,6 +3,9 @@
 #include <iomanip>
 #include <list>
 #include <mutex>
+#include <utility>
+
+#include "op_sim/src/timeline.h"
 
 namespace op_sim {
 namespace {
@@ -11,9 +14,107 @@ std::mutex profilesMutex;
 // The launches of each open profile, as JSON objects between commas.
 std::list<std::string> profiles;
 
-void Schedule(std::vector<double>& cores, uint32_t available, double cycles) {
-  if (cores.size() < available) return cores.push_back(cycles);
-  *std::min_element(cores.begin(), cores.end()) += cycles;
+// The cores of a launch. Each block goes to the one that is free first.
+class Cores {
+ public:
+  Cores(const Chip& chip, size_t blocks) : cycles_(std::min<size_t>(chip.vectorCores, blocks)) {}
+
+  // The times of the transfers count from the start of the launch, the others from that of the block.
+  Timing Run(const Recording& block, Reading reading) {
+    Timing timing = Replay(block, cycles_.size(), reading);
+    double& core = *std::min_element(cycles_.begin(), cycles_.end());
+    for (Interval& held : timing.transfers) held = {held.pipe, core + held.begin, core + held.end};
+    core += timing.cycles;
+    return timing;
+  }
+
+  const std::vector<double>& Cycles() const { return cycles_; }
+
+ private:
+  std::vector<double> cycles_;
+};
+
+// The order in which the cores reach L2 comes from a first timing, without the waits that L2 then adds.
+void ServeFromL2(const Chip& chip, std::vector<Recording>& blocks, L2Cache& cache) {
+  Cores cores(chip, blocks.size());
+  std::vector<Transfer*> transfers;
+  for (Recording& block : blocks) {
+    const Timing timing = cores.Run(block, Reading::kPlain);
+    auto held = timing.transfers.begin();
+    for (Transfer& transfer : block.Transfers()) {
+      transfer.begin = held->begin;
+      transfer.end = held++->end;
+      transfers.push_back(&transfer);
+    }
+  }
+  std::stable_sort(transfers.begin(), transfers.end(), [](auto* a, auto* b) { return a->begin < b->begin; });
+  cache.Serve(transfers, chip.l2Bytes);
+}
+
+double Microseconds(const Chip& chip, const Cores& cores) {
+  return cost::kLaunchMicroseconds + *std::max_element(cores.Cycles().begin(), cores.Cycles().end()) / chip.megahertz;
+}
+
+double Microseconds(const Chip& chip, const std::vector<Recording>& blocks, Reading reading) {
+  Cores cores(chip, blocks.size());
+  for (const Recording& block : blocks) cores.Run(block, reading);
+  return Microseconds(chip, cores);
+}
+
+void WriteTraffic(std::ostream& out, double megahertz, const std::vector<Recording>& blocks) {
+  uint64_t bytes = 0;
+  double hbmBytes = 0;
+  for (const Recording& block : blocks) {
+    for (const Transfer& transfer : block.Transfers()) {
+      bytes += transfer.Bytes();
+      hbmBytes += transfer.hbmBytes;
+    }
+  }
+  out << R"(,"global_bytes":)" << bytes << R"(,"hbm_microseconds":)" << hbmBytes / cost::kHbmBytesPerCycle / megahertz;
+}
+
+void WriteBlock(std::ostream& out, double megahertz, const Recording& block, const Timing& timing) {
+  out << R"(,"conflict_microseconds":)" << block.ConflictCycles() / megahertz << R"(,"pipe_microseconds":{)";
+  for (const Pipe pipe : kPipes)
+    out << (pipe == Pipe::kS ? "\"" : ",\"") << pipe << "\":" << timing.busy[pipe] / megahertz;
+  out << R"(},"_slices":[)";
+  const char* comma = "";
+  for (size_t i = 0; i < timing.calls.size(); ++i) {
+    const auto [pipe, begin, end] = timing.calls[i];
+    const Call& call = block.Calls()[i];
+    if (begin == end) continue;
+    out << std::exchange(comma, ",") << "[\"" << pipe << "\"," << std::quoted(call.name) << ',';
+    out << std::quoted(call.site.file) << ',' << call.site.line << ',';
+    out << begin / megahertz << ',' << end / megahertz << ']';
+  }
+  out << ']';
+}
+
+// The fields of geomops.sim.Launch.
+std::string Json(const char* kernel, const Chip& chip, const std::vector<Recording>& blocks) {
+  Cores cores(chip, blocks.size());
+  const Recording* slowestBlock = nullptr;
+  Timing slowest;
+  for (const Recording& block : blocks) {
+    Timing timing = cores.Run(block, Reading::kPlain);
+    if (timing.cycles <= slowest.cycles) continue;
+    slowestBlock = &block;
+    slowest = std::move(timing);
+  }
+
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  out << std::setprecision(12) << R"({"kernel":)" << std::quoted(kernel) << R"(,"chip":)" << std::quoted(chip.name);
+  out << R"(,"microseconds":)" << Microseconds(chip, cores);
+  out << R"(,"slow_gather_microseconds":)" << Microseconds(chip, blocks, Reading::kSlowGather);
+  out << R"(,"core_microseconds":[)";
+  const char* comma = "";
+  for (const double cycles : cores.Cycles()) out << std::exchange(comma, ",") << cycles / chip.megahertz;
+  out << ']';
+  WriteTraffic(out, chip.megahertz, blocks);
+  WriteBlock(out, chip.megahertz, *slowestBlock, slowest);
+  out << '}';
+  return out.str();
 }
 
 }  // namespace
@@ -23,44 +124,9 @@ bool IsProfiling() {
   return !profiles.empty();
 }
 
-void LaunchProfile::AddBlock(Timeline::Summary block, double slowCycles) {
-  Schedule(coreCycles_, chip_.vectorCores, block.cycles);
-  Schedule(slowCoreCycles_, chip_.vectorCores, slowCycles);
-  globalBytes_ += block.globalBytes;
-  if (block.cycles > slowest_.cycles) slowest_ = std::move(block);
-}
-
-std::string LaunchProfile::Json() const {
-  const double megahertz = chip_.megahertz;
-  const auto launchTime = [&](const std::vector<double>& cores) {
-    return cost::kLaunchMicroseconds + *std::max_element(cores.begin(), cores.end()) / megahertz;
-  };
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
-  out << std::setprecision(12) << R"({"kernel":)" << std::quoted(kernel_) << R"(,"chip":)" << std::quoted(chip_.name);
-  out << R"(,"microseconds":)" << launchTime(coreCycles_) << R"(,"slow_gather_microseconds":)"
-      << launchTime(slowCoreCycles_);
-  out << R"(,"global_bytes":)" << static_cast<uint64_t>(globalBytes_) << R"(,"hbm_microseconds":)"
-      << globalBytes_ / cost::kHbmBytesPerCycle / megahertz;
-  out << R"(,"conflict_microseconds":)" << slowest_.conflictCycles / megahertz << R"(,"pipe_microseconds":{)";
-  for (const Pipe pipe : kPipes)
-    out << (pipe == Pipe::kS ? "\"" : ",\"") << pipe << "\":" << slowest_.busy[pipe] / megahertz;
-  out << R"(},"core_microseconds":[)";
-  for (size_t core = 0; core < coreCycles_.size(); ++core)
-    out << (core == 0 ? "" : ",") << coreCycles_[core] / megahertz;
-  out << R"(],"_slices":[)";
-  for (const Timeline::Slice& slice : slowest_.slices) {
-    out << (&slice == slowest_.slices.data() ? "[\"" : ",[\"") << slice.pipe << "\"," << std::quoted(slice.call.name)
-        << ',';
-    out << std::quoted(slice.call.site.file) << ',' << slice.call.site.line << ',';
-    out << slice.begin / megahertz << ',' << slice.end / megahertz << ']';
-  }
-  out << "]}";
-  return out.str();
-}
-
-void LaunchProfile::Publish() const {
-  const std::string json = Json();
+void ProfileLaunch(const char* kernel, const Chip& chip, std::vector<Recording> blocks, L2Cache& cache) {
+  ServeFromL2(chip, blocks, cache);
+  const std::string json = Json(kernel, chip, blocks);
   const std::lock_guard lock(profilesMutex);
   for (std::string& profile : profiles) profile.append(profile.empty() ? "" : ",").append(json);
 }

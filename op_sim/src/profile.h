@@ -1,32 +1,16 @@
 // Time estimates of launches, collected for geomops.sim.profile().
 #pragma once
 
-#include "op_sim/src/timeline.h"
+#include "op_sim/device.h"
+#include "op_sim/src/l2_cache.h"
 
 namespace op_sim {
 
-// Whether any thread has a profile open. Timelines are kept only then.
+// Whether any thread has a profile open. Blocks are recorded only then.
 bool IsProfiling();
 
-class LaunchProfile {
- public:
-  LaunchProfile(const char* kernel, Chip chip) : kernel_(kernel), chip_(std::move(chip)) {}
-
-  // Gives the block to the core that is free first. `slowCycles` takes the slower reading of GatherMask.
-  void AddBlock(Timeline::Summary block, double slowCycles);
-  // Adds the launch to every open profile.
-  void Publish() const;
-
- private:
-  std::string Json() const;
-
-  const char* kernel_;
-  Chip chip_;
-  std::vector<double> coreCycles_;
-  std::vector<double> slowCoreCycles_;
-  double globalBytes_ = 0;
-  Timeline::Summary slowest_;
-};
+// Times a launch from the recordings of its blocks, and adds it to every open profile.
+void ProfileLaunch(const char* kernel, const Chip& chip, std::vector<Recording> blocks, L2Cache& cache);
 
 }  // namespace op_sim
 

@@ -4,9 +4,7 @@
 namespace op_sim {
 namespace {
 
-void Spend(Core& core, double cycles) {
-  for (Timeline& timeline : core.block.timelines) timeline.Scalar(core.block.call, cycles);
-}
+void Spend(Core& core, double cycles) { core.block.recording.Scalar(core.block.call, cycles); }
 
 GlobalRows AccessGlobal(Core& core, const Global& at, uint32_t bytes, bool writes) {
   const GlobalRows rows = core.launch->accesses.Resolve(at, 1, bytes, 0, bytes);

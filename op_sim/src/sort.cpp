@@ -168,7 +168,7 @@ uint16_t MergedCount(const Call& call, uint32_t list) {
   BlockState& block = Core::Begin(call).block;
   // One register holds all four.
   if (list == 0) {
-    for (Timeline& timeline : block.timelines) timeline.Order({Pipe::kV, Pipe::kS});
+    block.recording.Order({Pipe::kV, Pipe::kS});
   }
   return block.mergedCounts[list];
 }

@@ -19,7 +19,7 @@ void Core::Order(Event event) {
   } else {
     hazards.Learn(event.to, hazards.Signal(event.from));
   }
-  for (Timeline& timeline : block.timelines) timeline.Order(event);
+  block.recording.Order(event);
 }
 
 void Core::CheckNoFlagIsSet() {
@@ -41,7 +41,7 @@ void SetFlag(const Call& call, Event event, int32_t id) {
   if (id >= kFirstReservedId && !flag.isAllocated) Fail("bad parameter", "event id ", id, " is reserved");
   if (flag.isSet) Fail("doubled flag", event, " ", id, " is still set by ", flag.setter);
   flag = {true, flag.isAllocated, core.hazards.Signal(event.from), call};
-  for (Timeline& timeline : core.block.timelines) timeline.SetFlag(event, id);
+  core.block.recording.SetFlag(event, id);
 }
 
 void WaitFlag(const Call& call, Event event, int32_t id) {
@@ -50,7 +50,7 @@ void WaitFlag(const Call& call, Event event, int32_t id) {
   if (!flag.isSet) Fail("unpaired wait", event, " ", id, " is not set, so the core would hang");
   flag.isSet = false;
   core.hazards.Learn(event.to, flag.proves);
-  for (Timeline& timeline : core.block.timelines) timeline.WaitFlag(event, id);
+  core.block.recording.WaitFlag(event, id);
 }
 
 void Barrier(const Call& call, Pipe pipe) { Core::Begin(call).Order({pipe, pipe}); }
@@ -58,7 +58,7 @@ void Barrier(const Call& call, Pipe pipe) { Core::Begin(call).Order({pipe, pipe}
 void BarrierAll(const Call& call) {
   Core& core = Core::Begin(call);
   core.hazards.BarrierAll();
-  for (Timeline& timeline : core.block.timelines) timeline.BarrierAll();
+  core.block.recording.BarrierAll();
 }
 
 int8_t FetchEventId(const Call& call, Event event) {

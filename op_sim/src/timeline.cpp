@@ -38,6 +38,129 @@ class BankUse {
   int cycles_ = 0;
 };
 
+// One core's share of HBM. Copies are issued in another order than they start, so a later one may fill the gaps
+// before an earlier one.
+class HbmShare {
+ public:
+  // Takes `cycles` of it, from `begin` on. Returns when they end.
+  double Book(double begin, double cycles) {
+    if (cycles == 0) return begin;
+    left_.clear();
+    double end = begin;
+    for (const Gap& gap : gaps_) {
+      const double from = std::max(gap.begin, begin);
+      if (cycles <= 0 || from >= gap.end) {
+        left_.push_back(gap);
+        continue;
+      }
+      end = std::min(gap.end, from + cycles);
+      cycles = end < gap.end ? 0 : cycles - (end - from);
+      if (gap.begin < from) left_.push_back({gap.begin, from});
+      if (end < gap.end) left_.push_back({end, gap.end});
+    }
+    if (left_.size() > kMostHbmGaps) left_.erase(left_.begin());
+    gaps_.swap(left_);
+    return end;
+  }
+
+ private:
+  struct Gap {
+    double begin;
+    double end;
+  };
+
+  std::vector<Gap> gaps_{{0, std::numeric_limits<double>::infinity()}};
+  std::vector<Gap> left_;
+};
+
+class Timeline {
+ public:
+  explicit Timeline(uint32_t busyCores) : busyCores_(busyCores) { free_.fill(cost::kKernelStart); }
+
+  void Scalar(double cycles) {
+    Occupy(Pipe::kS, free_[Pipe::kS], free_[Pipe::kS] + cycles);
+    free_[Pipe::kS] += cycles;
+  }
+
+  void Vector(double cycles, double latency) {
+    const double begin = Issue(Pipe::kV, cost::kIssue);
+    free_[Pipe::kV] = begin + std::max(cycles, cost::kShortestVector);
+    Occupy(Pipe::kV, begin, free_[Pipe::kV] + latency);
+  }
+
+  void Copy(const Transfer& transfer) {
+    const Pipe pipe = transfer.writes ? Pipe::kMte3 : Pipe::kMte2;
+    const cost::Path& path = transfer.writes ? cost::kStore : cost::kLoad;
+    const auto bytes = static_cast<double>(transfer.Bytes());
+    const double begin = Issue(pipe, cost::kIssue);
+    const double moving = begin + (timing_.busy[pipe] == 0 ? FirstCopyCycles(transfer) : 0);
+    const double requests =
+        std::max(static_cast<double>(transfer.rows.count) * cost::kCopyRow, transfer.turns * cost::kLineTurn);
+    free_[pipe] = moving + std::max({cost::kShortestCopy, requests, bytes / path.steadyRate});
+    timing_.transfers.push_back({pipe, begin, free_[pipe]});
+
+    const double latency = path.latency + (!transfer.writes && transfer.hbmBytes > 0 ? cost::kMissLatency : 0);
+    const double arrived = moving + latency + std::max(requests, bytes / path.burstRate);
+    const double served = hbm_.Book(moving, transfer.hbmBytes * busyCores_ / cost::kHbmBytesPerCycle);
+    Occupy(pipe, begin, std::max({free_[pipe], arrived, served}));
+  }
+
+  void SetFlag(Event event, int32_t id) {
+    Issue(event.from, cost::kIssueSync);
+    flags_[event][id] = Drained(event.from) + cost::kFlag;
+  }
+
+  void WaitFlag(Event event, int32_t id) {
+    free_[event.to] = std::max(Issue(event.to, cost::kIssueSync), flags_[event][id]);
+  }
+
+  void Order(Event event) {
+    const double begin = Issue(event.to, cost::kIssueSync);
+    free_[event.to] = std::max(begin, Drained(event.from) + (event.from == event.to ? 0 : cost::kFlag));
+  }
+
+  void BarrierAll() {
+    Issue(Pipe::kS, cost::kIssueSync);
+    free_.fill(AllDrained() + cost::kFlag);
+  }
+
+  Timing Finish() {
+    timing_.cycles = AllDrained();
+    return std::move(timing_);
+  }
+
+ private:
+  // When an instruction issued now can start.
+  double Issue(Pipe pipe, double cycles) {
+    free_[Pipe::kS] += cycles;
+    timing_.busy[Pipe::kS] += cycles;
+    return std::max(free_[Pipe::kS], free_[pipe]);
+  }
+
+  void Occupy(Pipe pipe, double begin, double end) {
+    begin = std::max(begin, done_[pipe]);
+    done_[pipe] = std::max(begin, end);
+    timing_.busy[pipe] += done_[pipe] - begin;
+    if (timing_.calls.size() < Recording::kMostCalls) timing_.calls.push_back({pipe, begin, done_[pipe]});
+  }
+
+  double FirstCopyCycles(const Transfer& transfer) const {
+    if (transfer.writes) return cost::kFirstStore;
+    const auto& first = transfer.Bytes() < cost::kLargeLoadBytes ? cost::kFirstSmallLoad : cost::kFirstLargeLoad;
+    return first.fixed + first.perCore * busyCores_;
+  }
+
+  double Drained(Pipe pipe) const { return std::max({free_[Pipe::kS], free_[pipe], done_[pipe]}); }
+  double AllDrained() const { return std::max({Drained(Pipe::kV), Drained(Pipe::kMte2), Drained(Pipe::kMte3)}); }
+
+  uint32_t busyCores_;
+  PerPipe<double> free_{};  // when the pipe can start its next instruction
+  PerPipe<double> done_{};  // when all that it has started is complete
+  PerEvent<std::array<double, kEventIds>> flags_;
+  HbmShare hbm_;
+  Timing timing_;
+};
+
 }  // namespace
 
 double BankCycles(const Footprint& dst, std::initializer_list<Footprint> sources) {
@@ -60,95 +183,35 @@ double BankCycles(const Footprint& dst, std::initializer_list<Footprint> sources
   return static_cast<double>(total);
 }
 
-Timeline::Timeline(uint32_t busyCores) : busyCores_(busyCores), hbmGaps_{{0, std::numeric_limits<double>::infinity()}} {
-  free_.fill(cost::kKernelStart);
-}
-
-double Timeline::Issue(Pipe pipe, double cycles) {
-  free_[Pipe::kS] += cycles;
-  summary_.busy[Pipe::kS] += cycles;
-  return std::max(free_[Pipe::kS], free_[pipe]);
-}
-
-void Timeline::Occupy(const Call& call, Pipe pipe, double begin, double end) {
-  begin = std::max(begin, done_[pipe]);
-  if (end <= begin) return;
-  summary_.busy[pipe] += end - begin;
-  done_[pipe] = end;
-  if (summary_.slices.size() < kMostSlices) summary_.slices.push_back({call, pipe, begin, end});
-}
-
-void Timeline::Scalar(const Call& call, double cycles) {
-  Occupy(call, Pipe::kS, free_[Pipe::kS], free_[Pipe::kS] + cycles);
-  free_[Pipe::kS] += cycles;
-}
-
-void Timeline::Vector(const Call& call, double cycles, double latency, double conflictCycles) {
-  const double begin = Issue(Pipe::kV, cost::kIssue);
-  free_[Pipe::kV] = begin + std::max(cycles, cost::kShortestVector);
-  Occupy(call, Pipe::kV, begin, free_[Pipe::kV] + latency);
-  summary_.conflictCycles += conflictCycles;
-}
-
-double Timeline::BookHbm(double begin, double cycles) {
-  // Copies are issued in another order than they start, so a later one may fill the gaps before an earlier one.
-  std::vector<Gap> gaps;
-  double end = begin;
-  for (const Gap& gap : hbmGaps_) {
-    const double from = std::max(gap.begin, begin);
-    if (cycles <= 0 || from >= gap.end) {
-      gaps.push_back(gap);
-      continue;
+Timing Replay(const Recording& block, uint32_t busyCores, Reading reading) {
+  Timeline timeline(busyCores);
+  auto transfer = block.Transfers().begin();
+  for (const Step& step : block.Steps()) {
+    switch (step.kind) {
+      case Step::kScalar:
+        timeline.Scalar(step.cycles);
+        break;
+      case Step::kVector:
+        timeline.Vector(reading == Reading::kSlowGather ? step.slowCycles : step.cycles, step.latency);
+        break;
+      case Step::kTransfer:
+        timeline.Copy(*transfer++);
+        break;
+      case Step::kSetFlag:
+        timeline.SetFlag(step.event, step.id);
+        break;
+      case Step::kWaitFlag:
+        timeline.WaitFlag(step.event, step.id);
+        break;
+      case Step::kOrder:
+        timeline.Order(step.event);
+        break;
+      case Step::kBarrierAll:
+        timeline.BarrierAll();
+        break;
     }
-    end = std::min(gap.end, from + cycles);
-    cycles = end < gap.end ? 0 : cycles - (end - from);
-    if (gap.begin < from) gaps.push_back({gap.begin, from});
-    if (end < gap.end) gaps.push_back({end, gap.end});
   }
-  if (gaps.size() > kMostHbmGaps) gaps.erase(gaps.begin());
-  hbmGaps_ = std::move(gaps);
-  return end;
-}
-
-void Timeline::Transfer(const Call& call, Pipe pipe, uint32_t rows, double bytes) {
-  const bool loads = pipe == Pipe::kMte2;
-  const cost::Transfer& rates = loads ? cost::kLoad : cost::kStore;
-  const double begin = Issue(pipe, cost::kIssue);
-  double moving = begin;
-  if (summary_.busy[pipe] == 0) {
-    const cost::FirstLoad& first = bytes < cost::kLargeLoadBytes ? cost::kFirstSmallLoad : cost::kFirstLargeLoad;
-    moving += loads ? first.fixed + first.perCore * busyCores_ : cost::kFirstStore;
-  }
-  const double alone =
-      std::max(rates.latency + bytes / rates.burstRate, bytes / rates.steadyRate) + (rows - 1) * cost::kTransferRow;
-  free_[pipe] = std::max(moving + alone, BookHbm(moving, bytes * busyCores_ / cost::kHbmBytesPerCycle));
-  Occupy(call, pipe, begin, free_[pipe]);
-  summary_.globalBytes += bytes;
-}
-
-void Timeline::SetFlag(Event event, int32_t id) {
-  Issue(event.from, cost::kIssueSync);
-  flags_[event][id] = Drained(event.from) + cost::kFlag;
-}
-
-void Timeline::WaitFlag(Event event, int32_t id) {
-  free_[event.to] = std::max(Issue(event.to, cost::kIssueSync), flags_[event][id]);
-}
-
-void Timeline::Order(Event event) {
-  const double begin = Issue(event.to, cost::kIssueSync);
-  free_[event.to] = std::max(begin, Drained(event.from) + (event.from == event.to ? 0 : cost::kFlag));
-}
-
-void Timeline::BarrierAll() {
-  double drained = Issue(Pipe::kS, cost::kIssueSync);
-  for (const Pipe pipe : kPipes) drained = std::max(drained, Drained(pipe));
-  free_.fill(drained + cost::kFlag);
-}
-
-Timeline::Summary Timeline::Finish() {
-  for (const Pipe pipe : kPipes) summary_.cycles = std::max(summary_.cycles, Drained(pipe));
-  return std::move(summary_);
+  return timeline.Finish();
 }
 
 }  // namespace op_sim

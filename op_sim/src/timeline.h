@@ -6,6 +6,7 @@
 
 #include "op_sim/src/costs.h"
 #include "op_sim/src/footprint.h"
+#include "op_sim/src/recording.h"
 #include "op_sim/src/report.h"
 
 namespace op_sim {
@@ -24,56 +25,22 @@ class PerEvent {
 // The cycles that the repeats of a call would take at one cycle each, but for bank conflicts.
 double BankCycles(const Footprint& dst, std::initializer_list<Footprint> sources);
 
-class Timeline {
- public:
-  struct Slice {
-    Call call;
-    Pipe pipe;
-    double begin;
-    double end;
-  };
+enum class Reading : uint8_t { kPlain, kSlowGather };
 
-  struct Summary {
-    double cycles = 0;
-    PerPipe<double> busy{};
-    double conflictCycles = 0;
-    double globalBytes = 0;
-    std::vector<Slice> slices;  // the first kMostSlices
-  };
-
-  static constexpr size_t kMostSlices = 20000;
-
-  explicit Timeline(uint32_t busyCores);
-
-  void Scalar(const Call& call, double cycles);
-  void Vector(const Call& call, double cycles, double latency, double conflictCycles = 0);
-  void Transfer(const Call& call, Pipe pipe, uint32_t rows, double bytes);
-  void SetFlag(Event event, int32_t id);
-  void WaitFlag(Event event, int32_t id);
-  // Later work on `event.to` waits for all that was issued to `event.from`.
-  void Order(Event event);
-  void BarrierAll();
-  Summary Finish();
-
- private:
-  struct Gap {
-    double begin;
-    double end;
-  };
-
-  // When an instruction issued now can start.
-  double Issue(Pipe pipe, double cycles);
-  double Drained(Pipe pipe) const { return std::max({free_[Pipe::kS], free_[pipe], done_[pipe]}); }
-  void Occupy(const Call& call, Pipe pipe, double begin, double end);
-  // Takes `cycles` of this core's share of HBM, from `begin` on. Returns when they end.
-  double BookHbm(double begin, double cycles);
-
-  uint32_t busyCores_;
-  PerPipe<double> free_{};
-  PerPipe<double> done_{};
-  PerEvent<std::array<double, kEventIds>> flags_;
-  std::vector<Gap> hbmGaps_;
-  Summary summary_;
+struct Interval {
+  Pipe pipe;
+  double begin;
+  double end;
 };
+
+struct Timing {
+  double cycles = 0;
+  PerPipe<double> busy{};
+  std::vector<Interval> transfers;  // when each holds its pipe
+  std::vector<Interval> calls;      // one for each of Recording::Calls, less what the calls before it hide
+};
+
+// Plays a block's recording on one of `busyCores` cores.
+Timing Replay(const Recording& block, uint32_t busyCores, Reading reading);
 
 }  // namespace op_sim

@@ -36,7 +36,7 @@ class Launch:
     """The part of V's time that bank conflicts add."""
     global_bytes: int
     hbm_microseconds: float
-    """The time that moving `global_bytes` takes at the chip's full bandwidth."""
+    """The time, at full bandwidth, of the traffic that passes the L2 cache and reaches HBM."""
     _slices: list[tuple[str, str, str, int, float, float]] = field(repr=False)
 
     @property

@@ -22,6 +22,7 @@ struct Chip {
   std::string name;
   uint32_t vectorCores;
   uint32_t megahertz;
+  uint64_t l2Bytes;
 };
 
 // The chip that GEOMOPS_SIM_SOC names, with GEOMOPS_SIM_CORES cores if that is set. Read on every call.

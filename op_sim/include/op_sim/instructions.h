@@ -48,6 +48,7 @@ struct Local {
 struct Global {
   uintptr_t base = 0;
   uint64_t offset = 0;
+  bool bypassesL2 = false;
 };
 
 // Identity and synchronisation

@@ -8,6 +8,9 @@ namespace AscendC {
 enum class TPosition : uint8_t { GM, VECIN, VECOUT, VECCALC, LCM = VECCALC };
 using QuePosition = TPosition;
 
+enum class CacheMode : uint8_t { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL };
+enum class CacheRwMode : uint8_t { READ = 1, WRITE, RW };
+
 template <typename T>
 class LocalTensor {
  public:
@@ -56,6 +59,12 @@ class GlobalTensor {
     elements_ = elements;
   }
 
+  // On Atlas A2 the hint covers reads and writes alike.
+  template <CacheRwMode = CacheRwMode::RW>
+  void SetL2CacheHint(CacheMode mode) {
+    bytes_.bypassesL2 = mode == CacheMode::CACHE_MODE_DISABLE;
+  }
+
   GlobalTensor operator[](uint64_t offset) const {
     GlobalTensor view;
     view.bytes_ = SimBytes(offset);
@@ -74,7 +83,9 @@ class GlobalTensor {
   }
 
   // Not Ascend C.
-  op_sim::Global SimBytes(uint64_t offset = 0) const { return {bytes_.base, bytes_.offset + offset * sizeof(T)}; }
+  op_sim::Global SimBytes(uint64_t offset = 0) const {
+    return {bytes_.base, bytes_.offset + offset * sizeof(T), bytes_.bypassesL2};
+  }
 
  private:
   op_sim::Global bytes_;
