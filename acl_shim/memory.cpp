@@ -2,7 +2,8 @@
 #include <new>
 
 #include "acl_shim/device.h"
-#include "acl_shim/runtime.h"
+#include "acl_shim/streams.h"
+#include "acl_shim/thread_state.h"
 
 namespace acl_shim {
 namespace {

@@ -1,22 +1,16 @@
-// Initialisation, errors, devices and contexts.
-#include "acl_shim/runtime.h"
-
+// Initialisation, devices and contexts.
 #include <array>
 #include <atomic>
 #include <cstdio>
-#include <utility>
 
 #include "acl_shim/device.h"
+#include "acl_shim/streams.h"
+#include "acl_shim/thread_state.h"
 
 namespace acl_shim {
 namespace {
 
-constexpr int32_t kNoDevice = -1;
-
 std::atomic<bool> initialized{false};
-thread_local int32_t currentDevice = kNoDevice;
-thread_local aclError lastError = ACL_SUCCESS;
-thread_local std::array<char, 4096> lastMessage;  // fixed, so that running out of memory can be reported
 
 // A context is no more than its device here: its handle is the address of that device's entry.
 std::array<char, 8> contexts;
@@ -34,22 +28,11 @@ int32_t DeviceOf(aclrtContext context) {
 }
 
 void Leave(int32_t deviceId) {
-  if (currentDevice == deviceId) currentDevice = kNoDevice;
+  LeaveDevice(deviceId);
   SynchronizeStreamsOf(deviceId);
 }
 
 }  // namespace
-
-int32_t CurrentDevice() {
-  Require(currentDevice != kNoDevice, "this thread has no device: call aclrtSetDevice", ACL_ERROR_RT_CONTEXT_NULL);
-  return currentDevice;
-}
-
-aclError Remember(aclError status, const char* call, const char* message) noexcept {
-  std::snprintf(lastMessage.data(), lastMessage.size(), "%s: %s", call, message);
-  lastError = status;
-  return status;
-}
 
 }  // namespace acl_shim
 
@@ -64,10 +47,6 @@ aclError aclFinalize() {
   return ACL_SUCCESS;
 }
 
-const char* aclGetRecentErrMsg() { return lastMessage.data(); }
-
-aclError aclrtGetLastError(aclrtLastErrLevel /*level*/) { return std::exchange(lastError, ACL_SUCCESS); }
-
 aclError aclrtGetDeviceCount(uint32_t* count) {
   return Guard(__func__, [&] {
     Require(count != nullptr, "count is null");
@@ -76,7 +55,7 @@ aclError aclrtGetDeviceCount(uint32_t* count) {
 }
 
 aclError aclrtSetDevice(int32_t deviceId) {
-  return Guard(__func__, [&] { currentDevice = ValidDevice(deviceId); });
+  return Guard(__func__, [&] { EnterDevice(ValidDevice(deviceId)); });
 }
 
 aclError aclrtGetDevice(int32_t* deviceId) {
@@ -119,13 +98,13 @@ const char* aclrtGetSocName() {
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId) {
   return Guard(__func__, [&] {
     Require(context != nullptr, "context is null");
-    currentDevice = ValidDevice(deviceId);
+    EnterDevice(ValidDevice(deviceId));
     *context = &contexts[deviceId];
   });
 }
 
 aclError aclrtSetCurrentContext(aclrtContext context) {
-  return Guard(__func__, [&] { currentDevice = DeviceOf(context); });
+  return Guard(__func__, [&] { EnterDevice(DeviceOf(context)); });
 }
 
 aclError aclrtGetCurrentContext(aclrtContext* context) {

@@ -1,4 +1,6 @@
 // Streams and events.
+#include "acl_shim/streams.h"
+
 #include <atomic>
 #include <chrono>
 #include <map>
@@ -7,7 +9,7 @@
 #include <vector>
 
 #include "acl_shim/device.h"
-#include "acl_shim/runtime.h"
+#include "acl_shim/thread_state.h"
 
 namespace acl_shim {
 namespace {

@@ -7,6 +7,8 @@
 #include <limits>
 #include <xsimd/xsimd.hpp>
 
+#include "op_common/integers.h"
+
 #ifndef GEOMOPS_LEVEL
 #define GEOMOPS_LEVEL baseline
 #endif
@@ -21,9 +23,6 @@ constexpr int64_t kMaskBits = 64;
 constexpr int64_t kPrefetchFloats = 512;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-
-constexpr int64_t CeilDiv(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
-constexpr int64_t RoundUp(int64_t value, int64_t multiple) { return CeilDiv(value, multiple) * multiple; }
 
 // Where in [0, count) to take the i-th sample. Golden-ratio steps: equal ones would see one phase of a periodic input.
 constexpr int64_t SamplePlace(int64_t i, int64_t count) {

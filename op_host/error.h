@@ -23,10 +23,22 @@ struct Error : std::runtime_error {
   Status status;
 };
 
-template <size_t Rank>
-std::ostream& operator<<(std::ostream& out, const std::array<int64_t, Rank>& dims) {
-  for (size_t axis = 0; axis < Rank; ++axis) out << (axis == 0 ? "(" : ", ") << dims[axis];
+// A shape or its strides, whatever the rank.
+struct Axes {
+  const int64_t* values;
+  size_t rank;
+
+  int64_t operator[](size_t axis) const { return values[axis]; }
+};
+
+inline std::ostream& operator<<(std::ostream& out, Axes axes) {
+  for (size_t axis = 0; axis < axes.rank; ++axis) out << (axis == 0 ? "(" : ", ") << axes[axis];
   return out << ")";
+}
+
+template <size_t Rank>
+std::ostream& operator<<(std::ostream& out, const std::array<int64_t, Rank>& axes) {
+  return out << Axes{axes.data(), Rank};
 }
 
 template <typename... Parts>

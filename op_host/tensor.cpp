@@ -25,12 +25,9 @@ Dims GetDims(aclnnStatus (*getter)(const aclTensor*, int64_t**, uint64_t*), cons
   return {std::unique_ptr<int64_t[]>(values), count};
 }
 
-template <size_t Rank>
-std::array<int64_t, Rank> ToArray(const Dims& dims, const char* name) {
-  Require(dims.count == Rank, name, " must have rank ", Rank, ", got rank ", dims.count);
-  std::array<int64_t, Rank> values{};
-  std::copy_n(dims.values.get(), Rank, values.begin());
-  return values;
+void ReadAxes(const Dims& dims, const char* name, size_t rank, int64_t* values) {
+  Require(dims.count == rank, name, " must have rank ", rank, ", got rank ", dims.count);
+  std::copy_n(dims.values.get(), rank, values);
 }
 
 ElementType ReadType(const aclTensor* tensor, const char* name, Kind kind) {
@@ -44,11 +41,6 @@ ElementType ReadType(const aclTensor* tensor, const char* name, Kind kind) {
   Require(type == ACL_FLOAT16 || type == ACL_BF16, name, " must be float32, float16 or bfloat16, got aclDataType ",
           type);
   return type == ACL_FLOAT16 ? ElementType::kFloat16 : ElementType::kBFloat16;
-}
-
-int64_t BytesOf(ElementType type) {
-  if (type == ElementType::kInt64) return 8;
-  return type == ElementType::kFloat32 || type == ElementType::kInt32 ? 4 : 2;
 }
 
 // The product of two non-negative numbers, or just past kMaxSpan if it is larger.
@@ -69,57 +61,72 @@ int64_t StorageElements(const aclTensor* tensor) {
 }
 
 // Frameworks put anything in a stride that is never used. Making it the dense one lets fast paths recognise the view.
-template <size_t Rank>
-void NormalizeUnusedStrides(View<Rank>& view, bool empty) {
+void NormalizeUnusedStrides(Axes shape, int64_t* stride, bool empty) {
   int64_t dense = 1;
-  for (size_t axis = Rank; axis-- > 0;) {
-    if (empty || view.shape[axis] == 1) view.stride[axis] = dense;
-    dense = CappedProduct(view.shape[axis], std::max<int64_t>(view.stride[axis], 0));
+  for (size_t axis = shape.rank; axis-- > 0;) {
+    if (empty || shape[axis] == 1) stride[axis] = dense;
+    dense = CappedProduct(shape[axis], std::max<int64_t>(stride[axis], 0));
   }
 }
 
 // Elements from the first to just past the last.
-template <size_t Rank>
-int64_t SpanOf(const Tensor<Rank>& view) {
+int64_t SpanOf(const char* name, Axes shape, Axes stride) {
   int64_t span = 1;
-  for (size_t axis = 0; axis < Rank; ++axis) {
-    Require(view.stride[axis] >= 0, view.name, " must not have negative strides, got ", view.stride);
-    span += CappedProduct(view.shape[axis] - 1, view.stride[axis]);
+  for (size_t axis = 0; axis < shape.rank; ++axis) {
+    Require(stride[axis] >= 0, name, " must not have negative strides, got ", stride);
+    span += CappedProduct(shape[axis] - 1, stride[axis]);
   }
   return span;
 }
 
-// Sets the address and the footprint of a view that has elements.
-template <size_t Rank>
-void Locate(const aclTensor* tensor, Tensor<Rank>& view) {
+// Where a view that has elements lies.
+Footprint Locate(const aclTensor* tensor, const char* name, int64_t elementBytes, Axes shape, Axes stride) {
   void* storage = nullptr;
   aclGetRawTensorAddr(tensor, &storage);
-  if (storage == nullptr) Fail(Status::kNullArgument, view.name, " has elements but a null data address");
-  const int64_t elementBytes = BytesOf(view.type);
-  Require(reinterpret_cast<uintptr_t>(storage) % elementBytes == 0, view.name, " must be aligned to its ", elementBytes,
+  if (storage == nullptr) Fail(Status::kNullArgument, name, " has elements but a null data address");
+  Require(reinterpret_cast<uintptr_t>(storage) % elementBytes == 0, name, " must be aligned to its ", elementBytes,
           "-byte elements, got address ", storage);
 
   int64_t offset = 0;
   aclGetViewOffset(tensor, &offset);
-  Require(offset >= 0, view.name, " must not have a negative offset, got ", offset);
-  const int64_t span = SpanOf(view);
-  Require(offset <= kMaxSpan - span, view.name, " must end within 2^44 elements, got shape ", view.shape, ", strides ",
-          view.stride, " and offset ", offset);
+  Require(offset >= 0, name, " must not have a negative offset, got ", offset);
+  const int64_t span = SpanOf(name, shape, stride);
+  Require(offset <= kMaxSpan - span, name, " must end within 2^44 elements, got shape ", shape, ", strides ", stride,
+          " and offset ", offset);
   const int64_t elements = StorageElements(tensor);
-  Require(offset + span <= elements, view.name, " must lie within its storage of ", elements, " elements, got shape ",
-          view.shape, ", strides ", view.stride, " and offset ", offset);
+  Require(offset + span <= elements, name, " must lie within its storage of ", elements, " elements, got shape ", shape,
+          ", strides ", stride, " and offset ", offset);
 
-  view.data = static_cast<std::byte*>(storage) + offset * elementBytes;
-  view.begin = reinterpret_cast<uintptr_t>(view.data);
-  view.end = view.begin + span * elementBytes;
+  const uintptr_t begin = reinterpret_cast<uintptr_t>(storage) + offset * elementBytes;
+  return {name, begin, begin + span * elementBytes};
 }
 
-bool OverlapsItself(const View<1>& view) { return view.shape[0] > 1 && view.stride[0] == 0; }
+// Exact for two axes. Any further one, with a longer stride, must step over all that the shorter ones span.
+bool OverlapsItself(Axes shape, Axes stride) {
+  struct Axis {
+    int64_t stride;
+    int64_t extent;
+  };
+  std::array<Axis, kMaxRank> axes{};  // by rising stride
+  size_t count = 0;
+  for (size_t axis = 0; axis < shape.rank; ++axis) {
+    if (shape[axis] == 1) continue;
+    size_t place = count++;
+    for (; place > 0 && axes[place - 1].stride > stride[axis]; --place) axes[place] = axes[place - 1];
+    axes[place] = {stride[axis], shape[axis]};
+  }
+  if (count > 0 && axes[0].stride == 0) return true;
+  if (count < 2) return false;
 
-// The nearest two elements that coincide are stride[1] / gcd rows and stride[0] / gcd columns apart.
-bool OverlapsItself(const View<2>& view) {
-  const int64_t divisor = std::gcd(view.stride[0], view.stride[1]);
-  return divisor == 0 || (view.stride[1] / divisor < view.shape[0] && view.stride[0] / divisor < view.shape[1]);
+  // The nearest two elements that coincide are, along each axis, the other's stride / gcd steps apart.
+  const int64_t divisor = std::gcd(axes[0].stride, axes[1].stride);
+  if (axes[1].stride / divisor < axes[0].extent && axes[0].stride / divisor < axes[1].extent) return true;
+  int64_t span = 1;
+  for (size_t axis = 0; axis < count; ++axis) {
+    if (axis >= 2 && axes[axis].stride < span) return true;
+    span += (axes[axis].extent - 1) * axes[axis].stride;
+  }
+  return false;
 }
 
 }  // namespace
@@ -129,44 +136,35 @@ std::ostream& operator<<(std::ostream& out, ElementType type) {
   return out << kNames[static_cast<size_t>(type)];
 }
 
-template <size_t Rank>
-Tensor<Rank> ReadTensor(const aclTensor* tensor, const char* name, Kind kind) {
+Storage ReadDescriptor(const aclTensor* tensor, const char* name, Kind kind, size_t rank, int64_t* shapeValues,
+                       int64_t* strideValues) {
   RequireNotNull(tensor, name);
-  Tensor<Rank> view{};
-  view.name = name;
-  view.type = ReadType(tensor, name, kind);
+  const ElementType type = ReadType(tensor, name, kind);
 
   aclFormat format = ACL_FORMAT_UNDEFINED;
   aclGetFormat(tensor, &format);
   Require(format == ACL_FORMAT_ND || format == ACL_FORMAT_NCL, name, " must have format ND or NCL, got aclFormat ",
           format);
 
-  view.shape = ToArray<Rank>(GetDims(aclGetViewShape, tensor), name);
-  view.stride = ToArray<Rank>(GetDims(aclGetViewStrides, tensor), name);
-  const auto [shortest, longest] = std::minmax_element(view.shape.begin(), view.shape.end());
-  Require(*shortest >= 0 && *longest <= kMaxExtent, name, " must have extents in [0, 2^31), got shape ", view.shape);
+  ReadAxes(GetDims(aclGetViewShape, tensor), name, rank, shapeValues);
+  ReadAxes(GetDims(aclGetViewStrides, tensor), name, rank, strideValues);
+  const Axes shape{shapeValues, rank};
+  const auto [shortest, longest] = std::minmax_element(shapeValues, shapeValues + rank);
+  Require(*shortest >= 0 && *longest <= kMaxExtent, name, " must have extents in [0, 2^31), got shape ", shape);
 
   const bool empty = *shortest == 0;
-  NormalizeUnusedStrides(view, empty);
-  if (!empty) Locate(tensor, view);
-  return view;
+  NormalizeUnusedStrides(shape, strideValues, empty);
+  return {type, empty ? Footprint{name} : Locate(tensor, name, BytesOf(type), shape, {strideValues, rank})};
 }
 
-template <size_t Rank>
-void RequireWritable(const Tensor<Rank>& output, std::initializer_list<Footprint> others) {
+void RequireWritable(const Footprint& output, Axes shape, Axes stride, std::initializer_list<Footprint> others) {
   if (output.begin == output.end) return;
-  Require(!OverlapsItself(output), output.name, " must not overlap itself, got shape ", output.shape, " and strides ",
-          output.stride);
+  Require(!OverlapsItself(shape, stride), output.name, " must not overlap itself, got shape ", shape, " and strides ",
+          stride);
   for (const Footprint& other : others) {
     Require(output.end <= other.begin || other.end <= output.begin, output.name,
             " must not share its address range with ", other.name);
   }
 }
-
-template Tensor<1> ReadTensor(const aclTensor*, const char*, Kind);
-template Tensor<2> ReadTensor(const aclTensor*, const char*, Kind);
-template Tensor<3> ReadTensor(const aclTensor*, const char*, Kind);
-template void RequireWritable(const Tensor<1>&, std::initializer_list<Footprint>);
-template void RequireWritable(const Tensor<2>&, std::initializer_list<Footprint>);
 
 }  // namespace geomops

@@ -23,9 +23,27 @@ struct Footprint {
 template <size_t Rank>
 struct Tensor : View<Rank>, Footprint {};
 
+constexpr size_t kMaxRank = 8;  // as in CANN
+
+struct Storage {
+  ElementType type;
+  Footprint footprint;
+};
+
+// ReadTensor and RequireWritable, with the rank as an argument.
+Storage ReadDescriptor(const aclTensor* tensor, const char* name, Kind kind, size_t rank, int64_t* shapeValues,
+                       int64_t* strideValues);
+void RequireWritable(const Footprint& output, Axes shape, Axes stride, std::initializer_list<Footprint> others);
+
 // Refuses a tensor of another rank or kind, a private format, negative strides, and a view that leaves its storage.
 template <size_t Rank>
-Tensor<Rank> ReadTensor(const aclTensor* tensor, const char* name, Kind kind);
+Tensor<Rank> ReadTensor(const aclTensor* tensor, const char* name, Kind kind) {
+  static_assert(Rank >= 1 && Rank <= kMaxRank);
+  std::array<int64_t, Rank> shape{};
+  std::array<int64_t, Rank> stride{};
+  const auto [type, footprint] = ReadDescriptor(tensor, name, kind, Rank, shape.data(), stride.data());
+  return {{reinterpret_cast<void*>(footprint.begin), type, shape, stride}, footprint};
+}
 
 std::ostream& operator<<(std::ostream& out, ElementType type);
 
@@ -42,6 +60,8 @@ void RequireSameType(const Tensor<Rank>& tensor, const Tensor<Rank>& model) {
 
 // Refuses an output with two elements at one address, or whose footprint meets that of another argument.
 template <size_t Rank>
-void RequireWritable(const Tensor<Rank>& output, std::initializer_list<Footprint> others);
+void RequireWritable(const Tensor<Rank>& output, std::initializer_list<Footprint> others) {
+  RequireWritable(output, {output.shape.data(), Rank}, {output.stride.data(), Rank}, others);
+}
 
 }  // namespace geomops

@@ -19,6 +19,7 @@ from pathlib import Path
 
 OP_SIM = Path(__file__).resolve().parent
 STACK_BYTES = 32 * 1024
+KEEP_CALLS = ["-Xclang", "-disable-llvm-passes"]  # even -O0 would inline what is always_inline
 
 WIDE_FLOAT = r"(double|x86_fp80|fp128)"
 REFUSED_INSTRUCTIONS = {
@@ -45,6 +46,10 @@ class Function:
     def on_device(self) -> bool:
         return 'section "aicore"' in self.header
 
+    @property
+    def callees(self) -> list[str]:
+        return [name for line in self.body for name in CALL.findall(line)]
+
 
 class Module:
     """A translation unit as LLVM IR, with each function's frame size."""
@@ -53,6 +58,7 @@ class Module:
         definitions = re.findall(r'^(define [^@]*@"?([\w.$]+)"?\([^\n]*)\n(.*?)^}', ir, re.MULTILINE | re.DOTALL)
         self.functions = {name: Function(header, body.splitlines()) for header, name, body in definitions}
         self.metadata = dict(re.findall(r"^(!\d+) = (.*)", ir, re.MULTILINE))
+        self.attributes = dict(re.findall(r"^attributes (#\d+) = (.*)", ir, re.MULTILINE))
         self.frames = {name: int(size) for name, size in re.findall(r":([\w.$]+)\t(\d+)\t", stack_usage)}
         self.stacks: dict[str, int] = {}
 
@@ -65,6 +71,14 @@ class Module:
         node = "".join(re.findall(r"!dbg (!\d+)", line))
         file = self._field(node, "file") or self._field(self._field(node, "scope"), "file")
         return f"{self._field(file, 'filename')}:{self._field(node, 'line')}"
+
+    def left_out_of_line(self) -> Iterator[str]:
+        """The device functions that are called, and that the compiler is free not to inline."""
+        called = {name for function in self.functions.values() if function.on_device for name in function.callees}
+        for name, function in self.functions.items():
+            attributes = [self.attributes[group] for group in re.findall(r" (#\d+)", function.header)]
+            if function.on_device and name in called and "alwaysinline" not in "".join(attributes):
+                yield f"{self.place(function.header)}: a device function without always_inline"
 
     def findings(self, name: str, callers: tuple[str, ...] = ()) -> Iterator[str]:
         """Searches a function and all that it calls, once each."""
@@ -98,13 +112,14 @@ def compile_module(source: Path, flags: list[str]) -> Module:
         subprocess.run(["cmake", f"-DSOURCE={source}", f"-DOUTPUT={plain}", "-P", rewrite], check=True)
         options = ["-std=c++17", "-DOP_SIM_DEVICE_CHECK", f"-I{OP_SIM / 'include'}", f"-I{source.parent}", *flags]
         emit = ["-S", "-emit-llvm", "-gline-tables-only", "-fno-discard-value-names", "-ferror-limit=0"]
-        subprocess.run([clang, *options, *emit, plain, "-o", ir], check=True)
-        subprocess.run([clang, "-c", "-fstack-usage", ir, "-o", ir.with_suffix(".o")], check=True)
+        subprocess.run([clang, *options, *emit, *KEEP_CALLS, plain, "-o", ir], check=True)
+        subprocess.run([clang, "-c", "-fstack-usage", *KEEP_CALLS, ir, "-o", ir.with_suffix(".o")], check=True)
         return Module(ir.read_text(), ir.with_suffix(".su").read_text())
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="CLANGXX names another clang++.")
+    parser.add_argument("--forced-inlining", action="store_true", help="demand always_inline on device functions")
     parser.add_argument("source", type=Path, help="an .asc file")
     parser.add_argument("flags", nargs=argparse.REMAINDER, help="compiler flags, such as -I and -D")
     arguments = parser.parse_args()
@@ -116,6 +131,8 @@ def main() -> int:
     if not device:
         sys.exit(f"{arguments.source} has no device function")
     findings = dict.fromkeys(finding for name in device for finding in module.findings(name))
+    if arguments.forced_inlining:
+        findings.update(dict.fromkeys(module.left_out_of_line()))
     for finding in findings:
         print(finding)
     print(f"{len(findings)} findings in {len(module.stacks)} functions; {max(module.stacks.values())} bytes of stack")

@@ -49,7 +49,7 @@ class BoxGrid {
       for (int32_t i = 0; i < count; ++i) slotOf_[i] = i;
     }
     for (int32_t i = 0; i < count; ++i) Set(slotOf_[i], boxes[i]);
-    for (int64_t slot = count; slot < RoundUp(count, kLanes); ++slot) Set(slot, Box{});
+    for (int64_t slot = count; slot < RoundUp<int64_t>(count, kLanes); ++slot) Set(slot, Box{});
   }
 
   [[nodiscard]] bool IsSuppressed(int64_t rank) const { return area_[slotOf_[rank]] == kSuppressed; }

@@ -4,12 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "op_common/integers.h"
 #include "op_host/view.h"
 #include "op_kernel/common/layout.h"
 
 namespace geomops {
-
-constexpr int64_t DivideUp(int64_t value, int64_t divisor) { return value / divisor + (value % divisor != 0 ? 1 : 0); }
 
 template <size_t Rank>
 Layout LayoutOf(const View<Rank>& view, size_t rowAxis, size_t columnAxis) {

@@ -13,8 +13,8 @@ static_assert(kIouStripColumns % kStripQuantum == 0);
 
 // Equal strips make a row of any of them the same amount of work.
 int64_t StripColumns(int64_t columns) {
-  const int64_t even = DivideUp(columns, DivideUp(columns, kIouStripColumns));
-  return std::min(columns, DivideUp(even, kStripQuantum) * kStripQuantum);
+  const int64_t even = CeilDiv(columns, CeilDiv(columns, kIouStripColumns));
+  return std::min(columns, RoundUp(even, kStripQuantum));
 }
 
 }  // namespace
@@ -22,9 +22,9 @@ int64_t StripColumns(int64_t columns) {
 IouTiling Tile(const IouProblem& problem, const Chip& chip) {
   const auto [rows, columns] = problem.overlap.shape;
   const int64_t stripColumns = StripColumns(columns);
-  const int64_t stripRows = DivideUp(columns, stripColumns) * rows;
+  const int64_t stripRows = CeilDiv(columns, stripColumns) * rows;
   const int64_t fewestRows = std::min(kIouTilePairs / stripColumns, kMinCoreRows);
-  const int64_t rowsPerCore = std::max(DivideUp(stripRows, chip.vectorCores), fewestRows);
+  const int64_t rowsPerCore = std::max(CeilDiv(stripRows, chip.vectorCores), fewestRows);
 
   IouTiling tiling{};
   tiling.boxes = LayoutOf(problem.boxes, 0, 1);
@@ -34,7 +34,7 @@ IouTiling Tile(const IouProblem& problem, const Chip& chip) {
   tiling.columns = columns;
   tiling.rowsPerCore = rowsPerCore;
   tiling.stripColumns = static_cast<uint32_t>(stripColumns);
-  tiling.cores = static_cast<uint32_t>(DivideUp(stripRows, rowsPerCore));
+  tiling.cores = static_cast<uint32_t>(CeilDiv(stripRows, rowsPerCore));
   tiling.eps = problem.eps;
   tiling.overForeground = problem.overForeground;
   return tiling;

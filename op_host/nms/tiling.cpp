@@ -46,12 +46,12 @@ int64_t LongestWindow(const Extents& extents) {
   const int64_t forSpeed = std::max({kSerialWindow, kSerialPairs / extents.limit, extents.boxes / kMostWindows});
   // Survivors take the place of the spare entries, and may grow it to a fixed size. The last window can be double.
   const int64_t bytesPerList = std::max(extents.boxes * kNmsEntryBytes, kSurvivorBytes / extents.lists);
-  return std::min(forSpeed, DivideUp(bytesPerList / 2, kNmsRecordBytes));
+  return std::min(forSpeed, CeilDiv(bytesPerList / 2, kNmsRecordBytes));
 }
 
 NmsPackTiling TilePack(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
   const Layout labels = problem.labels ? LayoutOf(*problem.labels, 0) : Layout{1, 1, ElementType::kInt32};
-  return {CoresFor(extents.batches * DivideUp(extents.boxes, kNmsPackBoxes), chip),
+  return {CoresFor(extents.batches * CeilDiv(extents.boxes, kNmsPackBoxes), chip),
           LayoutOf(problem.boxes, 1, 2),
           labels,
           problem.boxes.stride[0],
@@ -63,7 +63,7 @@ NmsPackTiling TilePack(const NmsProblem& problem, const Extents& extents, const 
 
 NmsSortTiling TileSort(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
   const float threshold = problem.scoreThreshold.value_or(-std::numeric_limits<float>::infinity());
-  return {CoresFor(extents.lists * DivideUp(extents.boxes, kNmsSortScores), chip),
+  return {CoresFor(extents.lists * CeilDiv(extents.boxes, kNmsSortScores), chip),
           LayoutOf(problem.scores, 2, 1),
           problem.scores.stride[0],
           Narrow(extents.lists),
@@ -76,7 +76,7 @@ NmsSortTiling TileSort(const NmsProblem& problem, const Extents& extents, const 
 std::vector<NmsMergeTiling> TileMerges(const Extents& extents, const Chip& chip) {
   std::vector<NmsMergeTiling> merges;
   for (int64_t pitch = kNmsSortScores; pitch < extents.boxes; pitch *= kNmsMergeWays) {
-    merges.push_back({CoresFor(extents.lists * DivideUp(extents.boxes, pitch * kNmsMergeWays), chip),
+    merges.push_back({CoresFor(extents.lists * CeilDiv(extents.boxes, pitch * kNmsMergeWays), chip),
                       Narrow(extents.lists), Narrow(extents.boxes), Narrow(pitch)});
   }
   return merges;
@@ -86,10 +86,10 @@ std::vector<NmsWindowTiling> TileWindows(const NmsRule& rule, const Extents& ext
   std::vector<NmsWindowTiling> windows;
   int64_t length = std::min(extents.limit, kLongestFirstWindow / kWindowGrowth);
   for (int64_t begin = 0; begin < extents.boxes; begin += length) {
-    const int64_t groups = DivideUp(std::min(length * kWindowGrowth, LongestWindow(extents)), kNmsGroupBoxes);
+    const int64_t groups = CeilDiv(std::min(length * kWindowGrowth, LongestWindow(extents)), kNmsGroupBoxes);
     length = groups * kNmsGroupBoxes;
     if (extents.boxes - begin < 2 * length) length = extents.boxes - begin;  // a short rest is not worth its launches
-    windows.push_back({CoresFor(extents.lists * DivideUp(length, kNmsGroupBoxes), chip), CoresFor(extents.lists, chip),
+    windows.push_back({CoresFor(extents.lists * CeilDiv(length, kNmsGroupBoxes), chip), CoresFor(extents.lists, chip),
                        Narrow(extents.lists), Narrow(extents.classes), Narrow(extents.boxes), Narrow(extents.limit),
                        Narrow(begin), Narrow(length), rule});
   }
@@ -98,7 +98,7 @@ std::vector<NmsWindowTiling> TileWindows(const NmsRule& rule, const Extents& ext
 
 NmsEmitTiling TileEmit(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
   const int64_t paddedRows = problem.padded ? problem.selected.shape[0] : 0;
-  const int64_t tiles = extents.lists * DivideUp(extents.limit, kNmsEmitRows) + DivideUp(paddedRows, kNmsEmitRows);
+  const int64_t tiles = extents.lists * CeilDiv(extents.limit, kNmsEmitRows) + CeilDiv(paddedRows, kNmsEmitRows);
   return {CoresFor(tiles, chip),
           LayoutOf(problem.selected, 0, 1),
           paddedRows,
@@ -113,20 +113,20 @@ NmsEmitTiling TileEmit(const NmsProblem& problem, const Extents& extents, const 
 NmsWorkspace LayOutWorkspace(const Extents& extents, const NmsSchedule& schedule) {
   int64_t window = 0;
   for (const NmsWindowTiling& tiling : schedule.windows) window = std::max<int64_t>(window, tiling.length);
-  const int64_t runs = DivideUp(extents.boxes, kNmsSortScores);
+  const int64_t runs = CeilDiv(extents.boxes, kNmsSortScores);
   const int64_t entryBytes = extents.boxes * kNmsEntryBytes;
 
   NmsWorkspace workspace{};
   const auto take = [&workspace](int64_t bytes) {
     const uint64_t start = workspace.bytes;
-    workspace.bytes += static_cast<uint64_t>(DivideUp(bytes, kRegionAlignment) * kRegionAlignment);
+    workspace.bytes += static_cast<uint64_t>(RoundUp(bytes, kRegionAlignment));
     return start;
   };
   workspace.records = take(extents.batches * extents.boxes * kNmsRecordBytes);
   workspace.ranking = take(extents.lists * entryBytes);
   workspace.rankedCounts = take(extents.lists * runs * kCountBytes);
   workspace.spare = take(extents.lists * std::max(entryBytes, window * kNmsRecordBytes));
-  workspace.spareCounts = take(extents.lists * std::max(runs, DivideUp(window, kNmsGroupBoxes)) * kCountBytes);
+  workspace.spareCounts = take(extents.lists * std::max(runs, CeilDiv(window, kNmsGroupBoxes)) * kCountBytes);
   workspace.kept = take(extents.lists * extents.limit * kNmsRecordBytes);
   workspace.keptCounts = take(extents.lists * kCountBytes);
   return workspace;

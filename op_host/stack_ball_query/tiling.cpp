@@ -10,8 +10,8 @@ namespace geomops {
 // Dealing them in turn spreads the costly centres, which tend to be neighbours, over all cores.
 BallQueryTiling Tile(const BallQueryProblem& problem, const Chip& chip) {
   const auto [centers, samples] = problem.indices.shape;
-  const int64_t centersPerCore = DivideUp(centers, chip.vectorCores);
-  const int64_t groupCenters = DivideUp(centersPerCore, DivideUp(centersPerCore, kBallGroupCenters));
+  const int64_t centersPerCore = CeilDiv(centers, chip.vectorCores);
+  const int64_t groupCenters = CeilDiv(centersPerCore, CeilDiv(centersPerCore, kBallGroupCenters));
 
   BallQueryTiling tiling{};
   tiling.points = LayoutOf(problem.points, 1, 0);
@@ -24,7 +24,7 @@ BallQueryTiling Tile(const BallQueryProblem& problem, const Chip& chip) {
   tiling.batches = problem.pointCounts.shape[0];
   tiling.samples = static_cast<uint32_t>(samples);
   tiling.groupCenters = static_cast<uint32_t>(groupCenters);
-  tiling.cores = static_cast<uint32_t>(std::min<int64_t>(DivideUp(centers, groupCenters), chip.vectorCores));
+  tiling.cores = static_cast<uint32_t>(std::min<int64_t>(CeilDiv(centers, groupCenters), chip.vectorCores));
   tiling.radiusSquared = problem.radiusSquared;
   return tiling;
 }

@@ -1,7 +1,13 @@
-// What every kernel needs: the sizes of the vector core, integer helpers and a one-line synchronisation.
+// What every kernel needs: the sizes of the vector core, its memory, and a one-line synchronisation.
 #pragma once
 
 #include "kernel_operator.h"
+
+// Marks every device function. The chip limits the depth of calls, and an object whose method stays out of line has to
+// live on the stack; plain `inline` is only a hint.
+#define GEOMOPS_DEVICE __aicore__ __attribute__((always_inline)) inline
+
+#include "op_common/integers.h"
 #include "op_kernel/common/layout.h"
 
 namespace geomops::kernel {
@@ -23,42 +29,27 @@ constexpr int64_t kMaxCopyGap = 0xFFFFFFFF;  // bytes between the rows of one co
 // shares a bank with the destination and is not such a multiple away from it. Full speed therefore takes sources that
 // are skewed against each other, in different banks.
 constexpr uint32_t kBankBytes = 64 * 1024;
+constexpr uint32_t kBankFloats = kBankBytes / kFloatBytes;
 constexpr uint32_t kBankSkewFloats = kRepeatFloats;
 
-// The second argument takes the type of the first.
-template <typename T, typename U>
-__aicore__ constexpr T CeilDiv(T value, U divisor) {
-  return (value + static_cast<T>(divisor) - 1) / static_cast<T>(divisor);
-}
-
-template <typename T, typename U>
-__aicore__ constexpr T RoundUp(T value, U multiple) {
-  return CeilDiv(value, multiple) * static_cast<T>(multiple);
-}
-
 template <typename T>
-__aicore__ constexpr T Min(T a, T b) {
+GEOMOPS_DEVICE constexpr T Min(T a, T b) {
   return b < a ? b : a;
 }
 
 template <typename T>
-__aicore__ constexpr T Max(T a, T b) {
+GEOMOPS_DEVICE constexpr T Max(T a, T b) {
   return a < b ? b : a;
 }
 
 // The length of the next piece of at most `most` items, when `left` remain.
-__aicore__ constexpr uint32_t NextPiece(int64_t left, uint32_t most) {
+GEOMOPS_DEVICE constexpr uint32_t NextPiece(int64_t left, uint32_t most) {
   return static_cast<uint32_t>(Min<int64_t>(left, most));
-}
-
-__aicore__ constexpr uint32_t BytesOf(ElementType type) {
-  if (type == ElementType::kFloat16 || type == ElementType::kBFloat16) return 2;
-  return type == ElementType::kInt64 ? 8 : 4;
 }
 
 // With HardEvent::A_B, makes pipe B wait for everything issued to pipe A so far.
 template <HardEvent kEvent>
-__aicore__ inline void Sync() {
+GEOMOPS_DEVICE void Sync() {
   const TEventID id = GetTPipePtr()->FetchEventID(kEvent);
   SetFlag<kEvent>(id);
   WaitFlag<kEvent>(id);
@@ -66,20 +57,45 @@ __aicore__ inline void Sync() {
 
 // Takes `count` elements of the Unified Buffer, right after what was taken last, until the kernel ends.
 template <typename T>
-__aicore__ inline LocalTensor<T> Allocate(TPipe& pipe, uint32_t count) {
+GEOMOPS_DEVICE LocalTensor<T> Allocate(TPipe& pipe, uint32_t count) {
   TBuf<TPosition::VECCALC> buffer;
   pipe.InitBuffer(buffer, static_cast<uint32_t>(count * sizeof(T)));
   return buffer.Get<T>();
 }
 
+// For a memory plan that counts on the banks: nothing may have been allocated before.
 template <typename T>
-__aicore__ inline GlobalTensor<T> GlobalAt(GM_ADDR address) {
+GEOMOPS_DEVICE LocalTensor<T> AllocateFirst(TPipe& pipe, uint32_t count) {
+  const LocalTensor<T> memory = Allocate<T>(pipe, count);
+  ASSERT(memory.GetPhyAddr() == 0);
+  return memory;
+}
+
+// `kCount` arrays of `kPitch` elements, one after another: the x, y and z of some points, say.
+template <typename T, uint32_t kCount, uint32_t kPitch>
+class PlaneSet {
+  static_assert(kPitch * sizeof(T) % kBlockBytes == 0);
+
+ public:
+  static constexpr uint32_t kBytes = kCount * kPitch * sizeof(T);
+
+  GEOMOPS_DEVICE explicit PlaneSet(TPipe& pipe) : memory_(Allocate<T>(pipe, kCount * kPitch)) {}
+
+  GEOMOPS_DEVICE LocalTensor<T> operator[](uint32_t plane) const { return memory_[plane * kPitch]; }
+  GEOMOPS_DEVICE LocalTensor<T> All() const { return memory_; }
+
+ private:
+  LocalTensor<T> memory_;
+};
+
+template <typename T>
+GEOMOPS_DEVICE GlobalTensor<T> GlobalAt(GM_ADDR address) {
   GlobalTensor<T> tensor;
   tensor.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address));
   return tensor;
 }
 
-__aicore__ inline GM_ADDR AddressOf(GM_ADDR matrix, const Layout& layout, int64_t row, int64_t column = 0) {
+GEOMOPS_DEVICE GM_ADDR AddressOf(GM_ADDR matrix, const Layout& layout, int64_t row, int64_t column = 0) {
   return matrix + (row * layout.rowStride + column * layout.columnStride) * BytesOf(layout.type);
 }
 

@@ -1,8 +1,12 @@
-// For an operator's launch.asc, which holds its kernels' entries and launches. The entries are not in the kernels'
-// headers because CANN 8.5 looks a kernel's type up by its file, and can miss one in an included file.
+// The first include of an operator's launch.asc, which holds its kernels' entries and launches. The entries are not in
+// the kernels' headers because CANN 8.5 looks a kernel's type up by its file, and can miss one in an included file.
+//
+// A launch's second argument is a literal 0: CANN 8.5 takes a pointer there, and later versions a size.
 #pragma once
 
 #include <cstdint>
+
+#include "op_kernel/common/core.h"
 
 namespace geomops {
 

@@ -1,7 +1,7 @@
 // Reads rows of a narrow strided matrix (boxes, points, scores, labels) into one contiguous plane per column.
 #pragma once
 
-#include "op_kernel/common/core.h"
+#include "op_kernel/common/copy.h"
 
 namespace geomops::kernel {
 
@@ -10,19 +10,21 @@ namespace geomops::kernel {
 // matrix needs 4 bytes for each element, a view such as dets[:, :4] its row pitch (32 bytes at most) for each row.
 //
 // Planes hold 32-bit elements: float16 and bfloat16 are widened, and an int64 vector gives two planes, low words first.
-template <uint32_t kStagingBytes>
+template <uint32_t kMaxColumns, uint32_t kStagingBytes>
 class PlaneReader {
-  static constexpr uint32_t kMaxColumns = 4;
   static constexpr uint32_t kRowQuantum = 16;            // keeps every piece on a block, in 16-bit elements too
   static constexpr uint32_t kSlackBytes = kRepeatBytes;  // for the last row of each segment
   static constexpr uint32_t kGatherRows = 256;
+  static_assert(kMaxColumns * kBlockBytes <= kSlackBytes, "at most 8 columns");
   static_assert(kStagingBytes >= kRowQuantum * kMaxColumns * (kBlockBytes + 2) && kStagingBytes % kBlockBytes == 0);
   static_assert(kStagingBytes / kBlockBytes <= kMaxCopyRows);
 
  public:
   static constexpr uint32_t kBytes = kStagingBytes + kSlackBytes + kGatherRows * sizeof(uint32_t);
 
-  __aicore__ PlaneReader(TPipe& pipe, const Layout& layout, uint32_t columns) : type_(layout.type), columns_(columns) {
+  GEOMOPS_DEVICE PlaneReader(TPipe& pipe, const Layout& layout, uint32_t columns = kMaxColumns)
+      : type_(layout.type), columns_(columns) {
+    ASSERT(columns <= kMaxColumns);
     elementBytes_ = BytesOf(type_);
     rowStrideBytes_ = layout.rowStride * elementBytes_;
     columnStrideBytes_ = layout.columnStride * elementBytes_;
@@ -58,7 +60,7 @@ class PlaneReader {
   }
 
   // Starts to copy `count` rows, at least one. Unpack or Discard must come before the next Fetch.
-  __aicore__ void Fetch(GM_ADDR firstRow, uint32_t count) {
+  GEOMOPS_DEVICE void Fetch(GM_ADDR firstRow, uint32_t count) {
     firstRow_ = firstRow;
     count_ = count;
     FetchPiece(0);
@@ -67,7 +69,7 @@ class PlaneReader {
   // Writes column c of the fetched rows to planes[c * planePitch], on the vector pipe.
   // The caller orders that against its own use of the planes, before and after.
   template <typename T>
-  __aicore__ void Unpack(const LocalTensor<T>& planes, uint32_t planePitch) {
+  GEOMOPS_DEVICE void Unpack(const LocalTensor<T>& planes, uint32_t planePitch) {
     static_assert(sizeof(T) == kFloatBytes);
     for (uint32_t done = 0; done < count_; done += capacity_) {
       if (done > 0) FetchPiece(done);
@@ -83,19 +85,19 @@ class PlaneReader {
   }
 
   template <typename T>
-  __aicore__ void Read(const LocalTensor<T>& planes, uint32_t planePitch, GM_ADDR firstRow, uint32_t count) {
+  GEOMOPS_DEVICE void Read(const LocalTensor<T>& planes, uint32_t planePitch, GM_ADDR firstRow, uint32_t count) {
     Fetch(firstRow, count);
     Unpack(planes, planePitch);
   }
 
   // Drops fetched rows that turned out not to be needed.
-  __aicore__ void Discard() {
+  GEOMOPS_DEVICE void Discard() {
     LocalTensor<uint8_t> staged = staging_.template DeQue<uint8_t>();
     staging_.FreeTensor(staged);
   }
 
  private:
-  __aicore__ void FetchPiece(uint32_t done) {
+  GEOMOPS_DEVICE void FetchPiece(uint32_t done) {
     const uint32_t rows = Min(count_ - done, capacity_);
     const int64_t gap = rowStrideBytes_ - rowBytes_;
     const LocalTensor<uint8_t> staged = staging_.template AllocTensor<uint8_t>();
@@ -103,26 +105,23 @@ class PlaneReader {
       const LocalTensor<uint8_t> to = staged[segment * segmentBytes_];
       GM_ADDR from = firstRow_ + done * rowStrideBytes_ + segment * columnStrideBytes_;
       if (rowStrideBytes_ <= kBlockBytes) {  // one long copy, gaps and all, beats many short ones
-        CopyIn(to, from, 1, (rows - 1) * pitch_ + rowBytes_, 0);
+        Stage(to, from, OneRun((rows - 1) * pitch_ + rowBytes_));
       } else if (gap <= kMaxCopyGap) {
-        CopyIn(to, from, rows, rowBytes_, static_cast<uint32_t>(gap));
+        Stage(to, from, RowsIn(rows, rowBytes_, static_cast<uint32_t>(gap)));
       } else {
         for (uint32_t row = 0; row < rows; ++row)
-          CopyIn(to[row * pitch_], from + row * rowStrideBytes_, 1, rowBytes_, 0);
+          Stage(to[row * pitch_], from + row * rowStrideBytes_, OneRun(rowBytes_));
       }
     }
     staging_.EnQue(staged);
   }
 
-  // Each row lands on a block of its own.
-  __aicore__ static void CopyIn(const LocalTensor<uint8_t>& to, GM_ADDR from, uint32_t rows, uint32_t rowBytes,
-                                uint32_t gap) {
-    const DataCopyExtParams shape{static_cast<uint16_t>(rows), rowBytes, gap, 0, 0};
+  GEOMOPS_DEVICE static void Stage(const LocalTensor<uint8_t>& to, GM_ADDR from, const DataCopyExtParams& shape) {
     DataCopyPad(to.ReinterpretCast<uint16_t>(), GlobalAt<uint16_t>(from), shape, DataCopyPadExtParams<uint16_t>{});
   }
 
-  __aicore__ void UnpackWords(const LocalTensor<int32_t>& planes, uint32_t planePitch,
-                              const LocalTensor<uint8_t>& staged, uint32_t rows) const {
+  GEOMOPS_DEVICE void UnpackWords(const LocalTensor<int32_t>& planes, uint32_t planePitch,
+                                  const LocalTensor<uint8_t>& staged, uint32_t rows) const {
     for (uint32_t column = 0; column < columns_; ++column) {
       if (dense_) {
         const LocalTensor<int32_t> words = staged[column * segmentBytes_].ReinterpretCast<int32_t>();
@@ -133,8 +132,8 @@ class PlaneReader {
     }
   }
 
-  __aicore__ void UnpackHalves(const LocalTensor<float>& planes, uint32_t planePitch,
-                               const LocalTensor<uint8_t>& staged, uint32_t rows) const {
+  GEOMOPS_DEVICE void UnpackHalves(const LocalTensor<float>& planes, uint32_t planePitch,
+                                   const LocalTensor<uint8_t>& staged, uint32_t rows) const {
     const LocalTensor<half> halves = staged[dense_ ? 0 : segments_ * segmentBytes_].ReinterpretCast<half>();
     const uint32_t halfPitch = dense_ ? segmentBytes_ / elementBytes_ : capacity_;
     if (!dense_) {
@@ -153,8 +152,8 @@ class PlaneReader {
   }
 
   template <typename T>
-  __aicore__ void GatherColumn(const LocalTensor<T>& plane, const LocalTensor<uint8_t>& staged, uint32_t column,
-                               uint32_t rows) const {
+  GEOMOPS_DEVICE void GatherColumn(const LocalTensor<T>& plane, const LocalTensor<uint8_t>& staged, uint32_t column,
+                                   uint32_t rows) const {
     for (uint32_t row = 0; row < rows; row += kGatherRows) {
       const uint32_t start = column * stagedColumnBytes_ + row * pitch_;
       Gather(plane[row], staged.ReinterpretCast<T>(), rowOffsets_, start, Min(rows - row, kGatherRows));

@@ -1,7 +1,8 @@
 // Writes tiles that the vector pipe made to a strided matrix in global memory.
 #pragma once
 
-#include "op_kernel/common/core.h"
+#include "op_kernel/common/copy.h"
+#include "op_kernel/common/vector.h"
 
 namespace geomops::kernel {
 
@@ -21,20 +22,21 @@ class TileWriter {
  public:
   static constexpr uint32_t kBytes = 2 * kTileBytes + kSpreadWords * kBlockBytes;
 
-  __aicore__ explicit TileWriter(TPipe& pipe) {
+  GEOMOPS_DEVICE explicit TileWriter(TPipe& pipe) {
     pipe.InitBuffer(tiles_, 2, kTileBytes);
     pipe.InitBuffer(spread_, 1, kSpreadWords * kBlockBytes);
   }
 
   // A tile for the vector pipe to fill. Store takes it back.
   template <typename T>
-  __aicore__ LocalTensor<T> Acquire() {
+  GEOMOPS_DEVICE LocalTensor<T> Acquire() {
     return tiles_.template AllocTensor<T>();
   }
 
   // The tile holds elements of `layout.type`, whatever T is. Its first one goes to `corner`.
   template <typename T>
-  __aicore__ void Store(const LocalTensor<T>& filled, const TileShape& shape, GM_ADDR corner, const Layout& layout) {
+  GEOMOPS_DEVICE void Store(const LocalTensor<T>& filled, const TileShape& shape, GM_ADDR corner,
+                            const Layout& layout) {
     tiles_.EnQue(filled);
     LocalTensor<uint8_t> tile = tiles_.template DeQue<uint8_t>();
     const uint32_t bytes = BytesOf(layout.type);
@@ -46,7 +48,7 @@ class TileWriter {
                 bytes);
       }
     } else if (shape.pitch == shape.columns && layout.rowStride == shape.columns) {
-      CopyOut(corner, 0, tile, 0, 1, shape.rows * pitchBytes);
+      CopyRunOut(corner, tile, shape.rows * pitchBytes);
     } else {
       CopyOut(corner, layout.rowStride * bytes, tile, pitchBytes, shape.rows, shape.columns * bytes);
     }
@@ -55,15 +57,15 @@ class TileWriter {
 
   // `count` elements, `stride` apart.
   template <typename T>
-  __aicore__ void StoreRun(const LocalTensor<T>& filled, uint32_t count, GM_ADDR first, int64_t stride,
-                           ElementType type) {
+  GEOMOPS_DEVICE void StoreRun(const LocalTensor<T>& filled, uint32_t count, GM_ADDR first, int64_t stride,
+                               ElementType type) {
     Store(filled, {1, count, count}, first, {0, stride, type});
   }
 
  private:
   // A copy can only start on a block, so each word is first spread over one. An int64 travels as two words.
-  __aicore__ void Scatter(GM_ADDR to, int64_t strideBytes, const LocalTensor<uint8_t>& from, uint32_t count,
-                          uint32_t elementBytes) {
+  GEOMOPS_DEVICE void Scatter(GM_ADDR to, int64_t strideBytes, const LocalTensor<uint8_t>& from, uint32_t count,
+                              uint32_t elementBytes) {
     const uint32_t wordBytes = Min(elementBytes, kFloatBytes);
     const uint32_t words = elementBytes / wordBytes;
     for (uint32_t done = 0; done < count; done += kSpreadWords / words) {
@@ -85,25 +87,26 @@ class TileWriter {
   }
 
   template <typename Word>
-  __aicore__ static void Spread(const LocalTensor<uint8_t>& to, const LocalTensor<uint8_t>& from, uint32_t words) {
-    const auto repeats = static_cast<uint8_t>(CeilDiv(words, kRepeatBlocks));
-    Brcb(to.ReinterpretCast<Word>(), from.ReinterpretCast<Word>(), repeats, {1, kRepeatBlocks});
+  GEOMOPS_DEVICE static void Spread(const LocalTensor<uint8_t>& to, const LocalTensor<uint8_t>& from, uint32_t words) {
+    SpreadOverBlocks(to.ReinterpretCast<Word>(), from.ReinterpretCast<Word>(), words);
   }
 
   // Strides are in bytes, from the start of one row to the start of the next.
-  __aicore__ static void CopyOut(GM_ADDR to, int64_t toStride, const LocalTensor<uint8_t>& from, uint32_t fromStride,
-                                 uint32_t rows, uint32_t rowBytes) {
+  GEOMOPS_DEVICE static void CopyOut(GM_ADDR to, int64_t toStride, const LocalTensor<uint8_t>& from,
+                                     uint32_t fromStride, uint32_t rows, uint32_t rowBytes) {
     const int64_t gap = toStride - rowBytes;
     if (rows > 1 && gap <= kMaxCopyGap) {
-      const uint32_t gapBlocks = (fromStride - rowBytes) / kBlockBytes;
-      const DataCopyExtParams shape{static_cast<uint16_t>(rows), rowBytes, gapBlocks, static_cast<uint32_t>(gap), 0};
+      const DataCopyExtParams shape = RowsOut(rows, rowBytes, fromStride, static_cast<uint32_t>(gap));
       DataCopyPad(GlobalAt<uint16_t>(to), from.ReinterpretCast<uint16_t>(), shape);
       return;
     }
     for (uint32_t row = 0; row < rows; ++row) {
-      const DataCopyExtParams shape{1, rowBytes, 0, 0, 0};
-      DataCopyPad(GlobalAt<uint16_t>(to + row * toStride), from[row * fromStride].ReinterpretCast<uint16_t>(), shape);
+      CopyRunOut(to + row * toStride, from[row * fromStride], rowBytes);
     }
+  }
+
+  GEOMOPS_DEVICE static void CopyRunOut(GM_ADDR to, const LocalTensor<uint8_t>& from, uint32_t bytes) {
+    DataCopyPad(GlobalAt<uint16_t>(to), from.ReinterpretCast<uint16_t>(), OneRun(bytes));
   }
 
   TQue<TPosition::VECOUT, 1> tiles_;

@@ -13,14 +13,14 @@ class AlignedIou {
   static_assert(2 * Reader::kBytes + Writer::kBytes <= kUbBytes);
 
  public:
-  __aicore__ AlignedIou(TPipe& pipe, GM_ADDR boxes, GM_ADDR gtBoxes, GM_ADDR overlap, const IouTiling& tiling)
+  GEOMOPS_DEVICE AlignedIou(TPipe& pipe, GM_ADDR boxes, GM_ADDR gtBoxes, GM_ADDR overlap, const IouTiling& tiling)
       : tiling_(tiling),
         overlap_(overlap),
         boxes_(pipe, boxes, tiling.boxes, tiling.eps, !tiling.overForeground),
         gtBoxes_(pipe, gtBoxes, tiling.gtBoxes, tiling.eps, true),
         writer_(pipe) {}
 
-  __aicore__ void Process() {
+  GEOMOPS_DEVICE void Process() {
     const int64_t begin = GetBlockIdx() * tiling_.rowsPerCore;
     const int64_t end = Min(begin + tiling_.rowsPerCore, tiling_.rows);
     boxes_.Fetch(begin, NextPiece(end - begin, kTile));
@@ -45,7 +45,7 @@ class AlignedIou {
 
  private:
   // In place: each box becomes its intersection.
-  __aicore__ static void Intersect(const BoxPlanes& box, const BoxPlanes& gt, int32_t count) {
+  GEOMOPS_DEVICE static void Intersect(const BoxPlanes& box, const BoxPlanes& gt, int32_t count) {
     AscendC::Max(box.x0, box.x0, gt.x0, count);
     AscendC::Max(box.y0, box.y0, gt.y0, count);
     AscendC::Min(box.x1, box.x1, gt.x1, count);

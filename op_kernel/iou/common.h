@@ -19,38 +19,34 @@ struct BoxPlanes {
 
 template <uint32_t kCapacity>
 class BoxReader {
+  enum Plane : uint8_t { kX0, kY0, kX1, kY1, kArea, kHeight, kPlanes };  // the height is on the way to the area
   static constexpr uint32_t kCoordinates = 4;
-  static constexpr uint32_t kPlanes = kCoordinates + 2;  // then the area, and the height on the way to it
   static constexpr uint32_t kPitch = kCapacity + kBankSkewFloats;
-  using Reader = PlaneReader<kCapacity * kCoordinates * kFloatBytes>;
+  using Memory = PlaneSet<float, kPlanes, kPitch>;
+  using Reader = PlaneReader<kCoordinates, kCapacity * kCoordinates * kFloatBytes>;
 
  public:
-  static constexpr uint32_t kBytes = Reader::kBytes + kPlanes * kPitch * kFloatBytes;
+  static constexpr uint32_t kBytes = Reader::kBytes + Memory::kBytes;
 
   // Without `withArea` every area is -0, which leaves any sum as it was: that is how "iof" ignores the first set's.
-  __aicore__ BoxReader(TPipe& pipe, GM_ADDR boxes, const Layout& layout, float eps, bool withArea)
-      : boxes_(boxes),
-        layout_(layout),
-        eps_(eps),
-        withArea_(withArea),
-        planes_(Allocate<float>(pipe, kPlanes * kPitch)),
-        reader_(pipe, layout, kCoordinates) {}
+  GEOMOPS_DEVICE BoxReader(TPipe& pipe, GM_ADDR boxes, const Layout& layout, float eps, bool withArea)
+      : boxes_(boxes), layout_(layout), eps_(eps), withArea_(withArea), planes_(pipe), reader_(pipe, layout) {}
 
-  __aicore__ BoxPlanes Planes() const {
-    return {planes_, planes_[kPitch], planes_[2 * kPitch], planes_[3 * kPitch], planes_[4 * kPitch]};
+  GEOMOPS_DEVICE BoxPlanes Planes() const {
+    return {planes_[kX0], planes_[kY0], planes_[kX1], planes_[kY1], planes_[kArea]};
   }
 
-  __aicore__ void Fetch(int64_t first, uint32_t count) {
+  GEOMOPS_DEVICE void Fetch(int64_t first, uint32_t count) {
     reader_.Fetch(AddressOf(boxes_, layout_, first), count);
     count_ = static_cast<int32_t>(count);
   }
 
   // Puts the fetched boxes in Planes(). The caller orders that against its own use of them.
-  __aicore__ void Unpack() {
+  GEOMOPS_DEVICE void Unpack() {
     const BoxPlanes box = Planes();
     const LocalTensor<float> width = box.area;
-    const LocalTensor<float> height = box.area[kPitch];
-    reader_.Unpack(planes_, kPitch);
+    const LocalTensor<float> height = planes_[kHeight];
+    reader_.Unpack(planes_.All(), kPitch);
     PipeBarrier<PIPE_V>();
     Sub(width, box.x1, box.x0, count_);
     Sub(height, box.y1, box.y0, count_);
@@ -73,13 +69,13 @@ class BoxReader {
   float eps_;
   bool withArea_;
   int32_t count_ = 0;
-  LocalTensor<float> planes_;
+  Memory planes_;
   Reader reader_;
 };
 
 // Turns the intersections that the vector pipe is making into overlaps of the output's type. Overwrites `pairs`.
-__aicore__ inline void DivideAreas(const LocalTensor<float>& overlaps, const BoxPlanes& pairs, uint32_t pairCount,
-                                   const IouTiling& tiling) {
+GEOMOPS_DEVICE void DivideAreas(const LocalTensor<float>& overlaps, const BoxPlanes& pairs, uint32_t pairCount,
+                                const IouTiling& tiling) {
   const auto count = static_cast<int32_t>(pairCount);
   const LocalTensor<float> width = pairs.x1;
   const LocalTensor<float> height = pairs.y0;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "op_kernel/common/tile_writer.h"
+#include "op_kernel/common/vector.h"
 #include "op_kernel/iou/common.h"
 
 namespace geomops::kernel {
@@ -34,7 +35,7 @@ class PairwiseIou {
   };
 
  public:
-  __aicore__ PairwiseIou(TPipe& pipe, GM_ADDR boxes, GM_ADDR gtBoxes, GM_ADDR overlap, const IouTiling& tiling)
+  GEOMOPS_DEVICE PairwiseIou(TPipe& pipe, GM_ADDR boxes, GM_ADDR gtBoxes, GM_ADDR overlap, const IouTiling& tiling)
       : tiling_(tiling),
         overlap_(overlap),
         writer_(pipe),
@@ -43,7 +44,7 @@ class PairwiseIou {
         spread_(AllocatePlanes(pipe, kSpreadPitch)),
         band_(pipe, boxes, tiling.boxes, tiling.eps, !tiling.overForeground) {}
 
-  __aicore__ void Process() {
+  GEOMOPS_DEVICE void Process() {
     const int64_t begin = GetBlockIdx() * tiling_.rowsPerCore;
     const int64_t end = Min(begin + tiling_.rowsPerCore, CeilDiv(tiling_.columns, tiling_.stripColumns) * tiling_.rows);
     Patch next = PatchAt(begin, end);
@@ -68,14 +69,18 @@ class PairwiseIou {
   }
 
  private:
-  __aicore__ static BoxPlanes AllocatePlanes(TPipe& pipe, uint32_t pitch) {
-    const LocalTensor<float> low = Allocate<float>(pipe, 3 * pitch + kBankSkewFloats);
-    const LocalTensor<float> high = Allocate<float>(pipe, 2 * pitch);
-    return {low, low[pitch], high, high[pitch], low[2 * pitch]};
+  GEOMOPS_DEVICE static BoxPlanes AllocatePlanes(TPipe& pipe, uint32_t pitch) {
+    BoxPlanes planes;
+    planes.x0 = Allocate<float>(pipe, pitch);
+    planes.y0 = Allocate<float>(pipe, pitch);
+    planes.area = Allocate<float>(pipe, pitch + kBankSkewFloats);
+    planes.x1 = Allocate<float>(pipe, pitch);
+    planes.y1 = Allocate<float>(pipe, pitch);
+    return planes;
   }
 
   // `position` counts the rows of the strips laid end to end.
-  __aicore__ Patch PatchAt(int64_t position, int64_t end) const {
+  GEOMOPS_DEVICE Patch PatchAt(int64_t position, int64_t end) const {
     const int64_t row = position % tiling_.rows;
     const int64_t column = position / tiling_.rows * tiling_.stripColumns;
     return {row, column, NextPiece(Min(tiling_.rows - row, end - position), kBandRows),
@@ -83,12 +88,12 @@ class PairwiseIou {
   }
 
   // Each row of a tile starts on a block, also once it has the output's type.
-  __aicore__ uint32_t PitchOf(const Patch& patch) const {
+  GEOMOPS_DEVICE uint32_t PitchOf(const Patch& patch) const {
     return RoundUp(patch.columns, kBlockBytes / BytesOf(tiling_.overlap.type));
   }
 
   // A call covers one row, with that row's box as its scalar operand.
-  __aicore__ void ComputeLongRows(const Patch& patch) {
+  GEOMOPS_DEVICE void ComputeLongRows(const Patch& patch) {
     const BoxPlanes box = band_.Planes();
     const BoxPlanes gt = strip_.Planes();
     const auto columns = static_cast<int32_t>(patch.columns);
@@ -112,22 +117,20 @@ class PairwiseIou {
 
   // A call covers 64 columns of every row of the tile. Each box is spread over a block, which its row reads eight
   // times.
-  __aicore__ void ComputeShortRows(const Patch& patch) {
+  GEOMOPS_DEVICE void ComputeShortRows(const Patch& patch) {
     const BoxPlanes box = band_.Planes();
     const BoxPlanes gt = strip_.Planes();
     const uint32_t pitch = PitchOf(patch);
     const uint32_t tileRows = Min(kIouTilePairs / pitch / kBlockFloats * kBlockFloats, kShortTileRows);
-    const BrcbRepeatParams blockForEach{1, kRepeatBlocks};
-    const BinaryRepeatParams rowByRow{1, 1, 0, static_cast<uint8_t>(pitch / kBlockFloats), 0, 1};
+    const BinaryRepeatParams rowByRow = Strides(RowsApart(pitch * kFloatBytes), SameRow(), BlockPerRow());
     PipeBarrier<PIPE_V>();  // the band has been unpacked
     for (uint32_t first = 0; first < patch.rows; first += tileRows) {
       const auto rows = static_cast<uint8_t>(Min(patch.rows - first, tileRows));
-      const auto eights = static_cast<uint8_t>(CeilDiv<uint32_t>(rows, kBlockFloats));
-      Brcb(spread_.x0, box.x0[first], eights, blockForEach);
-      Brcb(spread_.y0, box.y0[first], eights, blockForEach);
-      Brcb(spread_.x1, box.x1[first], eights, blockForEach);
-      Brcb(spread_.y1, box.y1[first], eights, blockForEach);
-      Brcb(spread_.area, box.area[first], eights, blockForEach);
+      SpreadOverBlocks(spread_.x0, box.x0[first], rows);
+      SpreadOverBlocks(spread_.y0, box.y0[first], rows);
+      SpreadOverBlocks(spread_.x1, box.x1[first], rows);
+      SpreadOverBlocks(spread_.y1, box.y1[first], rows);
+      SpreadOverBlocks(spread_.area, box.area[first], rows);
       PipeBarrier<PIPE_V>();
       for (uint32_t at = 0; at < patch.columns; at += kRepeatFloats) {
         const uint64_t lanes = Min(patch.columns - at, kRepeatFloats);
@@ -141,7 +144,7 @@ class PairwiseIou {
     }
   }
 
-  __aicore__ void FinishTile(const Patch& patch, uint32_t first, uint32_t rows) {
+  GEOMOPS_DEVICE void FinishTile(const Patch& patch, uint32_t first, uint32_t rows) {
     const TileShape shape{rows, patch.columns, PitchOf(patch)};
     const LocalTensor<float> overlaps = writer_.Acquire<float>();
     DivideAreas(overlaps, pairs_, rows * shape.pitch, tiling_);

@@ -5,7 +5,7 @@
 
 namespace geomops::kernel {
 
-__aicore__ inline uint32_t ReadCount(GM_ADDR counts, int64_t index) {
+GEOMOPS_DEVICE uint32_t ReadCount(GM_ADDR counts, int64_t index) {
   return static_cast<uint32_t>(GlobalAt<int32_t>(counts).GetValue(index));
 }
 
@@ -16,15 +16,15 @@ class CountScanner {
  public:
   static constexpr uint32_t kBytes = kPiece * sizeof(int32_t);
 
-  __aicore__ explicit CountScanner(TPipe& pipe) : piece_(Allocate<int32_t>(pipe, kPiece)) {}
+  GEOMOPS_DEVICE explicit CountScanner(TPipe& pipe) : piece_(Allocate<int32_t>(pipe, kPiece)) {}
 
-  __aicore__ void Start(GM_ADDR counts, int64_t first, uint32_t length) {
+  GEOMOPS_DEVICE void Start(GM_ADDR counts, int64_t first, uint32_t length) {
     counts_ = GlobalAt<int32_t>(counts)[first];
     length_ = length;
     next_ = 0;
   }
 
-  __aicore__ uint32_t Next() {
+  GEOMOPS_DEVICE uint32_t Next() {
     if (next_ % kPiece == 0) {
       Sync<HardEvent::S_MTE2>();
       CopyIn(piece_, counts_[next_], Min(length_ - next_, kPiece));
@@ -45,9 +45,9 @@ class CountWriter {
  public:
   static constexpr uint32_t kBytes = kBlockBytes;
 
-  __aicore__ explicit CountWriter(TPipe& pipe) : outbox_(pipe, kBytes) {}
+  GEOMOPS_DEVICE explicit CountWriter(TPipe& pipe) : outbox_(pipe, kBytes) {}
 
-  __aicore__ void Write(GM_ADDR counts, int64_t index, uint32_t count) {
+  GEOMOPS_DEVICE void Write(GM_ADDR counts, int64_t index, uint32_t count) {
     const LocalTensor<int32_t> word = outbox_.Acquire<int32_t>();
     Duplicate(word, static_cast<int32_t>(count), 1);
     outbox_.Send(word, GlobalAt<int32_t>(counts)[index], 1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "op_kernel/common/tile_writer.h"
+#include "op_kernel/common/vector.h"
 #include "op_kernel/nms/counts.h"
 #include "op_kernel/nms/tiling.h"
 
@@ -18,7 +19,7 @@ class NmsEmitter {
                 kUbBytes);
 
  public:
-  __aicore__ NmsEmitter(TPipe& pipe, const NmsEmitTiling& tiling)
+  GEOMOPS_DEVICE NmsEmitter(TPipe& pipe, const NmsEmitTiling& tiling)
       : tiling_(tiling),
         columnsPerStore_(IsDense(tiling) ? tiling.columns : 1),
         values_(Allocate<int32_t>(pipe, kTileValues)),
@@ -28,7 +29,7 @@ class NmsEmitter {
     pipe.InitBuffer(records_, 1, kRecordsBytes);
   }
 
-  __aicore__ void Process(GM_ADDR kept, GM_ADDR keptCounts, GM_ADDR selected, GM_ADDR count) {
+  GEOMOPS_DEVICE void Process(GM_ADDR kept, GM_ADDR keptCounts, GM_ADDR selected, GM_ADDR count) {
     const int64_t step = GetBlockNum() * kNmsEmitRows;
     int64_t turn = GetBlockIdx() * kNmsEmitRows;  // this core's next tile, counted from the start of the list
     int64_t rows = 0;
@@ -57,12 +58,12 @@ class NmsEmitter {
   }
 
  private:
-  __aicore__ static bool IsDense(const NmsEmitTiling& tiling) {
+  GEOMOPS_DEVICE static bool IsDense(const NmsEmitTiling& tiling) {
     return tiling.selected.rowStride == tiling.columns && tiling.selected.columnStride == 1;
   }
 
   // With its labels replaced by batch and class, a record ends with its row.
-  __aicore__ void EmitRows(GM_ADDR kept, uint32_t list, GM_ADDR to, uint32_t rows) {
+  GEOMOPS_DEVICE void EmitRows(GM_ADDR kept, uint32_t list, GM_ADDR to, uint32_t rows) {
     LocalTensor<int32_t> records = records_.AllocTensor<int32_t>();
     DataCopy(records, GlobalAt<int32_t>(kept), rows * kNmsFields);
     records_.EnQue(records);
@@ -73,33 +74,30 @@ class NmsEmitter {
 
     for (uint32_t column = 0; column < tiling_.columns; column += columnsPerStore_) {
       const uint32_t fields = ((1U << columnsPerStore_) - 1) << (kNmsFields - tiling_.columns + column);
-      uint64_t picked = 0;
       Duplicate(picks_, static_cast<uint32_t>(kEveryRecord * fields), kPickWords);
       PipeBarrier<PIPE_V>();
-      GatherMask(values_, records, picks_, true, rows * kNmsFields, {1, 1, 0, 0}, picked);
+      Compact(values_, records, picks_.ReinterpretCast<uint8_t>(), rows * kNmsFields);
       StoreColumns(AddressOf(to, tiling_.selected, 0, column), rows);
     }
     records_.FreeTensor(records);
   }
 
-  __aicore__ static void Overwrite(const LocalTensor<int32_t>& records, uint32_t rows, uint32_t fields,
-                                   uint32_t value) {
-    uint64_t lanes[2] = {kEveryRecord * fields, 0};
-    const auto repeats = static_cast<uint8_t>(CeilDiv(rows, kRepeatBlocks));
-    Duplicate(records, static_cast<int32_t>(value), lanes, repeats, 1, kRepeatBlocks);
+  GEOMOPS_DEVICE static void Overwrite(const LocalTensor<int32_t>& records, uint32_t rows, uint32_t fields,
+                                       uint32_t value) {
+    FillLanes(records, static_cast<int32_t>(value), kEveryRecord * fields, CeilDiv(rows, kRepeatBlocks));
   }
 
-  __aicore__ void Fill(int32_t value, uint32_t count) {
+  GEOMOPS_DEVICE void Fill(int32_t value, uint32_t count) {
     PipeBarrier<PIPE_V>();
     Duplicate(values_, value, static_cast<int32_t>(count));
   }
 
-  __aicore__ void StoreColumns(GM_ADDR to, uint32_t rows) {
+  GEOMOPS_DEVICE void StoreColumns(GM_ADDR to, uint32_t rows) {
     const int64_t stride = IsDense(tiling_) ? 1 : tiling_.selected.rowStride;
     Store(to, rows * columnsPerStore_, stride, tiling_.selected.type);
   }
 
-  __aicore__ void Store(GM_ADDR to, uint32_t count, int64_t stride, ElementType type) {
+  GEOMOPS_DEVICE void Store(GM_ADDR to, uint32_t count, int64_t stride, ElementType type) {
     const LocalTensor<int32_t> tile = writer_.Acquire<int32_t>();
     PipeBarrier<PIPE_V>();
     if (type == ElementType::kInt64) {

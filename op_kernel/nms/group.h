@@ -13,7 +13,7 @@ class NmsGroup {
  public:
   static constexpr uint32_t kBytes = NmsOverlap::kBytes + 2 * kGroupBytes + kKeptBytes;
 
-  __aicore__ NmsGroup(TPipe& pipe, const NmsRule& rule) : overlap_(pipe, rule), outbox_(pipe, kGroupBytes) {
+  GEOMOPS_DEVICE NmsGroup(TPipe& pipe, const NmsRule& rule) : overlap_(pipe, rule), outbox_(pipe, kGroupBytes) {
     pipe.InitBuffer(candidates_, 1, kGroupBytes);
     pipe.InitBuffer(kept_, 1, kKeptBytes);
     // The idle lanes of a short group are computed too, and land in the words that the scalar pipe reads.
@@ -22,16 +22,16 @@ class NmsGroup {
     candidates_.FreeTensor(records_);
   }
 
-  __aicore__ uint32_t Room() const { return kNmsGroupBoxes - size_; }
+  GEOMOPS_DEVICE uint32_t Room() const { return kNmsGroupBoxes - size_; }
 
-  __aicore__ void Append(const GlobalTensor<int32_t>& records, uint32_t count) {
+  GEOMOPS_DEVICE void Append(const GlobalTensor<int32_t>& records, uint32_t count) {
     if (size_ == 0) records_ = candidates_.AllocTensor<int32_t>();
     DataCopy(records_[size_ * kNmsFields], records, count * kNmsFields);
     size_ += count;
   }
 
   // Ends the appending, and drops the candidates that any of `count` kept boxes suppresses.
-  __aicore__ void DropSuppressedBy(const GlobalTensor<int32_t>& kept, uint32_t count) {
+  GEOMOPS_DEVICE void DropSuppressedBy(const GlobalTensor<int32_t>& kept, uint32_t count) {
     candidates_.EnQue(records_);
     records_ = candidates_.DeQue<int32_t>();
     overlap_.SetCandidates(records_);
@@ -51,7 +51,7 @@ class NmsGroup {
   }
 
   // Greedy NMS within the group, which leaves at most `most` alive.
-  __aicore__ void DropSuppressedByEachOther(uint32_t most) {
+  GEOMOPS_DEVICE void DropSuppressedByEachOther(uint32_t most) {
     if (alive_ == 0) return;
     overlap_.SetRows(records_, size_);
     overlap_.Evaluate();
@@ -66,7 +66,7 @@ class NmsGroup {
   }
 
   // Stores the records that are alive, returns their number, and empties the group.
-  __aicore__ uint32_t Flush(const GlobalTensor<int32_t>& to) {
+  GEOMOPS_DEVICE uint32_t Flush(const GlobalTensor<int32_t>& to) {
     uint32_t count = 0;
     if (alive_ != 0) {
       const LocalTensor<int32_t> packed = outbox_.Acquire<int32_t>();
@@ -81,7 +81,7 @@ class NmsGroup {
   }
 
  private:
-  __aicore__ uint32_t FetchKept(const GlobalTensor<int32_t>& kept, uint32_t left) {
+  GEOMOPS_DEVICE uint32_t FetchKept(const GlobalTensor<int32_t>& kept, uint32_t left) {
     const uint32_t rows = Min(left, NmsOverlap::kMaxRows);
     if (rows > 0) {
       const LocalTensor<int32_t> fetched = kept_.AllocTensor<int32_t>();
@@ -101,12 +101,12 @@ class NmsGroup {
 };
 
 // How many of a list's ranked candidates the window holds. A list that has reached its limit needs none.
-__aicore__ inline uint32_t CandidatesInWindow(const NmsWindowTiling& tiling, uint32_t ranked, uint32_t kept) {
+GEOMOPS_DEVICE uint32_t CandidatesInWindow(const NmsWindowTiling& tiling, uint32_t ranked, uint32_t kept) {
   if (kept == tiling.limit || ranked <= tiling.begin) return 0;
   return Min(ranked - tiling.begin, tiling.length);
 }
 
-__aicore__ inline GlobalTensor<int32_t> RecordAt(GM_ADDR records, int64_t index) {
+GEOMOPS_DEVICE GlobalTensor<int32_t> RecordAt(GM_ADDR records, int64_t index) {
   return GlobalAt<int32_t>(records + index * kNmsRecordBytes);
 }
 

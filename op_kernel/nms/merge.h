@@ -19,12 +19,12 @@ class NmsMerger {
   };
 
  public:
-  __aicore__ NmsMerger(TPipe& pipe, const NmsMergeTiling& tiling)
+  GEOMOPS_DEVICE NmsMerger(TPipe& pipe, const NmsMergeTiling& tiling)
       : tiling_(tiling), merged_(pipe, kBufferBytes), counts_(pipe) {
     pipe.InitBuffer(heads_, 1, kBufferBytes);
   }
 
-  __aicore__ void Process(GM_ADDR entries, GM_ADDR runLengths, GM_ADDR merged, GM_ADDR mergedLengths) {
+  GEOMOPS_DEVICE void Process(GM_ADDR entries, GM_ADDR runLengths, GM_ADDR merged, GM_ADDR mergedLengths) {
     const uint32_t runsPerList = CeilDiv(tiling_.boxCount, tiling_.runPitch);
     const uint32_t mergesPerList = CeilDiv(runsPerList, kNmsMergeWays);
     for (int64_t merge = GetBlockIdx(); merge < int64_t{tiling_.lists} * mergesPerList; merge += GetBlockNum()) {
@@ -46,7 +46,7 @@ class NmsMerger {
   }
 
  private:
-  __aicore__ void DropFinishedRuns() {
+  GEOMOPS_DEVICE void DropFinishedRuns() {
     uint32_t left = 0;
     for (uint32_t way = 0; way < ways_; ++way) {
       if (rests_[way].length > 0) rests_[left++] = rests_[way];
@@ -55,7 +55,7 @@ class NmsMerger {
   }
 
   // Merges until one run's head is used up: the entry after that may be one that is not on chip.
-  __aicore__ uint32_t MergeHeads(const GlobalTensor<float>& from, const GlobalTensor<float>& to) {
+  GEOMOPS_DEVICE uint32_t MergeHeads(const GlobalTensor<float>& from, const GlobalTensor<float>& to) {
     uint16_t taken[kNmsMergeWays] = {};
     LocalTensor<float> heads = heads_.AllocTensor<float>();
     for (uint32_t way = 0; way < ways_; ++way) {

@@ -8,12 +8,12 @@
 // A pair between the two is within a few ULP of the threshold, and gets the scalar unit's exact division.
 #pragma once
 
-#include "op_kernel/common/core.h"
+#include "op_kernel/common/vector.h"
 #include "op_kernel/nms/tiling.h"
 
 namespace geomops::kernel {
 
-__aicore__ inline uint32_t LowestLane(uint64_t lanes) { return static_cast<uint32_t>(ScalarGetSFFValue<1>(lanes)); }
+GEOMOPS_DEVICE uint32_t LowestLane(uint64_t lanes) { return static_cast<uint32_t>(ScalarGetSFFValue<1>(lanes)); }
 
 class NmsOverlap {
  public:
@@ -29,27 +29,30 @@ class NmsOverlap {
 
   // Offsets in floats, free of bank conflicts: each instruction on pairs takes one source from each of the first two
   // banks, a repeat out of step. In the third, rows fill the even repeats and the candidates' fields the odd ones.
-  static constexpr uint32_t kBankFloats = kBankBytes / kFloatBytes;
   static constexpr uint32_t kPairs = kMaxRows * kLanes;
-  static constexpr uint32_t kWidths = 0;  // then the intersections
+  static constexpr uint32_t kWidths = 0;
   static constexpr uint32_t kTops = kWidths + kPairs;
-  static constexpr uint32_t kLefts = kBankFloats + kRepeatFloats;  // then the unions
-  static constexpr uint32_t kHeights = kLefts + kPairs;            // then the products for "sure"
-  static constexpr uint32_t kProducts = kHeights + kPairs;         // for "maybe"
+  static constexpr uint32_t kLefts = kBankFloats + kBankSkewFloats;
+  static constexpr uint32_t kHeights = kLefts + kPairs;
+  static constexpr uint32_t kMaybeProducts = kHeights + kPairs;
   static constexpr uint32_t kRows = 2 * kBankFloats;
   static constexpr uint32_t kRowPitch = 2 * kRepeatFloats;
   static constexpr uint32_t kFloats = kRows + kMaxRows * kRowPitch;
-  static_assert(kProducts + kPairs <= kRows);
+  static_assert(kMaybeProducts + kPairs <= kRows);
+
+  // These take the place of a plane that Evaluate is done with.
+  static constexpr uint32_t kIntersections = kWidths;
+  static constexpr uint32_t kUnions = kLefts;
+  static constexpr uint32_t kSureProducts = kHeights;
 
  public:
   static constexpr uint32_t kBytes = (kFloats + kLanes) * kFloatBytes + kBitPlanes * kBitBytes;
 
-  // To be made before anything else takes memory from the pipe.
-  __aicore__ NmsOverlap(TPipe& pipe, const NmsRule& rule)
+  GEOMOPS_DEVICE NmsOverlap(TPipe& pipe, const NmsRule& rule)
       : rule_(rule),
-        memory_(Allocate<float>(pipe, kFloats)),
-        intersections_(memory_[kWidths]),
-        unions_(memory_[kLefts]),
+        memory_(AllocateFirst<float>(pipe, kFloats)),
+        intersections_(memory_[kIntersections]),
+        unions_(memory_[kUnions]),
         recordOffsets_(Allocate<int32_t>(pipe, kLanes)),
         bits_(Allocate<uint8_t>(pipe, kBitPlanes * kBitBytes)) {
     CreateVecIndex(recordOffsets_, 0, kLanes);
@@ -58,19 +61,19 @@ class NmsOverlap {
   }
 
   // Takes 64 records apart into a repeat for each field. The queue that they come through orders this after the above.
-  __aicore__ void SetCandidates(const LocalTensor<int32_t>& records) {
+  GEOMOPS_DEVICE void SetCandidates(const LocalTensor<int32_t>& records) {
     for (uint32_t field = 0; field < uint32_t{kLabelLow} + rule_.labelWords; ++field) {
       Gather(Lanes<int32_t>(field), records, recordOffsets_.ReinterpretCast<uint32_t>(), field * kFloatBytes, kLanes);
     }
   }
 
   // Spreads each field of each record over a block, which a block stride of 0 then spreads over the lanes.
-  __aicore__ void SetRows(const LocalTensor<int32_t>& records, uint32_t count) {
+  GEOMOPS_DEVICE void SetRows(const LocalTensor<int32_t>& records, uint32_t count) {
     rowCount_ = static_cast<uint8_t>(count);
-    Brcb(Rows<int32_t>(0), records, rowCount_, {1, kRowPitch / kBlockFloats});
+    SpreadOverBlocks(Rows<int32_t>(0), records, count * kNmsFields, RowsApart(kRowPitch * kFloatBytes));
   }
 
-  __aicore__ void Evaluate() {
+  GEOMOPS_DEVICE void Evaluate() {
     const LocalTensor<float> width = memory_[kWidths];
     const LocalTensor<float> height = memory_[kHeights];
     const LocalTensor<float> left = memory_[kLefts];
@@ -98,7 +101,7 @@ class NmsOverlap {
   }
 
   // The candidates among `alive` that any row suppresses.
-  __aicore__ uint64_t SuppressedByAny(uint64_t alive) {
+  GEOMOPS_DEVICE uint64_t SuppressedByAny(uint64_t alive) {
     FoldRows();
     Sync<HardEvent::V_S>();
     uint64_t suppressed = Folded(kFoldedSure) & alive;
@@ -108,7 +111,7 @@ class NmsOverlap {
   }
 
   // The candidates among `alive` that one row suppresses. The scalar pipe must have waited for Evaluate.
-  __aicore__ uint64_t SuppressedBy(uint32_t row, uint64_t alive) const {
+  GEOMOPS_DEVICE uint64_t SuppressedBy(uint32_t row, uint64_t alive) const {
     const uint64_t maybe = BitsOf<uint64_t>(kMaybe).GetValue(row) & alive;
     if (maybe == 0) return 0;
     uint64_t suppressed = BitsOf<uint64_t>(kSure).GetValue(row) & alive;
@@ -121,26 +124,28 @@ class NmsOverlap {
   }
 
  private:
-  __aicore__ static BinaryRepeatParams LanesByRows() { return {1, 1, 0, kRepeatBlocks, 0, kRowPitch / kBlockFloats}; }
+  GEOMOPS_DEVICE static BinaryRepeatParams LanesByRows() {
+    return Strides(Dense(), SameRow(), BlockPerRow(kRowPitch * kFloatBytes));
+  }
 
   template <typename T = float>
-  __aicore__ LocalTensor<T> Lanes(uint32_t field) const {
+  GEOMOPS_DEVICE LocalTensor<T> Lanes(uint32_t field) const {
     return memory_[kRows + field * kRowPitch + kRepeatFloats].ReinterpretCast<T>();
   }
 
   template <typename T = float>
-  __aicore__ LocalTensor<T> Rows(uint32_t field) const {
+  GEOMOPS_DEVICE LocalTensor<T> Rows(uint32_t field) const {
     return memory_[kRows + field * kBlockFloats].ReinterpretCast<T>();
   }
 
   template <typename T>
-  __aicore__ LocalTensor<T> BitsOf(uint32_t plane) const {
+  GEOMOPS_DEVICE LocalTensor<T> BitsOf(uint32_t plane) const {
     return bits_[plane * kBitBytes].ReinterpretCast<T>();
   }
 
-  __aicore__ void CompareWithThreshold(int32_t pairs) {
-    const LocalTensor<float> sureAbove = memory_[kHeights];
-    const LocalTensor<float> maybeFrom = memory_[kProducts];
+  GEOMOPS_DEVICE void CompareWithThreshold(int32_t pairs) {
+    const LocalTensor<float> sureAbove = memory_[kSureProducts];
+    const LocalTensor<float> maybeFrom = memory_[kMaybeProducts];
     Muls(sureAbove, unions_, rule_.sureFactor, pairs);
     Muls(maybeFrom, unions_, rule_.threshold, pairs);
     PipeBarrier<PIPE_V>();
@@ -149,7 +154,7 @@ class NmsOverlap {
     Compare(BitsOf<uint8_t>(kMaybe), intersections_, maybeFrom, rule_.exactProduct ? CMPMODE::GT : CMPMODE::GE, pairs);
   }
 
-  __aicore__ void ClearOtherLabels() {
+  GEOMOPS_DEVICE void ClearOtherLabels() {
     const auto halfWords = static_cast<int32_t>(rowCount_ * kWordBytes / sizeof(uint16_t));
     for (uint32_t word = 0; word < rule_.labelWords; ++word) {
       Compare(BitsOf<uint8_t>(kSameLow + word), Lanes<int32_t>(kLabelLow + word), Rows<int32_t>(kLabelLow + word),
@@ -161,19 +166,19 @@ class NmsOverlap {
   }
 
   // Ors the upper half of the rows into the lower half until one block is left, in both planes at once.
-  __aicore__ void FoldRows() {
-    constexpr uint8_t kPlaneBlocks = kBitBytes / kBlockBytes;
+  GEOMOPS_DEVICE void FoldRows() {
+    const Walk planes = RowsApart(kBitBytes);
     const LocalTensor<uint16_t> folded = BitsOf<uint16_t>(kFoldedSure);
     LocalTensor<uint16_t> from = BitsOf<uint16_t>(kSure);
     for (uint32_t words = kMaxRows / 2; words >= kFoldedWords; words /= 2) {
       const uint32_t halfWords = words * kWordBytes / sizeof(uint16_t);
       PipeBarrier<PIPE_V>();
-      Or(folded, from, from[halfWords], halfWords, 2, {1, 1, 1, kPlaneBlocks, kPlaneBlocks, kPlaneBlocks});
+      Or(folded, from, from[halfWords], halfWords, /*repeats=*/2, Strides(planes, planes, planes));
       from = folded;
     }
   }
 
-  __aicore__ uint64_t Folded(Bits plane) const {
+  GEOMOPS_DEVICE uint64_t Folded(Bits plane) const {
     uint64_t lanes = 0;
     for (uint32_t word = 0; word < kFoldedWords; ++word) lanes |= BitsOf<uint64_t>(plane).GetValue(word);
     return lanes;

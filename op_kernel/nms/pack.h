@@ -3,6 +3,7 @@
 
 #include "op_kernel/common/copy.h"
 #include "op_kernel/common/plane_reader.h"
+#include "op_kernel/common/vector.h"
 #include "op_kernel/nms/tiling.h"
 
 namespace geomops::kernel {
@@ -13,35 +14,39 @@ class NmsPacker {
   static constexpr uint32_t kStepWords = kStepBoxes * kNmsFields;
   static constexpr uint32_t kTileBytes = kNmsPackBoxes * kNmsRecordBytes;
   static constexpr float kInfinity = __builtin_inff();
-  using Reader = PlaneReader<kNmsPackBoxes * kBlockBytes>;
-  static_assert(((kNmsFields + 4 + 1) * kPitch + kStepWords) * kFloatBytes + 2 * Reader::kBytes + 2 * kTileBytes <=
+  using Fields = PlaneSet<float, kNmsFields, kPitch>;
+  using Scratch = PlaneSet<float, 4, kPitch>;
+  using Reader = PlaneReader<4, kNmsPackBoxes * kBlockBytes>;
+  static_assert(Fields::kBytes + Scratch::kBytes + (kPitch + kStepWords) * kFloatBytes + 2 * Reader::kBytes +
+                    2 * kTileBytes <=
                 kUbBytes);
 
  public:
-  __aicore__ NmsPacker(TPipe& pipe, const NmsPackTiling& tiling)
+  GEOMOPS_DEVICE NmsPacker(TPipe& pipe, const NmsPackTiling& tiling)
       : tiling_(tiling),
-        fields_(Allocate<float>(pipe, kNmsFields * kPitch)),
-        scratch_(Allocate<float>(pipe, 4 * kPitch)),
+        fields_(pipe),
+        scratch_(pipe),
         ramp_(Allocate<int32_t>(pipe, kPitch)),
         offsets_(Allocate<int32_t>(pipe, kStepWords)),
-        boxReader_(pipe, tiling.boxes, 4),
+        boxReader_(pipe, tiling.boxes),
         labelReader_(pipe, tiling.labels, 1),
         records_(pipe, kTileBytes, 2) {
-    Duplicate(Field(kLabelLow), 0.0F, 2 * kPitch);
+    Duplicate(fields_[kLabelLow], 0.0F, 2 * kPitch);
     CreateVecIndex(ramp_, 0, kNmsPackBoxes);  // builds on its first repeat, so that one is ready when it returns
 
     // Word `field` of record `box` comes from plane `field`, element `box`.
-    const LocalTensor<int32_t> boxBytes = scratch_.ReinterpretCast<int32_t>();
+    const LocalTensor<int32_t> boxBytes = scratch_.All().ReinterpretCast<int32_t>();
     const LocalTensor<int32_t> fieldBytes = boxBytes[kStepBoxes];
     Muls(boxBytes, ramp_, static_cast<int32_t>(kFloatBytes), kStepBoxes);
     Muls(fieldBytes, ramp_, static_cast<int32_t>(kPitch * kFloatBytes), kNmsFields);
     PipeBarrier<PIPE_V>();
-    Brcb(offsets_, boxBytes, kStepBoxes / kRepeatBlocks, {1, kRepeatBlocks});
+    SpreadOverBlocks(offsets_, boxBytes, kStepBoxes);
     PipeBarrier<PIPE_V>();
-    Add(offsets_, offsets_, fieldBytes, kRepeatFloats, kStepWords / kRepeatFloats, {1, 1, 0, 8, 8, 0});
+    Add(offsets_, offsets_, fieldBytes, kRepeatFloats, kStepWords / kRepeatFloats,
+        Strides(Dense(), Dense(), SameBlock()));
   }
 
-  __aicore__ void Process(GM_ADDR boxes, GM_ADDR labels, GM_ADDR records) {
+  GEOMOPS_DEVICE void Process(GM_ADDR boxes, GM_ADDR labels, GM_ADDR records) {
     const uint32_t tilesPerBatch = CeilDiv(tiling_.boxCount, kNmsPackBoxes);
     for (int64_t tile = GetBlockIdx(); tile < int64_t{tiling_.batches} * tilesPerBatch; tile += GetBlockNum()) {
       const int64_t batch = tile / tilesPerBatch;
@@ -52,9 +57,9 @@ class NmsPacker {
       boxReader_.Fetch(AddressOf(batchBoxes, tiling_.boxes, first), count);
       PipeBarrier<PIPE_V>();  // the planes are free again
       if (tiling_.labelled) {
-        labelReader_.Read(Field(kLabelLow), kPitch, AddressOf(labels, tiling_.labels, first), count);
+        labelReader_.Read(fields_[kLabelLow], kPitch, AddressOf(labels, tiling_.labels, first), count);
       }
-      Adds(Field(kBoxIndex).ReinterpretCast<int32_t>(), ramp_, static_cast<int32_t>(first), count);
+      Adds(fields_[kBoxIndex].ReinterpretCast<int32_t>(), ramp_, static_cast<int32_t>(first), count);
       MakeCorners(count);
       MakeAreas(count);
       Interleave(GlobalAt<int32_t>(records)[(batch * tiling_.boxCount + first) * kNmsFields], count);
@@ -62,55 +67,52 @@ class NmsPacker {
   }
 
  private:
-  __aicore__ LocalTensor<float> Field(uint32_t field) const { return fields_[field * kPitch]; }
-  __aicore__ LocalTensor<float> Scratch(uint32_t plane) const { return scratch_[plane * kPitch]; }
-
-  __aicore__ void MakeCorners(uint32_t count) {
-    boxReader_.Unpack(tiling_.format == BoxFormat::kMinMax ? fields_ : scratch_, kPitch);
+  GEOMOPS_DEVICE void MakeCorners(uint32_t count) {
+    boxReader_.Unpack(tiling_.format == BoxFormat::kMinMax ? fields_.All() : scratch_.All(), kPitch);
     PipeBarrier<PIPE_V>();
     if (tiling_.format == BoxFormat::kMinMax) return;
     for (uint32_t axis = 0; axis < 2; ++axis) {
-      const LocalTensor<float> first = Scratch(axis);
-      const LocalTensor<float> second = Scratch(axis + 2);
+      const LocalTensor<float> first = scratch_[axis];
+      const LocalTensor<float> second = scratch_[axis + 2];
       if (tiling_.format == BoxFormat::kAnyCorners) {
-        AscendC::Min(Field(kLowX + axis), first, second, count);
-        AscendC::Max(Field(kHighX + axis), first, second, count);
+        AscendC::Min(fields_[kLowX + axis], first, second, count);
+        AscendC::Max(fields_[kHighX + axis], first, second, count);
       } else {
         Muls(second, second, 0.5F, count);
         PipeBarrier<PIPE_V>();
-        Sub(Field(kLowX + axis), first, second, count);
-        Add(Field(kHighX + axis), first, second, count);
+        Sub(fields_[kLowX + axis], first, second, count);
+        Add(fields_[kHighX + axis], first, second, count);
       }
     }
     PipeBarrier<PIPE_V>();
   }
 
   // A box without area overlaps nothing. Giving it an infinite one keeps every union above zero.
-  __aicore__ void MakeAreas(uint32_t count) {
-    const LocalTensor<uint8_t> positive = Scratch(2).ReinterpretCast<uint8_t>();
-    SubRelu(Scratch(0), Field(kHighX), Field(kLowX), count);
-    SubRelu(Scratch(1), Field(kHighY), Field(kLowY), count);
+  GEOMOPS_DEVICE void MakeAreas(uint32_t count) {
+    const LocalTensor<uint8_t> positive = scratch_[2].ReinterpretCast<uint8_t>();
+    SubRelu(scratch_[0], fields_[kHighX], fields_[kLowX], count);
+    SubRelu(scratch_[1], fields_[kHighY], fields_[kLowY], count);
     PipeBarrier<PIPE_V>();
-    Mul(Scratch(0), Scratch(0), Scratch(1), count);
+    Mul(scratch_[0], scratch_[0], scratch_[1], count);
     PipeBarrier<PIPE_V>();
-    CompareScalar(positive, Scratch(0), 0.0F, CMPMODE::GT, RoundUp(count, kRepeatFloats));
+    CompareScalar(positive, scratch_[0], 0.0F, CMPMODE::GT, RoundUp(count, kRepeatFloats));
     PipeBarrier<PIPE_V>();
-    Select(Field(kArea), positive, Scratch(0), kInfinity, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+    Select(fields_[kArea], positive, scratch_[0], kInfinity, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
     PipeBarrier<PIPE_V>();
   }
 
-  __aicore__ void Interleave(const GlobalTensor<int32_t>& to, uint32_t count) {
+  GEOMOPS_DEVICE void Interleave(const GlobalTensor<int32_t>& to, uint32_t count) {
     const LocalTensor<int32_t> tile = records_.Acquire<int32_t>();
     for (uint32_t box = 0; box < count; box += kStepBoxes) {
-      Gather(tile[box * kNmsFields], fields_.ReinterpretCast<int32_t>(), offsets_.ReinterpretCast<uint32_t>(),
+      Gather(tile[box * kNmsFields], fields_.All().ReinterpretCast<int32_t>(), offsets_.ReinterpretCast<uint32_t>(),
              box * kFloatBytes, Min(count - box, kStepBoxes) * kNmsFields);
     }
     records_.Send(tile, to, count * kNmsFields);
   }
 
   const NmsPackTiling& tiling_;
-  LocalTensor<float> fields_;  // a plane for each field
-  LocalTensor<float> scratch_;
+  Fields fields_;
+  Scratch scratch_;
   LocalTensor<int32_t> ramp_;
   LocalTensor<int32_t> offsets_;
   Reader boxReader_;

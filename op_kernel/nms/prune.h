@@ -12,7 +12,7 @@ class NmsPruner {
                 kUbBytes);
 
  public:
-  __aicore__ NmsPruner(TPipe& pipe, const NmsWindowTiling& tiling)
+  GEOMOPS_DEVICE NmsPruner(TPipe& pipe, const NmsWindowTiling& tiling)
       : tiling_(tiling),
         group_(pipe, tiling.rule),
         entries_(Allocate<int32_t>(pipe, kNmsGroupBoxes * kNmsEntryWords)),
@@ -20,8 +20,8 @@ class NmsPruner {
         keptCounts_(pipe),
         counts_(pipe) {}
 
-  __aicore__ void Process(GM_ADDR records, GM_ADDR ranking, GM_ADDR rankedCounts, GM_ADDR kept, GM_ADDR keptCounts,
-                          GM_ADDR survivors, GM_ADDR survivorCounts) {
+  GEOMOPS_DEVICE void Process(GM_ADDR records, GM_ADDR ranking, GM_ADDR rankedCounts, GM_ADDR kept, GM_ADDR keptCounts,
+                              GM_ADDR survivors, GM_ADDR survivorCounts) {
     rankedCounts_.Start(rankedCounts, 0, tiling_.lists);
     keptCounts_.Start(keptCounts, 0, tiling_.lists);
     int64_t turn = GetBlockIdx();  // this core's next group, counted from the start of the list
@@ -43,7 +43,7 @@ class NmsPruner {
   }
 
  private:
-  __aicore__ void Load(GM_ADDR batchRecords, GM_ADDR entries, uint32_t count) {
+  GEOMOPS_DEVICE void Load(GM_ADDR batchRecords, GM_ADDR entries, uint32_t count) {
     Sync<HardEvent::S_MTE2>();
     CopyIn(entries_, GlobalAt<int32_t>(entries), count * kNmsEntryWords);
     Sync<HardEvent::MTE2_S>();

@@ -10,11 +10,11 @@ class NmsSelector {
   static_assert(NmsGroup::kBytes + CountScanner::kBytes + CountWriter::kBytes <= kUbBytes);
 
  public:
-  __aicore__ NmsSelector(TPipe& pipe, const NmsWindowTiling& tiling)
+  GEOMOPS_DEVICE NmsSelector(TPipe& pipe, const NmsWindowTiling& tiling)
       : tiling_(tiling), group_(pipe, tiling.rule), survivorCounts_(pipe), counts_(pipe) {}
 
-  __aicore__ void Process(GM_ADDR rankedCounts, GM_ADDR survivors, GM_ADDR survivorCounts, GM_ADDR kept,
-                          GM_ADDR keptCounts) {
+  GEOMOPS_DEVICE void Process(GM_ADDR rankedCounts, GM_ADDR survivors, GM_ADDR survivorCounts, GM_ADDR kept,
+                              GM_ADDR keptCounts) {
     for (int64_t list = GetBlockIdx(); list < tiling_.lists; list += GetBlockNum()) {
       const uint32_t keptBefore = ReadCount(keptCounts, list);
       slotsLeft_ = CeilDiv(CandidatesInWindow(tiling_, ReadCount(rankedCounts, list), keptBefore), kNmsGroupBoxes);
@@ -39,7 +39,7 @@ class NmsSelector {
 
  private:
   // Fills the group from the partly filled slots that pruning left. False when they are used up.
-  __aicore__ bool Load(GM_ADDR survivors) {
+  GEOMOPS_DEVICE bool Load(GM_ADDR survivors) {
     while (group_.Room() > 0 && (unread_ > 0 || slotsLeft_ > 0)) {
       if (unread_ == 0) {
         unread_ = survivorCounts_.Next();

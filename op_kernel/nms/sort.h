@@ -3,6 +3,7 @@
 #pragma once
 
 #include "op_kernel/common/plane_reader.h"
+#include "op_kernel/common/vector.h"
 #include "op_kernel/nms/counts.h"
 #include "op_kernel/nms/tiling.h"
 
@@ -13,13 +14,13 @@ class NmsSorter {
   static constexpr uint32_t kPlaneBytes = kNmsSortScores * kFloatBytes;
   static constexpr uint32_t kRunBytes = kNmsSortScores * kNmsEntryBytes;
   static constexpr uint32_t kBitBytes = kNmsSortScores / 8;
-  using Reader = PlaneReader<kPlaneBytes>;
+  using Reader = PlaneReader<1, kPlaneBytes>;
   static_assert(4 * kPlaneBytes + 2 * kRunBytes + kBitBytes + Reader::kBytes + CountWriter::kBytes <= kUbBytes);
   static_assert(kNmsSortScores / kSortStep <= kMaxRepeats);
 
  public:
   // Sort's operands come first, which aligns them to 256 bytes.
-  __aicore__ NmsSorter(TPipe& pipe, const NmsSortTiling& tiling)
+  GEOMOPS_DEVICE NmsSorter(TPipe& pipe, const NmsSortTiling& tiling)
       : tiling_(tiling),
         runsPerList_(CeilDiv(tiling.boxCount, kNmsSortScores)),
         passedScores_(Allocate<float>(pipe, kNmsSortScores)),
@@ -29,10 +30,10 @@ class NmsSorter {
         ramp_(Allocate<int32_t>(pipe, kNmsSortScores)),
         passed_(Allocate<uint8_t>(pipe, kBitBytes)),
         run_(pipe, kRunBytes),
-        reader_(pipe, tiling.scores, 1),
+        reader_(pipe, tiling.scores),
         counts_(pipe) {}
 
-  __aicore__ void Process(GM_ADDR scores, GM_ADDR entries, GM_ADDR runLengths, GM_ADDR keptCounts) {
+  GEOMOPS_DEVICE void Process(GM_ADDR scores, GM_ADDR entries, GM_ADDR runLengths, GM_ADDR keptCounts) {
     const int64_t runs = int64_t{tiling_.lists} * runsPerList_;
     Fetch(scores, GetBlockIdx());
     CreateVecIndex(ramp_, 0, Min(tiling_.boxCount, kNmsSortScores));
@@ -52,38 +53,39 @@ class NmsSorter {
   }
 
  private:
-  __aicore__ uint32_t FirstBoxOf(int64_t run) const {
+  GEOMOPS_DEVICE uint32_t FirstBoxOf(int64_t run) const {
     return static_cast<uint32_t>(run % runsPerList_) * kNmsSortScores;
   }
 
-  __aicore__ uint32_t ScoresOf(int64_t run) const { return Min(tiling_.boxCount - FirstBoxOf(run), kNmsSortScores); }
+  GEOMOPS_DEVICE uint32_t ScoresOf(int64_t run) const {
+    return Min(tiling_.boxCount - FirstBoxOf(run), kNmsSortScores);
+  }
 
-  __aicore__ void Fetch(GM_ADDR scores, int64_t run) {
+  GEOMOPS_DEVICE void Fetch(GM_ADDR scores, int64_t run) {
     const int64_t list = run / runsPerList_;
     GM_ADDR batch = scores + list / tiling_.classes * tiling_.batchStride * BytesOf(tiling_.scores.type);
     reader_.Fetch(AddressOf(batch, tiling_.scores, FirstBoxOf(run), list % tiling_.classes), ScoresOf(run));
   }
 
-  __aicore__ uint32_t Filter(uint32_t count) {
+  GEOMOPS_DEVICE uint32_t Filter(uint32_t count) {
     const LocalTensor<float> unsignedZeros = sortScratch_;
     PipeBarrier<PIPE_V>();
     Adds(unsignedZeros, scores_, 0.0F, static_cast<int32_t>(count));  // -0 ties with +0, which Sort does not promise
     CompareScalar(passed_, scores_, tiling_.threshold, tiling_.keepEqual ? CMPMODE::GE : CMPMODE::GT,
                   RoundUp(count, kRepeatFloats));
     PipeBarrier<PIPE_V>();
-    uint64_t length = 0;
-    GatherMask(passedScores_, unsignedZeros, passed_.ReinterpretCast<uint32_t>(), true, count, {1, 1, 0, 0}, length);
-    GatherMask(passedIndices_, ramp_, passed_.ReinterpretCast<uint32_t>(), true, count, {1, 1, 0, 0}, length);
+    Compact(passedScores_, unsignedZeros, passed_, count);
+    const uint32_t length = Compact(passedIndices_, ramp_, passed_, count);
     PipeBarrier<PIPE_V>();
-    return static_cast<uint32_t>(length);
+    return length;
   }
 
-  __aicore__ void SortAndStore(const GlobalTensor<float>& to, uint32_t firstBox, uint32_t length) {
+  GEOMOPS_DEVICE void SortAndStore(const GlobalTensor<float>& to, uint32_t firstBox, uint32_t length) {
     Adds(passedIndices_, passedIndices_, static_cast<int32_t>(firstBox), static_cast<int32_t>(length));
     const uint32_t ragged = length % kSortStep;
     if (ragged > 0) {  // the filler sorts last, even after a real score of minus infinity
-      uint64_t fillerLanes[2] = {(uint64_t{1} << kSortStep) - (uint64_t{1} << ragged), 0};
-      Duplicate(passedScores_[length - ragged], -__builtin_inff(), fillerLanes, 1, 1, kRepeatBlocks);
+      const uint64_t fillerLanes = (uint64_t{1} << kSortStep) - (uint64_t{1} << ragged);
+      FillLanes(passedScores_[length - ragged], -__builtin_inff(), fillerLanes, /*repeats=*/1);
     }
     PipeBarrier<PIPE_V>();
     const LocalTensor<float> sorted = run_.Acquire<float>();

@@ -22,11 +22,11 @@ struct Batch {
 // Walks the counts once. The host cannot see them, so they are clamped to what the tensors hold.
 class BatchCursor {
  public:
-  __aicore__ BatchCursor(GM_ADDR pointCounts, GM_ADDR centerCounts, const BallQueryTiling& tiling)
+  GEOMOPS_DEVICE BatchCursor(GM_ADDR pointCounts, GM_ADDR centerCounts, const BallQueryTiling& tiling)
       : tiling_(tiling), pointCounts_(pointCounts), centerCounts_(centerCounts) {}
 
   // Centres must be asked for in rising order. Those past the last batch have no points.
-  __aicore__ Batch BatchOf(int64_t center) {
+  GEOMOPS_DEVICE Batch BatchOf(int64_t center) {
     for (; batch_.centerEnd <= center; ++next_) {
       if (next_ == tiling_.batches) return {0, 0, tiling_.centerTotal};
       batch_.pointBegin = batch_.pointEnd;
@@ -37,7 +37,7 @@ class BatchCursor {
   }
 
  private:
-  __aicore__ int64_t NextCount(GM_ADDR counts, const Layout& layout, int64_t most) const {
+  GEOMOPS_DEVICE int64_t NextCount(GM_ADDR counts, const Layout& layout, int64_t most) const {
     GM_ADDR address = AddressOf(counts, layout, next_);
     const int64_t count = layout.type == ElementType::kInt64 ? GlobalAt<int64_t>(address).GetValue(0)
                                                              : GlobalAt<int32_t>(address).GetValue(0);
@@ -66,11 +66,11 @@ class BallQuery {
   };
 
  public:
-  __aicore__ BallQuery(TPipe& pipe, GM_ADDR points, GM_ADDR centers, GM_ADDR indices, const BallQueryTiling& tiling)
+  GEOMOPS_DEVICE BallQuery(TPipe& pipe, GM_ADDR points, GM_ADDR centers, GM_ADDR indices, const BallQueryTiling& tiling)
       : tiling_(tiling), indices_(indices), search_(pipe, points, centers, tiling), writer_(pipe) {}
 
   // Fills the rows of `count` consecutive centres of one batch.
-  __aicore__ void Process(int64_t firstCenter, uint32_t count, const Batch& batch) {
+  GEOMOPS_DEVICE void Process(int64_t firstCenter, uint32_t count, const Batch& batch) {
     Ball open[kBallGroupCenters];
     for (uint32_t slot = 0; slot < count; ++slot) open[slot] = {firstCenter + slot, slot, 0, 0};
     if (batch.pointBegin < batch.pointEnd) {
@@ -86,7 +86,7 @@ class BallQuery {
 
  private:
   // Drops from `open` the balls that fill up. Returns how many are left.
-  __aicore__ uint32_t ScanPoints(Ball* open, uint32_t count, const Batch& batch) {
+  GEOMOPS_DEVICE uint32_t ScanPoints(Ball* open, uint32_t count, const Batch& batch) {
     search_.FetchTile(batch.pointBegin, NextPiece(batch.pointEnd - batch.pointBegin, kTile));
     for (int64_t point = batch.pointBegin; point < batch.pointEnd; point += kTile) {
       if (count == 0) {
@@ -111,7 +111,7 @@ class BallQuery {
   }
 
   // Adds as many hits as the row has room for. `tileStart` is the index of the tile's first point in its batch.
-  __aicore__ void AppendHits(Ball& ball, uint32_t hits, int32_t tileStart) {
+  GEOMOPS_DEVICE void AppendHits(Ball& ball, uint32_t hits, int32_t tileStart) {
     const LocalTensor<int32_t> positions = search_.Hits();
     if (ball.found == 0) {
       Sync<HardEvent::V_S>();  // the vector pipe wrote the positions
@@ -128,7 +128,7 @@ class BallQuery {
     PipeBarrier<PIPE_V>();  // the next centre overwrites the positions
   }
 
-  __aicore__ void Repeat(Ball& ball, int32_t index, uint32_t times) {
+  GEOMOPS_DEVICE void Repeat(Ball& ball, int32_t index, uint32_t times) {
     for (uint32_t done = 0; done < times; done += kCopyIndices) {
       const uint32_t count = Min(times - done, kCopyIndices);
       const LocalTensor<int32_t> indices = writer_.Acquire<int32_t>();
@@ -137,7 +137,7 @@ class BallQuery {
     }
   }
 
-  __aicore__ void Append(Ball& ball, const LocalTensor<int32_t>& indices, uint32_t count) {
+  GEOMOPS_DEVICE void Append(Ball& ball, const LocalTensor<int32_t>& indices, uint32_t count) {
     const Layout& layout = tiling_.indices;
     writer_.StoreRun(indices, count, AddressOf(indices_, layout, ball.row, ball.found), layout.columnStride,
                      layout.type);
@@ -151,7 +151,7 @@ class BallQuery {
 };
 
 // Groups of centres are dealt to the cores in turn. A group that crosses batches is taken a batch at a time.
-__aicore__ inline void QueryGroups(BallQuery& query, BatchCursor& cursor, const BallQueryTiling& tiling) {
+GEOMOPS_DEVICE void QueryGroups(BallQuery& query, BatchCursor& cursor, const BallQueryTiling& tiling) {
   const int64_t groupCenters = tiling.groupCenters;
   for (int64_t group = GetBlockIdx() * groupCenters; group < tiling.centerTotal; group += tiling.cores * groupCenters) {
     const int64_t end = Min(group + groupCenters, tiling.centerTotal);

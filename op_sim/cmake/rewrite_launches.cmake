@@ -1,4 +1,4 @@
-# Copies SOURCE to OUTPUT with each `kernel<<<blocks, nullptr, stream>>>` as plain C++, line for line.
+# Copies SOURCE to OUTPUT with each `kernel<<<blocks, 0, stream>>>` as plain C++, line for line.
 set(mode kOff)
 if(AUTO_SYNC)
   set(mode kOn)

@@ -81,7 +81,7 @@ def test_our_kernels_pass(check, repo, build_dir):
     sources = (build_dir / "op_kernel" / "sources.txt").read_text().splitlines()
     assert sources
     for source in sources:
-        result = check(source, f"-I{repo}")
+        result = check("--forced-inlining", source, f"-I{repo}")
         assert result.returncode == 0, result.stdout + result.stderr
 
 
@@ -95,6 +95,20 @@ def test_faults_are_found(check, tmp_path):
     assert result.returncode == 1
     for line, (problem, faulty, _) in enumerate(FOUND_IN_IR, FIRST_LINE):
         assert re.search(rf"cases.asc:{line}: .*{problem}", result.stdout), faulty
+
+
+def test_inlining_is_demanded_on_request(check, tmp_path):
+    path = tmp_path / "calls.asc"
+    path.write_text(
+        '#include "kernel_operator.h"\n'
+        "__aicore__ inline void Hinted() {}\n"
+        "__aicore__ __attribute__((always_inline)) inline void Forced() { Hinted(); }\n"
+        "__global__ __vector__ void Entry() { Forced(); }\n"
+    )
+    assert check(path).returncode == 0
+    result = check("--forced-inlining", path)
+    assert result.returncode == 1
+    assert re.findall(r"calls.asc:(\d+): .*always_inline", result.stdout) == ["2"]
 
 
 def test_faults_do_not_compile(check, tmp_path):

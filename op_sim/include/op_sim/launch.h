@@ -1,4 +1,4 @@
-// What op_sim_add_asc turns `kernel<<<blocks, nullptr, stream>>>(arguments)` into.
+// What op_sim_add_asc turns `kernel<<<blocks, 0, stream>>>(arguments)` into.
 #pragma once
 
 #include <cstddef>
@@ -26,8 +26,14 @@ auto OnDevice(T* pointer) {
 }
 #endif
 
+// A launch's second argument, which Atlas A2 does not use: 0, or nullptr in older code.
+struct Reserved {
+  Reserved(int /*bytes*/) {}
+  Reserved(std::nullptr_t) {}
+};
+
 template <typename Kernel>
-auto Launcher(const char* name, AutoSync autoSync, Kernel kernel, uint32_t blocks, std::nullptr_t, void* stream) {
+auto Launcher(const char* name, AutoSync autoSync, Kernel kernel, uint32_t blocks, Reserved, void* stream) {
   return [=](auto... arguments) { Launch(name, autoSync, blocks, stream, [=] { kernel(arguments...); }); };
 }
 

@@ -28,6 +28,7 @@ class LocalTensor {
     return LocalTensor<U>(bytes_);
   }
 
+  uint64_t GetPhyAddr() const { return bytes_.begin; }
   uint32_t GetSize() const { return bytes_.begin < bytes_.end ? (bytes_.end - bytes_.begin) / sizeof(T) : 0; }
 
   T GetValue(uint32_t index, op_sim::Site site = op_sim::Here()) const {

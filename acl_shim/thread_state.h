@@ -21,8 +21,9 @@ inline void Require(bool condition, const char* message, aclError status = ACL_E
 
 // Fails, as CANN does, on a thread that has not chosen a device.
 int32_t CurrentDevice();
-void SynchronizeStreamsOf(int32_t deviceId);
-void RequireStream(aclrtStream stream);
+void EnterDevice(int32_t deviceId);
+// Leaves the thread without a device, if this one is its own.
+void LeaveDevice(int32_t deviceId);
 
 // Keeps a failure for aclGetRecentErrMsg and aclrtGetLastError.
 aclError Remember(aclError status, const char* call, const char* message) noexcept;

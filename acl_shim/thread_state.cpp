@@ -1,0 +1,41 @@
+#include "acl_shim/thread_state.h"
+
+#include <array>
+#include <cstdio>
+#include <utility>
+
+namespace acl_shim {
+namespace {
+
+constexpr int32_t kNoDevice = -1;
+
+thread_local int32_t currentDevice = kNoDevice;
+thread_local aclError lastError = ACL_SUCCESS;
+thread_local std::array<char, 4096> lastMessage;  // fixed, so that running out of memory can be reported
+
+}  // namespace
+
+int32_t CurrentDevice() {
+  Require(currentDevice != kNoDevice, "this thread has no device: call aclrtSetDevice", ACL_ERROR_RT_CONTEXT_NULL);
+  return currentDevice;
+}
+
+void EnterDevice(int32_t deviceId) { currentDevice = deviceId; }
+
+void LeaveDevice(int32_t deviceId) {
+  if (currentDevice == deviceId) currentDevice = kNoDevice;
+}
+
+aclError Remember(aclError status, const char* call, const char* message) noexcept {
+  std::snprintf(lastMessage.data(), lastMessage.size(), "%s: %s", call, message);
+  lastError = status;
+  return status;
+}
+
+}  // namespace acl_shim
+
+using namespace acl_shim;
+
+const char* aclGetRecentErrMsg() { return lastMessage.data(); }
+
+aclError aclrtGetLastError(aclrtLastErrLevel /*level*/) { return std::exchange(lastError, ACL_SUCCESS); }
