@@ -29,10 +29,9 @@ WORK = REPO / "build" / "mutants"
 SITES = WORK / "sites.json"
 SOURCES = ["CMakeLists.txt", "LICENSE", "acl_shim", "cmake", "op_common", "op_host", "op_kernel", "op_sim", "python"]
 SUITES = [
-    "test_iou.py",
-    "test_stack_ball_query.py",
-    "test_nms_onnx.py",
-    "test_nms_labelled.py",
+    "iou",
+    "stack_ball_query",
+    "nms",
     "test_device_tensors.py",
 ]
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from geomops.bench._report import Row, markdown
+from geomops._tools.bench.report import Row, markdown
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 FASTER, SLOWER = "#2a6fb0", "#c8553d"

@@ -29,7 +29,9 @@ def run(*command, fails=False, stdin="", **environment):
 
 
 def exported(library):
-    return {line.split()[-1] for line in run("nm", "--dynamic", "--defined-only", library).splitlines()}
+    """Without the packed forms of the entries, which only the Python package calls."""
+    symbols = {line.split()[-1] for line in run("nm", "--dynamic", "--defined-only", library).splitlines()}
+    return symbols - {f"geomopsPacked_{symbol}" for symbol in symbols}
 
 
 def configure_consumer(folder, example, backend, **options):

@@ -1,7 +1,6 @@
 """Bad arguments get the same error on every back end, and good ones are taken in any usual form."""
 
 import re
-import warnings
 
 import numpy as np
 import pytest
@@ -74,8 +73,6 @@ BAD = {
         ({"center_xyz": zeros(2, 3, dtype=BFLOAT16)}, TypeError, "got float32 and bfloat16"),
         ({"xyz_batch_cnt": np.int32(5)}, ValueError, "(B,), got ()"),
         ({"xyz_batch_cnt": np.int32([5])}, ValueError, "(1,)"),
-        ({"xyz_batch_cnt": np.int64([3, 2])}, TypeError, "got int64 and int32"),
-        ({"xyz_batch_cnt": np.int16([3, 2])}, TypeError, "int32 or int64, got int16"),
         ({"xyz_batch_cnt": [3.0, 2.0]}, TypeError, "got float64"),
         ({"xyz_batch_cnt": [3, 3]}, ValueError, "sum to 5, got 6"),
         ({"xyz_batch_cnt": [6, -1]}, ValueError, "negative, got -1"),
@@ -115,7 +112,14 @@ BAD = {
         ({"scores": SCORES[:, None]}, ValueError, "got (3, 1)"),
         ({"scores": ["a", "b", "c"]}, TypeError, "real numbers"),
         ({"labels": [0, 1]}, ValueError, "got (2,)"),
-        ({"labels": SCORES}, TypeError, "integers, got float32"),
+        ({"labels": SCORES}, ValueError, "whole numbers within the range of int64, got 0.89"),
+        ({"labels": [0, 1, np.nan]}, ValueError, "got nan"),
+        ({"labels": ["a", "b", "c"]}, TypeError, "real numbers"),
+        ({"scores": np.ma.masked_less(SCORES, 0.75)}, ValueError, "has masked elements"),
+        ({"boxes": list(np.ma.masked_greater(BOXES, 25))}, ValueError, "has masked elements"),
+        ({"iou_threshold": np.ma.masked}, ValueError, "got a masked element"),
+        ({"boxes": zeros(2**30 + 1, 4, dtype=float), "scores": zeros(2**30 + 1)}, ValueError, "at most 1073741824"),
+        ({"padded": "yes"}, TypeError, "integer"),
         ({"iou_threshold": 50}, ValueError, "[0, 1], got 50"),
         ({"iou_threshold": 10**400}, ValueError, "got inf"),
         ({"max_output": -1}, ValueError, "None for no limit, got -1"),
@@ -156,16 +160,41 @@ def test_other_numbers_become_float32(backend, dtype):
     assert geomops.nms(BOXES, np.array([1, 3, 2], dtype), 0.5).tolist() == [1, 2]
 
 
-@pytest.mark.parametrize("northing", [5_403_000.123, -5_403_000.123, 2**24 + 1, 1e300])
-def test_rounding_map_coordinates_warns_at_the_call(northing):
-    xyz = np.array([[0], [northing], [0]])
-    with pytest.warns(UserWarning, match="xyz is .* rounds large coordinates .* subtract a common origin") as caught:
-        geomops.stack_ball_query(xyz, [[0, 0, 0]], [1], [1], 1, 1)
-    assert [warning.filename for warning in caught] == [__file__]
+@pytest.mark.parametrize("dtype", [np.int16, np.uint8, np.int64])
+def test_counts_of_any_integer_types(backend, dtype):
+    arguments = {**GOOD["stack_ball_query"], "xyz_batch_cnt": np.array([3, 2], dtype)}
+    assert geomops.stack_ball_query(**arguments).tolist() == [[0, 1, 2, 0], [0, 1, 0, 0]]
 
 
-def test_harmless_conversions_are_quiet():
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        boxes = [[0.1, 0.2, 7680.3, 4320.7], [5_403_000.5, np.nan, np.inf, 2**24]]
-        assert geomops.nms(boxes, [1e300, 5_403_000.123], 0.5).tolist() == [0, 1]
+@pytest.mark.parametrize("dtype", [np.float16, BFLOAT16, np.float32, np.float64])
+def test_labels_from_a_float_column(backend, dtype):
+    table = cast([[*A, 0.9, 0], [0, 0, 10, 8, 0.8, -0.0], [*FAR, 0.7, 1], [*A, 0.6, 1]], dtype)
+    assert geomops.nms(table[:, :4], table[:, 4], 0.5, labels=table[:, 5]).tolist() == [0, 2, 3]
+
+
+def test_an_empty_list_goes_with_any_type(backend):
+    assert_same(geomops.iou([], BOXES.astype(np.float16)), np.empty((0, 3), np.float16))
+    assert_same(geomops.iou(cast(BOXES, BFLOAT16), []), np.empty((3, 0), BFLOAT16))
+
+
+@pytest.mark.parametrize("nothing", [np.array([]), [], np.empty((1, 0), np.float32)])
+def test_an_empty_score_threshold_is_none(backend, nothing):
+    assert geomops.non_max_suppression([BOXES], [[-SCORES]], 5, 0.5, nothing)[:, 2].tolist() == [2, 1]
+
+
+def test_a_mask_that_hides_nothing_is_no_obstacle(backend):
+    assert geomops.nms(np.ma.masked_invalid(BOXES), np.ma.masked_less(SCORES, 0), 0.5).tolist() == [0, 2]
+    out = np.ma.masked_all((1, 2), np.float32)
+    assert geomops.iou([A], [A, FAR], out=out).tolist() == [[1, 0]]
+
+
+def test_nullable_and_empty_tables(backend):
+    pandas = pytest.importorskip("pandas")
+    sides = ["x0", "y0", "x1", "y1"]
+    table = pandas.DataFrame(BOXES, columns=sides).assign(score=SCORES, label=[0, 0, 1]).convert_dtypes()
+    assert geomops.nms(table[sides], table.score, 0.5, labels=table.label).tolist() == [0, 2]
+    empty = pandas.DataFrame(columns=table.columns)
+    assert geomops.nms(empty[sides], empty.score, 0.5, labels=empty.label).tolist() == []
+    table.loc[1, "x1"] = pandas.NA
+    with pytest.raises(TypeError, match="boxes must hold real numbers, got object <NA>"):
+        geomops.nms(table[sides], table.score, 0.5)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import geomops
-from geomops import _backends
+from geomops._runtime import backends
 from support import A, output_of, run_python
 
 
@@ -25,10 +25,10 @@ def test_the_native_back_ends_were_built():
 
 def test_the_argument_beats_the_environment_which_beats_the_default(monkeypatch):
     monkeypatch.delenv("GEOMOPS_BACKEND", raising=False)
-    assert _backends.choose(None) is _backends.choose("cpu")
+    assert backends.host_place(None) is backends.host_place("cpu")
     monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
-    assert _backends.choose(None) is _backends.choose("sim")
-    assert _backends.choose("numpy") is not _backends.choose("sim")
+    assert backends.host_place(None) is backends.host_place("sim")
+    assert backends.host_place("numpy") is not backends.host_place("sim")
 
 
 def test_a_misspelt_environment_variable_is_an_error(monkeypatch):
@@ -67,7 +67,7 @@ def test_npu_passes_over_other_vendors_and_is_never_the_simulator(tmp_path):
     for vendor in "other", "ours":
         (tmp_path / vendor / "op_api/lib").mkdir(parents=True)
     (tmp_path / "other/op_api/lib/libcust_opapi.so").write_text("not ours")
-    shutil.copy(_backends.library("sim").cdll._name, tmp_path / "ours/op_api/lib/libcust_opapi.so")
+    shutil.copy(backends.library("sim").cdll._name, tmp_path / "ours/op_api/lib/libcust_opapi.so")
     vendors = f"{tmp_path / 'other'}:{tmp_path / 'ours'}:"
     result = run_python("-m", "geomops", "info", "--backend", "npu", ASCEND_CUSTOM_OPP_PATH=vendors)
     assert result.returncode == 1 and "libnnopbase.so" in result.stdout and "set_env.sh" in result.stdout

@@ -6,8 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from geomops import _backends, _cli, _self_check
-from support import output_of
+from geomops._runtime import backends
+from geomops._tools import cli
+from support import output_of, run_python
 
 INSTALLED = "numpy", "cpu", "sim", "npu"
 
@@ -15,7 +16,7 @@ INSTALLED = "numpy", "cpu", "sim", "npu"
 @pytest.fixture
 def geomops_command(capsys):
     def run(*arguments):
-        status = _cli.main([str(argument) for argument in arguments])
+        status = cli.main([str(argument) for argument in arguments])
         return status, "".join(capsys.readouterr())
 
     return run
@@ -23,14 +24,15 @@ def geomops_command(capsys):
 
 @pytest.fixture
 def wrong_cpu_iou(monkeypatch):
-    backend = _backends.choose("cpu")
-    right = backend.iou
+    place = backends.host_place("cpu")
+    right = place.call
 
-    def wrong(*arguments):
-        right(*arguments)
-        arguments[-1][-1:, -1:] = 42
+    def wrong(entry, inputs, scalars, outputs):
+        right(entry, inputs, scalars, outputs)
+        if entry.name == "aclnnIou":
+            outputs[0][-1:, -1:] = 42
 
-    monkeypatch.setattr(backend, "iou", wrong)
+    monkeypatch.setattr(place, "call", wrong)
 
 
 def test_info_lists_every_back_end():
@@ -71,8 +73,7 @@ def test_check_reports_wrong_results_and_errors_and_carries_on(geomops_command, 
     def fault(*arguments):
         raise RuntimeError("the device is on fire")
 
-    monkeypatch.setattr(_self_check, "EDGES", (9,))
-    monkeypatch.setattr(_backends.choose("cpu"), "nms", fault)
+    monkeypatch.setattr(backends.host_place("cpu"), "select", fault)
     status, text = geomops_command("check", "--backend", "cpu")
     assert status == 1
     assert "FAILED iou, 9 x 67: at [8, 66] got 42.0, expected " in text
@@ -105,3 +106,9 @@ def test_numpy_example(backend, repo):
         "IoU with the best true box: ['1.00', '0.92', '0.75']",
         "neighbours: [[0, 2, 0], [1, 1, 1]]",
     ]
+
+
+@pytest.mark.parametrize(("backend", "variable"), [("cpu", "GEOMOPS_CPU_LEVEL")])
+def test_info_fails_where_calls_would(backend, variable):
+    result = run_python("-m", "geomops", "info", "--backend", backend, **{variable: "foo"})
+    assert result.returncode == 1 and "unusable" in result.stdout

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops import _backends, _memory
-from geomops._scenes import cloud, clustered_boxes, tied_scores
+from geomops._ops.iou import ENTRY
+from geomops._runtime import acl, backends
+from geomops._tools.scenes import cloud, clustered_boxes, tied_scores
 from support import assert_same, each, output_of
 
 NATIVE = "cpu", "sim", "npu"
@@ -71,9 +72,9 @@ def test_100000_calls_on_a_device_leak_nothing(backend, call):
     assert_no_leak(call, 25_000)
 
 
-@pytest.mark.backends("cpu")
-def test_the_leak_test_notices_a_lost_descriptor(backend, monkeypatch):
-    monkeypatch.setattr(_backends.library(backend), "_destroy_tensor", lambda handle: None)
+@pytest.mark.backends("sim")
+def test_the_leak_test_notices_lost_device_memory(backend, monkeypatch):
+    monkeypatch.setattr(backends.runtime(backend), "free", lambda block: None)
     with pytest.raises(AssertionError):
         assert_no_leak(CALLS["iou"], 300)
 
@@ -110,10 +111,9 @@ class Saboteur:
 def test_a_failure_at_any_step_frees_everything(backend, call, monkeypatch):
     expected = call(backend="numpy")
     saboteur = Saboteur(monkeypatch)
-    saboteur.watch(_backends.library(backend), "_create_tensor", "_destroy_tensor")
     saboteur.watch(np, "empty")
     if backend != "cpu":
-        runtime = _backends.runtime(backend)
+        runtime = backends.runtime(backend)
         saboteur.watch(runtime, "malloc", "free")
         saboteur.watch(runtime, "create_stream", "destroy_stream")
         saboteur.watch(runtime, "memcpy")
@@ -124,13 +124,13 @@ def test_a_failure_at_any_step_frees_everything(backend, call, monkeypatch):
             break
         except MemoryError:
             assert saboteur.alive == 0
-    assert saboteur.countdown > 0 and step > 4
+    assert saboteur.countdown > 0 and step > (1 if backend == "cpu" else 4)
     assert saboteur.alive == 0
     monkeypatch.undo()
     assert_same(result, expected)
 
 
-@pytest.mark.backends(*NATIVE)
+@pytest.mark.backends("sim", "npu")
 def test_an_interrupt_between_the_phases_frees_the_executor(backend, monkeypatch):
     def interrupt(self):
         raise KeyboardInterrupt
@@ -139,15 +139,15 @@ def test_an_interrupt_between_the_phases_frees_the_executor(backend, monkeypatch
         with pytest.raises(KeyboardInterrupt):
             CALLS["nms_onnx"]()
 
-    monkeypatch.setattr(_memory.HostMemory if backend == "cpu" else _memory.DeviceMemory, "stream", interrupt)
+    monkeypatch.setattr(acl.Session, "stream", interrupt)
     assert_no_leak(call, 300)
 
 
 @pytest.mark.backends(*NATIVE)
 def test_a_refusal_in_c_becomes_an_exception_with_its_text(backend):
     boxes, out = np.zeros((2, 4), np.float32), np.full((2, 2), 7, np.float32)
-    with pytest.raises(ValueError, match=r"status 161002.*mode.*giou"):
-        _backends.choose(backend).iou(boxes, boxes, "giou", 0, False, out)
+    with pytest.raises(ValueError, match=r"status 161002.*mode.*area"):
+        backends.host_place(backend).call(ENTRY, (boxes, boxes), ("area", 0, False), (out,))
     assert (out == 7).all()
 
 
@@ -186,8 +186,8 @@ def test_impossible_sizes_are_refused_under_a_memory_cap(backend):
 
 @pytest.mark.backends("sim", "npu")
 def test_the_device_running_out_of_memory_is_a_memory_error(backend):
-    with _memory.DeviceMemory(_backends.runtime(backend)) as memory, pytest.raises(MemoryError, match="aclrtMalloc"):
-        memory.allocate(2**50)
+    with backends.runtime(backend).session() as session, pytest.raises(MemoryError, match="aclrtMalloc"):
+        session.allocate(2**50)
     assert_same(CALLS["iou"](), CALLS["iou"](backend="numpy"))
 
 
@@ -202,3 +202,27 @@ def test_calls_from_many_threads(backend):
 def test_a_selection_holds_no_memory_beyond_its_rows(backend):
     keep = geomops.nms(np.tile([0, 0, 1, 1], (500, 1)), np.ones(500), 0.5)
     assert keep.tolist() == [0] and keep.base is None
+
+
+NO_LIMIT = """
+import resource
+import numpy as np
+import geomops
+
+resource.setrlimit(resource.RLIMIT_AS, (3_000_000 * 1024,) * 2)
+scores = np.zeros(8400, np.float32)
+scores[5] = 0.9
+try:
+    rows = geomops.non_max_suppression(
+        np.zeros((16, 8400, 4), np.float32), np.broadcast_to(scores, (16, 1203, 8400)), 2**63 - 1, 0.5, 0.25
+    )
+    print(rows.tolist() == [[batch, label, 5] for batch in range(16) for label in range(1203)])
+except MemoryError as error:
+    print(error)
+"""
+
+
+@pytest.mark.backends("cpu", "sim")
+def test_no_limit_reserves_the_worst_case_only_on_a_device(backend):
+    printed = output_of("-c", NO_LIMIT, GEOMOPS_BACKEND=backend, OPENBLAS_NUM_THREADS="1")
+    assert printed == "True\n" if backend == "cpu" else "a lower limit takes less memory" in printed

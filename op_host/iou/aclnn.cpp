@@ -5,6 +5,7 @@
 
 #include "op_host/executor.h"
 #include "op_host/iou/problem.h"
+#include "op_host/packed.h"
 #include "op_host/tensor.h"
 
 using namespace geomops;
@@ -41,3 +42,5 @@ aclnnStatus aclnnIouGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* g
 aclnnStatus aclnnIou(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
   return Execute(__func__, workspace, workspaceSize, executor, stream);
 }
+
+GEOMOPS_PACKED(aclnnIou)

@@ -7,6 +7,7 @@
 #include "op_host/array.h"
 #include "op_host/executor.h"
 #include "op_host/nms/problem.h"
+#include "op_host/packed.h"
 #include "op_host/tensor.h"
 
 namespace geomops {
@@ -161,3 +162,6 @@ aclnnStatus aclnnGeomNonMaxSuppression(void* workspace, uint64_t workspaceSize, 
 aclnnStatus aclnnGeomNms(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
   return Execute(__func__, workspace, workspaceSize, executor, stream);
 }
+
+GEOMOPS_PACKED(aclnnGeomNonMaxSuppression)
+GEOMOPS_PACKED(aclnnGeomNms)

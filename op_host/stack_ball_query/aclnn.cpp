@@ -1,6 +1,7 @@
 #include "aclnnop/aclnn_stack_ball_query.h"
 
 #include "op_host/executor.h"
+#include "op_host/packed.h"
 #include "op_host/stack_ball_query/problem.h"
 #include "op_host/tensor.h"
 
@@ -39,3 +40,5 @@ aclnnStatus aclnnStackBallQueryGetWorkspaceSize(const aclTensor* xyz, const aclT
 aclnnStatus aclnnStackBallQuery(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
   return Execute(__func__, workspace, workspaceSize, executor, stream);
 }
+
+GEOMOPS_PACKED(aclnnStackBallQuery)

@@ -1,17 +1,24 @@
-"""IoU, non-maximum suppression and stacked ball query for Ascend NPUs, with the same answers on any CPU."""
+"""Box and point-cloud operators for Ascend NPUs, with the same answers on any CPU."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING
 
-from geomops._backends import available_backends, set_num_threads
-from geomops._operators import iou, nms, non_max_suppression, stack_ball_query
+from geomops._ops.iou import iou
+from geomops._ops.nms import nms
+from geomops._ops.non_max_suppression import non_max_suppression
+from geomops._ops.stack_ball_query import stack_ball_query
+from geomops._runtime.backends import available_backends, set_num_threads
 
 __version__ = "0.1.0"
 __all__ = ["available_backends", "iou", "nms", "non_max_suppression", "set_num_threads", "stack_ball_query"]
 
+if TYPE_CHECKING:
+    from geomops import sim as sim
+    from geomops import torch as torch
+else:
 
-def __getattr__(name: str) -> ModuleType:
-    # Loaded on first use, so that `import geomops` never imports torch.
-    if name in ("sim", "torch"):
-        return importlib.import_module(f"geomops.{name}")
-    raise AttributeError(f"module 'geomops' has no attribute {name!r}")
+    def __getattr__(name):
+        # Loaded on first use, so that `import geomops` never imports torch.
+        if name in ("sim", "torch"):
+            return importlib.import_module(f"geomops.{name}")
+        raise AttributeError(f"module 'geomops' has no attribute {name!r}")

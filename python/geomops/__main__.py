@@ -1,5 +1,5 @@
 import sys
 
-from geomops._cli import main
+from geomops._tools.cli import main
 
 sys.exit(main())

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from geomops import _backends
+from geomops._runtime import backends
 
 __all__ = ["Launch", "Profile", "profile"]
 
@@ -132,7 +132,7 @@ def profile() -> Iterator[Profile]:
     ...     geomops.iou(boxes, boxes, backend="sim")
     >>> print(p)
     """
-    library = _backends.library("sim").cdll
+    library = backends.library("sim").cdll
     start = ctypes.CFUNCTYPE(ctypes.c_void_p)(("geomopsSimProfileStart", library))
     stop = ctypes.CFUNCTYPE(ctypes.c_char_p, ctypes.c_void_p)(("geomopsSimProfileStop", library))
     result = Profile()

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 from geomops import bench
-from geomops.bench import _npu, _peers, _sim
-from geomops.bench._workloads import BallQuery, Iou, Nms, workloads
+from geomops._tools.bench import npu, sim
+from geomops._tools.bench.command import workloads
+from geomops._tools.cases.iou.workloads import Iou
+from geomops._tools.cases.nms.workloads import Nms
+from geomops._tools.cases.stack_ball_query.workloads import BallQuery
 from support import output_of
 
 
@@ -58,11 +61,11 @@ def test_sim_estimates(tmp_path):
 
 def test_bound_of_iou_is_the_time_to_write_it():
     workload = next(workloads("IoU 4096", None))
-    assert _sim.bound_microseconds(workload, np.empty((4096, 4096), np.float32)) == pytest.approx(47, abs=0.5)
+    assert sim.bound_microseconds(workload, np.empty((4096, 4096), np.float32)) == pytest.approx(47, abs=0.5)
 
 
 def test_device_events_over_the_shim(small):
-    rows = list(_npu.on_device(small, 0.001, device="sim"))
+    rows = list(npu.on_device(small, 0.001, device="sim"))
     assert [row["workload"] for row in rows] == ["iou", "nms", "labelled", "balls"]
     assert all(row["geomops us"] > 0 and row["cpu back end us"] > 0 for row in rows)
 
@@ -72,9 +75,19 @@ def test_a_different_answer_is_reported(small):
         ours = workload.call("cpu")()
         theirs = ours.copy()
         as_peer = (lambda rows: [rows]) if isinstance(workload, BallQuery) else np.asarray
-        assert _peers.disagreement(workload, "peer", as_peer(theirs), ours) is None
+        assert workload.disagreement("peer", as_peer(theirs), ours) is None
         theirs[-1] += 1000
-        assert _peers.disagreement(workload, "peer", as_peer(theirs), ours)
+        assert workload.disagreement("peer", as_peer(theirs), ours)
+
+
+def test_a_damaged_data_file_is_named_and_leaves_no_json(tmp_path, capsys):
+    path = tmp_path / "iou_mot15_tud_stadtmitte.npz"
+    np.savez(path, det_boxes=np.zeros((99, 4)))
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(SystemExit, match="2"):
+        bench.main(["--data", str(tmp_path), "--json", str(tmp_path / "run.json")])
+    assert f"{path} is not a whole .npz file" in capsys.readouterr().err
+    assert not (tmp_path / "run.json").exists()
 
 
 @pytest.mark.parametrize(

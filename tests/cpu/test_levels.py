@@ -17,7 +17,7 @@ each_level = pytest.mark.parametrize(
 )
 REPORT_LEVEL = """
 import ctypes, geomops
-level = geomops._backends.library("cpu").cdll.geomopsCpuLevel
+level = geomops._runtime.backends.library("cpu").cdll.geomopsCpuLevel
 level.restype = ctypes.c_char_p
 print(level().decode())
 geomops.iou([[0, 0, 1, 1]], [[0, 0, 1, 1]], backend="cpu")

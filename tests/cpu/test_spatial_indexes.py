@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops.bench._awkward import CLOUDS, ODD_VALUES, SCENES
+from geomops._tools.cases.clouds import CLOUDS
+from geomops._tools.cases.nms.awkward import SCENES
+from geomops._tools.scenes import ODD_VALUES
 
 POINTS, CENTERS, BOXES = 3000, 300, 1200
 

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops.bench._awkward import CLOUDS, SCENES
+from geomops._tools.cases.clouds import CLOUDS
+from geomops._tools.cases.nms.awkward import SCENES
 
 
 def make_calls():

@@ -5,9 +5,11 @@ import pytest
 
 import geomops
 import reference
-from geomops import _backends
-from geomops._memory import ACL_MEMCPY_HOST_TO_DEVICE, DeviceMemory
-from geomops._scenes import cloud, random_boxes
+from geomops._ops.iou import ENTRY
+from geomops._runtime import backends
+from geomops._runtime.acl import ACL_MEMCPY_HOST_TO_DEVICE
+from geomops._runtime.aclnn import ACL_TYPES
+from geomops._tools.scenes import cloud, random_boxes
 from support import FLOAT_TYPES, STRIDED_LAYOUTS, assert_same, cast, each
 
 each_type = pytest.mark.parametrize("dtype", FLOAT_TYPES)
@@ -82,14 +84,15 @@ def test_rows_further_apart_than_one_copy_can_step(rng):
     stride = 2**30 + 64
     bboxes, gtboxes = random_boxes(rng, 2, extent=5), random_boxes(rng, 3, extent=5)
     overlap = np.empty((2, 3), np.float32)
-    runtime = _backends.runtime("sim")
-    with DeviceMemory(runtime) as memory:
-        (_, source), (_, target) = memory.allocate(4 * stride + 16), memory.allocate(4 * stride + 12)
+    runtime, matrix = backends.runtime("sim"), (ACL_TYPES["float32"], 2)
+    with runtime.session() as session:
+        source, target = session.allocate(4 * stride + 16), session.allocate(4 * stride + 12)
         for row, box in enumerate(bboxes):
             runtime.memcpy(source + 4 * stride * row, 16, box.ctypes.data, 16, ACL_MEMCPY_HOST_TO_DEVICE)
-        inputs = (source, (2, 4), (stride, 1), "float32"), memory.input(gtboxes)
-        output = target, (2, 3), (stride, 1), "float32"
-        _backends.library("sim").iou(*inputs, "iou", 0, False, output, memory.allocate, memory.stream)
+        truths = session.upload(gtboxes.ctypes.data, gtboxes.nbytes)
+        inputs = (source, *matrix, 2, 4, 4 * stride, 4), (truths, *matrix, 3, 4, 16, 4)
+        frame = ENTRY.frame(tuple, inputs, ("iou", 0, False), [(target, *matrix, 2, 3, 4 * stride, 4)])
+        backends.host_place("sim").launch(session, ENTRY, frame)
         for row in range(2):
-            memory.fetch((target + 4 * stride * row, (3,), None, "float32"), overlap[row])
+            session.download(overlap[row].ctypes.data, target + 4 * stride * row, 12)
     assert_same(overlap, reference.iou(bboxes, gtboxes))

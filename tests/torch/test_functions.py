@@ -1,5 +1,6 @@
 """The four public functions on CPU tensors."""
 
+import ml_dtypes  # noqa: F401  # teaches NumPy the name "bfloat16"
 import numpy as np
 import pytest
 

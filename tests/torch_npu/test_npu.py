@@ -74,6 +74,17 @@ def test_out_may_be_a_view():
     assert canvas.cpu().tolist() == [[7, 1, 7, 0, 7], [7, 0, 7, 1, 7]]
 
 
+def test_out_may_be_an_input():
+    boxes = random_boxes(4)
+    both = boxes.npu()
+    assert_close(geomops.iou(both, both, out=both).cpu(), bbox_overlaps(boxes, boxes))
+
+
+def test_a_selection_holds_no_memory_beyond_its_rows():
+    keep = geomops.nms(torch.tensor([A] * 500).npu(), torch.ones(500).npu(), 0.5)
+    assert keep.untyped_storage().nbytes() < 500 and keep.cpu().tolist() == [0]
+
+
 def test_the_launch_goes_to_the_current_stream():
     boxes, side, one = torch.tensor([A]).npu(), torch.npu.Stream(), torch.ones(1, 1)
     with torch.npu.stream(side):
@@ -152,7 +163,6 @@ def test_a_private_format_is_refused():
         lambda table, _: geomops.iou(table[:, :4], table[:, :4], out=table),
         lambda table, _: geomops.iou(table[:, :4], table[:, :4].view(torch.float16)[:, :4]),
         lambda table, _: geomops.nms(table[:, :4], table[:, 4], 1.5),
-        lambda table, _: geomops.nms(table[:, :4], table[:, 4], 0.5, labels=table[:, 5]),
         lambda table, _: geomops.non_max_suppression(table[None, :, :4], table[None], 1),
         lambda table, ints: geomops.stack_ball_query(table[:, 4:], table[:, 4:], ints[0], ints[0], 1, 1),
         lambda table, ints: geomops.stack_ball_query(table[:, 4:].T, table[:, 4:], ints[0], table[0], 1, 1),

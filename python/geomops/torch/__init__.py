@@ -1,7 +1,7 @@
 """Drop-ins for torchvision, mmcv and OpenPCDet, on CPU and NPU tensors. Importing registers `torch.ops.geomops`."""
 
-from geomops.torch._mmcv import ball_query, bbox_overlaps
-from geomops.torch._pcdet import QueryAndGroup
-from geomops.torch._torchvision import batched_nms, box_iou, nms, register_torchvision
+from geomops.torch._compat.mmcv import ball_query, bbox_overlaps
+from geomops.torch._compat.pcdet import QueryAndGroup
+from geomops.torch._compat.torchvision import batched_nms, box_iou, nms, register_torchvision
 
 __all__ = ["QueryAndGroup", "ball_query", "batched_nms", "bbox_overlaps", "box_iou", "nms", "register_torchvision"]

@@ -1,14 +1,21 @@
-"""The kernels for NPU tensors: our aclnn entries, on torch's memory and stream.
+"""The place for NPU tensors: our aclnn entries, on torch's memory and stream.
 
-The tensors' device is current while these run. They call no built-in kernel, except to convert a type that ours lack.
+The tensors' device is current while it is used. It calls no built-in kernel, except to convert a type that ours lack.
+It reads no values, which would synchronise: wide input is rounded unchecked, and kernels clamp the counts.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
 import torch_npu  # type: ignore[import-not-found]
-from geomops import _aclnn, _backends, _checks
-from geomops.torch._tensors import float_type, mark_written, type_name
+from geomops._runtime import backends, checks
+from geomops._runtime.aclnn import ACL_TYPES, Entry, Words
+from geomops._runtime.checks import Shape
+from geomops._runtime.place import Judge, Place
+from geomops.torch._tensors import as_labels, float_type, type_name
 from torch import Tensor
 
 # torch_npu's base formats, whose memory is laid out as the strides say. It labels plain tensors with any of them.
@@ -23,78 +30,74 @@ def check_format(name: str, tensor: Tensor) -> None:
         raise ValueError(f"{name} must be in format ND, got {layout!s}; pass torch_npu.npu_format_cast({name}, 2)")
 
 
-def iou(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:
-    shape, _, _ = _checks.iou(bboxes.shape, gtboxes.shape, mode, eps, aligned)
-    out = torch.empty(shape, dtype=float_type("bboxes", bboxes), device=bboxes.device)
-    iou_out(out, bboxes, gtboxes, mode, eps, aligned)
-    return out
+class TensorPlace:
+    on_host = False
+    out_of_memory: type[Exception] = torch.cuda.OutOfMemoryError  # every device's
+
+    def array(self, name: str, value: Tensor, empty_shape: Shape = (0,)) -> Tensor:
+        return value.view(*empty_shape) if value.shape == (0,) else value
+
+    def type_name(self, array: Tensor) -> str:
+        return type_name(array)
+
+    def coordinates(self, spoils: Judge, **arrays: Tensor) -> Sequence[Tensor]:
+        names = {name: type_name(tensor) for name, tensor in arrays.items()}
+        dtype = checks.common_float_type(names, [tensor.numel() == 0 for tensor in arrays.values()])
+        return [tensor.to(getattr(torch, dtype)) for tensor in arrays.values()]
+
+    def floats(self, name: str, array: Tensor) -> Tensor:
+        return array.to(float_type(name, array))
+
+    def scores(self, array: Tensor, threshold: float | None) -> tuple[Tensor, float | None]:
+        return self.floats("scores", array), threshold
+
+    def labels(self, array: Tensor) -> Tensor:
+        labels = as_labels(array)
+        return labels.to(getattr(torch, checks.index_type("labels", type_name(labels))))
+
+    def counts(self, totals: Shape, **arrays: Tensor) -> Sequence[Tensor]:
+        dtype = max(checks.index_type(name, type_name(tensor)) for name, tensor in arrays.items())
+        return [tensor.to(getattr(torch, dtype)) for tensor in arrays.values()]
+
+    def empty(self, shape: Shape, dtype: str) -> Tensor:
+        return torch.empty(shape, dtype=getattr(torch, dtype), device="npu")
+
+    def destination(self, out: Tensor, shape: Shape, dtype: str, inputs: Sequence[Tensor]) -> Tensor:
+        checks.output(out.shape, out.stride(), type_name(out), shape, dtype)
+        begin, end = _bounds(out)
+        overlaps = any(begin < last and first < end for first, last in map(_bounds, inputs))
+        return self.empty(shape, dtype) if overlaps else out
+
+    def call(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Tensor]) -> None:
+        workspace: list[Tensor] = []
+
+        def allocate(size: int) -> int:
+            # Safe to drop once launched: torch hands the block out again only to later work on the same stream.
+            workspace.append(self.empty((size,), "uint8"))
+            return workspace[0].data_ptr()
+
+        backends.library("npu").launch(entry, entry.frame(_describe, inputs, scalars, outputs), allocate, _stream)
+
+    def select(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], shape: Shape, padded: bool) -> Any:
+        rows, count = self.empty(shape, "int64"), self.empty((1,), "int64")
+        self.call(entry, inputs, (*scalars, padded), (rows, count))
+        if padded:
+            return rows, count
+        selected = rows[: int(count)]
+        return self.empty(selected.shape, "int64").copy_(selected, non_blocking=True)  # a view would keep all the rows
 
 
-def iou_out(out: Tensor, bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bool) -> None:
-    bboxes, gtboxes = _as_float("bboxes", bboxes), _as_float("gtboxes", gtboxes)
-    _checks.same_type("bboxes", type_name(bboxes), "gtboxes", type_name(gtboxes))
-    shape, eps, aligned = _checks.iou(bboxes.shape, gtboxes.shape, mode, eps, aligned)
-    _checks.output(out.shape, type_name(out), shape, type_name(bboxes))
-    _checks.disjoint(out.shape, out.stride())
-    _backends.library("npu").iou(_view(bboxes), _view(gtboxes), mode, eps, aligned, _view(out), _allocate, _stream)
-    mark_written(out)
+PLACE: Place = TensorPlace()
 
 
-def stack_ball_query(
-    xyz: Tensor, centers: Tensor, point_counts: Tensor, center_counts: Tensor, radius: float, samples: int
-) -> Tensor:
-    xyz, centers = _as_float("xyz", xyz), _as_float("center_xyz", centers)
-    _checks.same_type("xyz", type_name(xyz), "center_xyz", type_name(centers))
-    _checks.count_types(type_name(point_counts), type_name(center_counts))
-    _checks.stack_ball_query(xyz.shape, centers.shape, point_counts.shape, center_counts.shape, radius, samples)
-    indices = torch.empty(len(centers), samples, dtype=torch.int32, device=xyz.device)
-    inputs = _view(xyz), _view(centers), _view(point_counts), _view(center_counts)
-    _backends.library("npu").stack_ball_query(*inputs, radius, samples, _view(indices), _allocate, _stream)
-    return indices
+def _describe(tensor: Tensor) -> Words:
+    strides = [stride * tensor.element_size() for stride in tensor.stride()]
+    return tensor.data_ptr(), ACL_TYPES[type_name(tensor)], tensor.ndim, *tensor.shape, *strides
 
 
-def non_max_suppression(
-    boxes: Tensor, scores: Tensor, max_output: int, iou_threshold: float, score_threshold: float | None, center: int
-) -> Tensor:
-    boxes, scores = _as_float("boxes", boxes), _as_float("scores", scores)
-    scalars = _checks.non_max_suppression(boxes.shape, scores.shape, max_output, iou_threshold, score_threshold, center)
-    batches, classes, size = scores.shape
-    selected, count = _indices(batches * classes * min(scalars[0], size), 3), _indices(1)
-    library = _backends.library("npu")
-    library.non_max_suppression(
-        _view(boxes), _view(scores), *scalars, _view(selected), _view(count), _allocate, _stream
-    )
-    return selected[: int(count)]
-
-
-def nms(boxes: Tensor, scores: Tensor, labels: Tensor | None, iou_threshold: float, max_output: int | None) -> Tensor:
-    boxes, scores = _as_float("boxes", boxes), _as_float("scores", scores)
-    if labels is not None:
-        labels = labels.to(getattr(torch, _checks.label_type(type_name(labels))))
-    label_shape = None if labels is None else labels.shape
-    iou_threshold, limit = _checks.nms(boxes.shape, scores.shape, label_shape, iou_threshold, max_output)
-    keep, count = _indices(min(limit, len(boxes))), _indices(1)
-    inputs = _view(boxes), _view(scores), None if labels is None else _view(labels)
-    _backends.library("npu").nms(*inputs, iou_threshold, limit, _view(keep), _view(count), _allocate, _stream)
-    return keep[: int(count)]
-
-
-def _as_float(name: str, tensor: Tensor) -> Tensor:
-    return tensor.to(float_type(name, tensor))
-
-
-def _view(tensor: Tensor) -> _aclnn.Tensor:
-    return tensor.data_ptr(), tensor.shape, tensor.stride(), type_name(tensor)
-
-
-def _indices(*shape: int) -> Tensor:
-    return torch.empty(shape, dtype=torch.int64, device="npu")
-
-
-def _allocate(size: int) -> tuple[Tensor, int]:
-    # Safe to drop once launched: torch hands the block out again only to later work on the same stream.
-    workspace = torch.empty(size, dtype=torch.uint8, device="npu")
-    return workspace, workspace.data_ptr()
+def _bounds(tensor: Tensor) -> tuple[int, int]:
+    last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride()))
+    return tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size()
 
 
 def _stream() -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 import torch
-from geomops import _arrays, _checks
+from geomops._runtime import arrays, checks
 from torch import Tensor
 
 
@@ -15,21 +15,43 @@ def type_name(tensor: Tensor) -> str:
 
 def float_type(name: str, tensor: Tensor) -> torch.dtype:
     """The type in which coordinates or scores reach a kernel."""
-    dtype: torch.dtype = getattr(torch, _checks.float_type(name, type_name(tensor)))
+    dtype: torch.dtype = getattr(torch, checks.float_type(name, type_name(tensor)))
     return dtype
 
 
-def to_array(tensor: Tensor) -> _arrays.Array:
+def to_array(tensor: Tensor) -> arrays.Array:
     """Shares a CPU tensor's memory, and copies any other's."""
     if tensor.dtype is torch.bfloat16:
-        return np.asarray(tensor.view(torch.int16).numpy(force=True).view(_arrays.bfloat16()))
+        return np.asarray(tensor.view(torch.int16).numpy(force=True).view(arrays.bfloat16()))
     return tensor.numpy(force=True)
 
 
-def from_array(array: _arrays.Array) -> Tensor:
-    if _arrays.type_name(array.dtype) == "bfloat16":
+def from_array(array: arrays.Array) -> Tensor:
+    if arrays.type_name(array.dtype) == "bfloat16":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)
+
+
+def as_labels(classes: Tensor) -> Tensor:
+    """Classes cut from a table of detections are floats. Only their equality matters, so their bits will do."""
+    if not classes.is_floating_point():
+        return classes
+    # Adding zero turns -0.0 into 0.0.
+    return (
+        (classes + 0.0).view(torch.int64)
+        if classes.dtype == torch.float64
+        else (classes.float() + 0.0).view(torch.int32)
+    )
+
+
+def empty_selection(like: Tensor, *columns: int) -> Tensor:
+    """For tracing: int64 rows whose number depends on the data."""
+    return like.new_empty((torch.library.get_ctx().new_dynamic_size(), *columns), dtype=torch.int64)
+
+
+def empty_padded(like: Tensor, *shape: int | torch.SymInt) -> tuple[Tensor, Tensor]:
+    """For tracing: int64 rows and their count."""
+    return like.new_empty(shape, dtype=torch.int64), like.new_empty((1,), dtype=torch.int64)
 
 
 def mark_written(tensor: Tensor) -> None:

@@ -1,0 +1,86 @@
+// The entries as Python calls them: every argument in one frame of 8-byte words, which _runtime/aclnn.py packs.
+// These symbols are private to the Python package that they were built with.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <memory>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "op_host/executor.h"
+
+namespace geomops {
+
+struct Planned {
+  uint64_t workspaceSize;
+  aclOpExecutor* executor;
+};
+
+// Hands out a frame's arguments in order, and owns their descriptors.
+class Frame {
+ public:
+  Frame(const std::byte* words, Planned& planned) : next_(words), planned_(planned) {}
+
+  template <typename T>
+  T Read() {
+    if constexpr (std::is_same_v<T, uint64_t*>) {
+      return &planned_.workspaceSize;
+    } else if constexpr (std::is_same_v<T, aclOpExecutor**>) {
+      return &planned_.executor;
+    } else if constexpr (std::is_same_v<T, const char*>) {
+      return reinterpret_cast<const char*>(std::exchange(next_, next_ + kTextBytes));
+    } else if constexpr (std::is_same_v<T, const float*>) {
+      const bool present = Read<bool>();
+      optional_ = Read<float>();
+      return present ? &optional_ : nullptr;
+    } else if constexpr (std::is_pointer_v<T>) {
+      return ReadTensor();
+    } else {
+      std::conditional_t<std::is_floating_point_v<T>, double, int64_t> word;
+      std::memcpy(&word, std::exchange(next_, next_ + sizeof(word)), sizeof(word));
+      return static_cast<T>(word);
+    }
+  }
+
+ private:
+  static constexpr size_t kTextBytes = 16;
+  static constexpr size_t kMaxTensors = 12;
+
+  struct Destroy {
+    void operator()(const aclTensor* tensor) const { aclDestroyTensor(tensor); }
+  };
+
+  aclTensor* ReadTensor();
+
+  const std::byte* next_;
+  Planned& planned_;
+  float optional_ = 0;
+  std::array<std::unique_ptr<aclTensor, Destroy>, kMaxTensors> tensors_;
+  size_t tensorCount_ = 0;
+};
+
+// Phase 2, with a workspace in host memory.
+aclnnStatus ExecuteOnHost(const char* entry, const Planned& planned);
+
+// Runs phase 1 into `planned`. Without one it runs phase 2 too, which only the cpu library can do.
+template <typename... Parameters>
+aclnnStatus CallPacked(const char* entry, aclnnStatus (*prepare)(Parameters...), const std::byte* words,
+                       Planned* planned) noexcept {
+  try {
+    Planned own{};
+    Frame frame(words, planned != nullptr ? *planned : own);
+    const aclnnStatus status = std::apply(prepare, std::tuple<Parameters...>{frame.Read<Parameters>()...});
+    return status != ACL_SUCCESS || planned != nullptr ? status : ExecuteOnHost(entry, own);
+  } catch (...) {
+    return ReportException(entry);
+  }
+}
+
+}  // namespace geomops
+
+#define GEOMOPS_PACKED(entry)                                                                       \
+  extern "C" aclnnStatus geomopsPacked_##entry(const std::byte* words, geomops::Planned* planned) { \
+    return geomops::CallPacked(#entry, entry##GetWorkspaceSize, words, planned);                    \
+  }

@@ -1,0 +1,1 @@
+"""A module for each operator: its public function, its checks, its C entry and its NumPy statement."""

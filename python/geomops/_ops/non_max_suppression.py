@@ -1,0 +1,156 @@
+"""ONNX's NonMaxSuppression: every box has a score for every class."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geomops._ops import _boxes, _greedy
+from geomops._runtime import checks
+from geomops._runtime.aclnn import Entry, OptionalFloat
+from geomops._runtime.arrays import Array, any_tensor
+from geomops._runtime.backends import Backend, host_place
+from geomops._runtime.place import Place
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+MAX_CLASSES = 2**24  # over all batches
+HOST_ROWS = 2**21  # on the host, room for more rows than this is not reserved: the call is made in halves
+
+
+# fmt: off
+@overload
+def non_max_suppression(
+    boxes: Tensor, scores: Tensor | ArrayLike, max_output_boxes_per_class: int = ..., iou_threshold: float = ...,
+    score_threshold: float | None = ..., center_point_box: int = ..., *, padded: Literal[False] = ...,
+    backend: Backend = ...) -> Tensor: ...
+@overload
+def non_max_suppression(
+    boxes: Tensor, scores: Tensor | ArrayLike, max_output_boxes_per_class: int = ..., iou_threshold: float = ...,
+    score_threshold: float | None = ..., center_point_box: int = ..., *, padded: Literal[True],
+    backend: Backend = ...) -> tuple[Tensor, Tensor]: ...
+@overload
+def non_max_suppression(
+    boxes: ArrayLike, scores: ArrayLike, max_output_boxes_per_class: int = ..., iou_threshold: float = ...,
+    score_threshold: float | None = ..., center_point_box: int = ..., *, padded: Literal[False] = ...,
+    backend: Backend = ...) -> Array: ...
+@overload
+def non_max_suppression(
+    boxes: ArrayLike, scores: ArrayLike, max_output_boxes_per_class: int = ..., iou_threshold: float = ...,
+    score_threshold: float | None = ..., center_point_box: int = ..., *, padded: Literal[True],
+    backend: Backend = ...) -> tuple[Array, Array]: ...
+# fmt: on
+def non_max_suppression(
+    boxes: Any,
+    scores: Any,
+    max_output_boxes_per_class: int = 0,
+    iou_threshold: float = 0.0,
+    score_threshold: float | None = None,
+    center_point_box: int = 0,
+    *,
+    padded: bool = False,
+    backend: Backend = None,
+) -> Any:
+    """ONNX's NonMaxSuppression, with onnxruntime's results index for index.
+
+    Args:
+        boxes: (B, N, 4), the two ends of either diagonal, or [x, y, width, height] with `center_point_box`.
+        scores: (B, C, N). Ties go to the lower index; a NaN score is never selected.
+        max_output_boxes_per_class: as in ONNX, the default of 0 selects nothing. Any larger value is allowed.
+        iou_threshold: a box is dropped if its IoU with a selected box of its batch and class is above this.
+        score_threshold: only scores above this take part.
+        center_point_box: 0 or 1.
+        padded: return a result whose shape does not depend on the data, so that a device need not be waited for.
+        backend: as for `iou`.
+
+    Returns:
+        (S, 3) int64, rows [batch, class, box], by batch, then class, then falling score. If `padded`, a pair:
+        B * C * min(max_output_boxes_per_class, N) rows, which are -1 after the selected ones, and S as a (1,) int64.
+    """
+    options = max_output_boxes_per_class, iou_threshold, score_threshold, center_point_box
+    if any_tensor(boxes, scores):
+        from geomops.torch._ops import non_max_suppression as ops
+
+        op = ops.non_max_suppression_padded if checks.flag("padded", padded) else ops.non_max_suppression
+        return op(boxes, scores, *options, backend)
+    return run(host_place(backend), boxes, scores, *options, padded)
+
+
+def run(
+    place: Place,
+    boxes: Any,
+    scores: Any,
+    max_output: Any,
+    iou_threshold: Any,
+    score_threshold: Any,
+    center_point_box: Any,
+    padded: Any = False,
+) -> Any:
+    boxes, scores = place.array("boxes", boxes, (0, 0, 4)), place.array("scores", scores)
+    if boxes.shape[2:] != (4,):
+        raise checks.misshaped("boxes", "(B, N, 4)", boxes.shape)
+    batches, size, _ = boxes.shape
+    if scores.ndim != 3 or scores.shape[::2] != (batches, size):
+        raise checks.misshaped("scores", f"({batches}, C, {size}) to match boxes", scores.shape)
+    lists = batches * scores.shape[1]
+    limit = min(max(checks.integer("max_output_boxes_per_class", max_output), 0), size)
+    score_threshold = checks.optional_real("score_threshold", score_threshold)
+    checks.at_most("the number of boxes", size, _greedy.MAX_BOXES)
+    checks.at_most("batches x classes of scores", lists, MAX_CLASSES)
+    checks.at_most("batches x classes x max_output_boxes_per_class", lists * limit, checks.MAX_INDEX)
+    iou_threshold = _greedy.checked_threshold(iou_threshold)
+    center_size, padded = checks.flag("center_point_box", center_point_box), checks.flag("padded", padded)
+
+    def spoils(doubles: Array) -> bool:
+        images = (_corners(image, center_size) for image in doubles)
+        return any(_boxes.spoiled(_boxes.over_union, corners, corners) for corners in images)
+
+    (boxes,) = place.coordinates(spoils, boxes=boxes)
+    scores, score_threshold = place.scores(scores, score_threshold)
+    return _select(place, boxes, scores, (limit, iou_threshold, score_threshold, center_size), padded)
+
+
+def _select(place: Place, boxes: Any, scores: Any, scalars: tuple[Any, ...], padded: bool) -> Any:
+    batches, classes, _ = scores.shape
+    rows = batches * classes * scalars[0]
+    if rows <= HOST_ROWS or padded or not place.on_host or batches * classes == 1:
+        return _greedy.select(place, ENTRY, (boxes, scores), scalars, (rows, 3), padded, "max_output_boxes_per_class")
+    axis = 0 if batches > 1 else 1
+    middle = [scores.shape[axis] // 2]
+    halves = zip(np.split(boxes, middle) if axis == 0 else (boxes, boxes), np.split(scores, middle, axis))
+    first, second = (_select(place, *half, scalars, padded) for half in halves)
+    second[:, axis] += middle
+    return np.concatenate([first, second])
+
+
+def statement(
+    boxes: Array, scores: Array, limit: int, iou_threshold: float, score_threshold: float | None, center_size: bool
+) -> Array:
+    selected = [np.empty((0, 3), np.int64)]
+    for batch in range(len(boxes)):
+        corners = _corners(boxes[batch], center_size)
+        for label, class_scores in enumerate(scores[batch]):
+            order = _greedy.ranking(class_scores, score_threshold)
+            keep = _greedy.suppress(corners, order, corners.dtype.type(iou_threshold), limit)
+            selected.append(np.column_stack(np.broadcast_arrays(batch, label, keep)))
+    return np.concatenate(selected)
+
+
+def _corners(boxes: Array, center_size: bool) -> Array:
+    planes = _boxes.planes(boxes)
+    first, second = planes[:2], planes[2:]
+    if center_size:
+        return np.concatenate([first - second / 2, first + second / 2])
+    return np.concatenate([np.minimum(first, second), np.maximum(first, second)])
+
+
+ENTRY = Entry(
+    "aclnnGeomNonMaxSuppression",
+    inputs=(3, 3),
+    scalars=(int, float, OptionalFloat, int, bool),
+    outputs=(2, 1),
+    statement=statement,
+)

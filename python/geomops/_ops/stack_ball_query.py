@@ -1,0 +1,113 @@
+"""Ball query over stacked batches of points."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geomops._runtime import checks, wide
+from geomops._runtime.aclnn import Entry
+from geomops._runtime.arrays import Array, any_tensor
+from geomops._runtime.backends import Backend, host_place
+from geomops._runtime.place import Place
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+# fmt: off
+@overload
+def stack_ball_query(
+    xyz: Tensor, center_xyz: Tensor | ArrayLike, xyz_batch_cnt: Tensor | ArrayLike,
+    center_xyz_batch_cnt: Tensor | ArrayLike, max_radius: float, sample_num: int, *,
+    backend: Backend = ...) -> Tensor: ...
+@overload
+def stack_ball_query(
+    xyz: ArrayLike, center_xyz: ArrayLike, xyz_batch_cnt: ArrayLike,
+    center_xyz_batch_cnt: ArrayLike, max_radius: float, sample_num: int, *,
+    backend: Backend = ...) -> Array: ...
+# fmt: on
+def stack_ball_query(
+    xyz: Any,
+    center_xyz: Any,
+    xyz_batch_cnt: Any,
+    center_xyz_batch_cnt: Any,
+    max_radius: float,
+    sample_num: int,
+    *,
+    backend: Backend = None,
+) -> Any:
+    """For each centre, the first points of its batch that lie within a radius, as CANN's aclnnStackBallQuery.
+
+    Args:
+        xyz: (3, N), the points of all batches, one batch after another. For points in rows pass `xyz.T`.
+        center_xyz: (M, 3), the centres of all batches, of the same type.
+        xyz_batch_cnt: (B,) integers, the number of points in each batch.
+        center_xyz_batch_cnt: (B,) integers, the number of centres in each batch.
+        max_radius: a point at exactly this distance is outside.
+        sample_num: K, the number of points to find.
+        backend: as for `iou`.
+
+    Returns:
+        (M, K) int32: the K lowest indices, counted from the start of the batch. A short row is filled with its
+        first index; an empty ball is [-1, 0, 0, ...].
+    """
+    arrays = xyz, center_xyz, xyz_batch_cnt, center_xyz_batch_cnt
+    if any_tensor(*arrays):
+        from geomops.torch._ops import stack_ball_query as ops
+
+        return ops.stack_ball_query(*arrays, max_radius, sample_num, backend)
+    return run(host_place(backend), *arrays, max_radius, sample_num)
+
+
+def run(place: Place, xyz: Any, centers: Any, point_counts: Any, center_counts: Any, radius: Any, samples: Any) -> Any:
+    xyz, centers = place.array("xyz", xyz, (3, 0)), place.array("center_xyz", centers, (0, 3))
+    point_counts = place.array("xyz_batch_cnt", point_counts)
+    center_counts = place.array("center_xyz_batch_cnt", center_counts)
+    if xyz.shape[:-1] != (3,):
+        raise checks.misshaped("xyz", "(3, N) (pass xyz.T for points in rows)", xyz.shape)
+    if centers.shape[1:] != (3,):
+        raise checks.misshaped("center_xyz", "(M, 3)", centers.shape)
+    if point_counts.ndim != 1:
+        raise checks.misshaped("xyz_batch_cnt", "(B,)", point_counts.shape)
+    if center_counts.shape != point_counts.shape:
+        expected = f"({len(point_counts)},), like xyz_batch_cnt"
+        raise checks.misshaped("center_xyz_batch_cnt", expected, center_counts.shape)
+    radius, samples = checks.real("max_radius", radius), checks.integer("sample_num", samples)
+    if not radius > 0:
+        raise ValueError(f"max_radius must be above 0, got {radius}")
+    if samples < 1:
+        raise ValueError(f"sample_num must be at least 1, got {samples}")
+    totals = xyz.shape[1], len(centers)
+    checks.at_most("sample_num", samples, checks.MAX_INDEX)
+    checks.at_most("the number of points in xyz", totals[0], checks.MAX_INDEX)
+    checks.at_most("the number of centres in center_xyz", totals[1], checks.MAX_INDEX)
+
+    counts = place.counts(totals, xyz_batch_cnt=point_counts, center_xyz_batch_cnt=center_counts)
+    clouds = place.coordinates(partial(wide.moves_points, radius), xyz=xyz, center_xyz=centers)
+    indices = place.empty((len(centers), samples), "int32")
+    place.call(ENTRY, (*clouds, *counts), (radius, samples), (indices,))
+    return indices
+
+
+def statement(
+    xyz: Array, centers: Array, point_counts: Array, center_counts: Array, radius: float, samples: int, indices: Array
+) -> None:
+    real = wide.working_type(xyz)
+    radius_squared = real(radius) * real(radius)
+    clouds = np.split(np.ascontiguousarray(xyz, real), np.cumsum(point_counts)[:-1], axis=1)
+    batches = np.repeat(np.arange(len(center_counts)), center_counts)
+    for row, (x, y, z), batch in zip(indices, centers.astype(real), batches):
+        cloud = clouds[batch]
+        dx, dy, dz = x - cloud[0], y - cloud[1], z - cloud[2]
+        inside = np.flatnonzero((dx * dx + dy * dy) + dz * dz < radius_squared)[:samples]
+        if len(inside):
+            row[: len(inside)], row[len(inside) :] = inside, inside[0]
+        else:
+            row[0], row[1:] = -1, 0
+
+
+ENTRY = Entry("aclnnStackBallQuery", inputs=(2, 2, 1, 1), scalars=(float, int), outputs=(2,), statement=statement)

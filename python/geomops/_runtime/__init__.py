@@ -1,0 +1,1 @@
+"""What the operators run on: back ends, the ctypes binding, and the places where arrays live."""

@@ -1,0 +1,112 @@
+"""The aclnn entries, over ctypes. Nothing here knows who owns the memory or the stream.
+
+Each ctypes call costs about a microsecond, and describing a tensor takes two. So all arguments travel in one frame of
+8-byte words, which op_host/packed.h takes apart.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import struct
+from collections.abc import Sequence
+from ctypes import c_char_p, c_int32, c_uint64, c_void_p
+from typing import Any, Callable, Optional
+
+# A tensor in a frame: its address, its aclDataType, its rank, its shape, and its strides in bytes.
+Words = tuple[int, ...]
+OptionalFloat = Optional[float]
+
+ACL_TYPES = {"float32": 0, "float16": 1, "int32": 3, "int64": 9, "bool": 12, "bfloat16": 27}
+_ABSENT = -1  # in place of the type
+_SCALAR_FORMATS = {float: "d", int: "q", bool: "q", str: "15sx", OptionalFloat: "qd"}
+_EXCEPTIONS = {161001: ValueError, 161002: ValueError, 200000: MemoryError, 207001: MemoryError}
+_Planned = c_uint64 * 2  # the workspace's size and the executor
+
+
+def error(call: str, status: int, message: bytes | None) -> Exception:
+    text = (message or b"no message").decode(errors="replace")
+    return _EXCEPTIONS.get(status, RuntimeError)(f"{call} failed with status {status}: {text}")
+
+
+def bind(library: ctypes.CDLL, name: str, result: Any, *arguments: Any, brief: bool = False) -> Any:
+    """A brief function keeps the GIL: winning it back from a busy thread takes far longer than the call."""
+    prototype = ctypes.PYFUNCTYPE if brief else ctypes.CFUNCTYPE
+    return prototype(result, *arguments)((name, library))
+
+
+class Entry:
+    """An operator's C entry, whose phase 1 takes input tensors, scalars and output tensors, in that order.
+
+    Tensors are given by their ranks and scalars by their types. `statement` is the same operator in NumPy.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        inputs: Sequence[int],
+        scalars: Sequence[Any],
+        outputs: Sequence[int],
+        statement: Callable[..., Any],
+    ) -> None:
+        self.name, self.statement = name, statement
+        self._absent = [(0, _ABSENT, rank) + (0,) * 2 * rank for rank in inputs]
+        self._scalars = scalars
+        before, after = ("".join(f"Q{2 + 2 * rank}q" for rank in ranks) for ranks in (inputs, outputs))
+        self._pack = struct.Struct(before + "".join(_SCALAR_FORMATS[kind] for kind in scalars) + after).pack
+
+    def frame(
+        self, describe: Callable[[Any], Words], inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Any]
+    ) -> bytes:
+        words: list[Any] = []
+        for array, absent in zip(inputs, self._absent):
+            words += absent if array is None else describe(array)
+        for value, kind in zip(scalars, self._scalars):
+            if kind is OptionalFloat:
+                words += (False, 0) if value is None else (True, value)
+            else:
+                words.append(value.encode() if kind is str else value)
+        for array in outputs:
+            words += describe(array)
+        return self._pack(*words)
+
+
+class Library:
+    """The entries of one native back end."""
+
+    def __init__(self, cdll: ctypes.CDLL) -> None:
+        self.cdll = cdll
+        self.last_error = bind(cdll, "geomopsLastError", c_char_p, brief=True)
+        self._destroy_executor = bind(cdll, "geomopsDestroyExecutor", None, c_void_p, brief=True)
+        self._functions = functools.cache(self._bind)
+
+    def run(self, entry: Entry, frame: bytes) -> None:
+        """Both phases in one call, with a workspace in host memory: for `cpu` alone."""
+        status = self._functions(entry)[0](frame, None)
+        if status:
+            raise error(entry.name, status, self.last_error())
+
+    def launch(
+        self, entry: Entry, frame: bytes, allocate: Callable[[int], int], stream: Callable[[], int | None]
+    ) -> None:
+        """Enqueues the kernels, and never synchronises. `allocate` gives the address of a workspace."""
+        _, plan, execute = self._functions(entry)
+        planned = _Planned()
+        try:
+            status = plan(frame, planned)
+            if status:
+                raise error(f"{entry.name}GetWorkspaceSize", status, self.last_error())
+            size, executor = planned
+            workspace, queue = allocate(size) if size else None, stream()
+            planned[1] = 0  # phase 2 frees the executor, even when it fails
+            status = execute(workspace, size, executor, queue)
+            if status:
+                raise error(entry.name, status, self.last_error())
+        finally:
+            if planned[1]:
+                self._destroy_executor(planned[1])
+
+    def _bind(self, entry: Entry) -> tuple[Any, Any, Any]:
+        packed = f"geomopsPacked_{entry.name}", c_int32, c_char_p, c_void_p
+        execute = bind(self.cdll, entry.name, c_int32, c_void_p, c_uint64, c_void_p, c_void_p)
+        return bind(self.cdll, *packed), bind(self.cdll, *packed, brief=True), execute

@@ -1,0 +1,145 @@
+"""Finds, loads and chooses the back ends."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import sys
+from pathlib import Path
+from typing import Any, Literal, Optional, get_args
+
+from geomops._runtime import aclnn, checks
+from geomops._runtime.acl import Runtime
+from geomops._runtime.host import CpuPlace, NumpyPlace
+from geomops._runtime.place import Place
+from geomops._runtime.staged import StagedPlace
+
+Name = Literal["npu", "sim", "cpu", "numpy"]
+Backend = Optional[Name]
+NAMES: tuple[Name, ...] = get_args(Name)
+
+
+class UnavailableError(RuntimeError):
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.name, self.reason = name, reason
+
+    def __str__(self) -> str:
+        return f"the {self.name!r} back end is not available: {self.reason}"
+
+
+def available_backends() -> list[Name]:
+    """The names that `backend=` accepts on this machine. `geomops info` says why the others are missing."""
+    return [name for name in NAMES if _is_available(name)]
+
+
+def set_num_threads(n: int) -> None:
+    """Sets the most threads that one call on the `cpu` back end may use. Results do not depend on it."""
+    n = checks.integer("n", n)
+    if n < 1:
+        raise ValueError(f"n must be at least 1, got {n}")
+    if _default() == "cpu":
+        aclnn.bind(library("cpu").cdll, "geomopsSetNumThreads", None, ctypes.c_int32)(min(n, checks.MAX_INDEX))
+
+
+def requested(backend: Any) -> Backend:
+    """The back end that the caller or the environment asks for, if any."""
+    name: Any = (os.environ.get("GEOMOPS_BACKEND") or None) if backend is None else backend
+    if name is not None and name not in NAMES:
+        source = "GEOMOPS_BACKEND" if backend is None else "backend"
+        raise ValueError(f"{source} must be one of {', '.join(NAMES)}, got {name!r}")
+    return name  # type: ignore[no-any-return]
+
+
+def host_name(backend: Any) -> Name:
+    return requested(backend) or _default()
+
+
+def host_place(backend: Any) -> Place:
+    """The place for NumPy arrays. The benchmarks pass places of their own, which measure."""
+    return backend if isinstance(backend, NumpyPlace) else _place(requested(backend) or _default())
+
+
+def cpu_level() -> str:
+    """The instruction set that the `cpu` back end uses."""
+    entries = library("cpu")
+    level: bytes = aclnn.bind(entries.cdll, "geomopsCpuLevel", ctypes.c_char_p)()
+    if level == b"none":
+        raise RuntimeError(entries.last_error().decode(errors="replace"))
+    return level.decode()
+
+
+@functools.cache
+def library(name: str) -> aclnn.Library:
+    """Loads the entries of "npu", "sim" or "cpu", without touching a device."""
+    try:
+        if name == "npu":
+            package = _operator_package()
+            ctypes.CDLL("libnnopbase.so")  # a package made for the simulator loads without CANN, and must not pass
+            return aclnn.Library(package)
+        path = _library_path(name)
+        if not path.exists():
+            reason = "it was not built, for want of a C++17 compiler; install g++ or clang++ on Linux, then reinstall"
+            raise UnavailableError(name, reason)
+        return aclnn.Library(ctypes.CDLL(str(path)))
+    except OSError as error:
+        cure = "source CANN's set_env.sh first" if name == "npu" else "reinstall geomops on this machine"
+        raise UnavailableError(name, f"{error}; {cure}") from None
+
+
+@functools.cache
+def runtime(name: str) -> Runtime:
+    """The initialised acl runtime of "npu" or "sim"."""
+    entries = library(name)
+    return Runtime(ctypes.CDLL("libascendcl.so"), _torch_npu_device) if name == "npu" else Runtime(entries.cdll)
+
+
+def native_root() -> Path:
+    """The folder with lib/ and include/. An editable install keeps it apart from the Python files."""
+    folders = [Path(folder) for folder in sys.modules["geomops"].__path__]
+    return next((folder for folder in folders if (folder / "lib").is_dir()), folders[0])
+
+
+def _is_available(name: Name) -> bool:
+    try:
+        return name == "numpy" or library(name) is not None
+    except UnavailableError:
+        return False
+
+
+def _library_path(name: str) -> Path:
+    return native_root() / "lib" / f"libgeomops_{name}.so"
+
+
+@functools.cache
+def _default() -> Name:
+    # A library that is there but does not load is an error, not a reason to run a hundred times slower.
+    return "cpu" if _library_path("cpu").exists() else "numpy"
+
+
+@functools.cache
+def _place(name: Name) -> Place:
+    if name == "numpy":
+        return NumpyPlace()
+    return CpuPlace(library(name)) if name == "cpu" else StagedPlace(library(name), runtime(name))
+
+
+def _torch_npu_device() -> int | None:
+    """Asking makes torch_npu initialise the runtime."""
+    torch_npu = sys.modules.get("torch_npu")
+    return None if torch_npu is None else int(torch_npu.npu.current_device())
+
+
+def _operator_package() -> ctypes.CDLL:
+    vendors = filter(None, os.environ.get("ASCEND_CUSTOM_OPP_PATH", "").split(os.pathsep))
+    for root in [*(Path(vendor, "op_api") for vendor in vendors), native_root()]:
+        path = root / "lib" / "libcust_opapi.so"
+        # Every vendor's package has this file name; loading a stranger's would run its initialisers.
+        if path.exists() and b"geomopsLastError" in path.read_bytes():
+            return ctypes.CDLL(str(path))
+    raise UnavailableError(
+        "npu",
+        "our libcust_opapi.so is neither under ASCEND_CUSTOM_OPP_PATH nor in the package; "
+        "source the set_env.sh of CANN 8.5 or later, then reinstall geomops",
+    )

@@ -1,0 +1,72 @@
+"""The place for NumPy arrays that are copied to a device and back: the `sim` and `npu` back ends."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from geomops._runtime.acl import Runtime, Session
+from geomops._runtime.aclnn import ACL_TYPES, Entry, Library, Words
+from geomops._runtime.arrays import Array, address_of
+from geomops._runtime.checks import Shape
+from geomops._runtime.host import NumpyPlace, describe
+
+# A view goes to the device as it lies, gaps included, unless it spans this many times its own size.
+SPARSE_VIEW = 32
+
+
+class StagedPlace(NumpyPlace):
+    on_host = False
+
+    def __init__(self, library: Library, runtime: Runtime) -> None:
+        self.library, self.runtime = library, runtime
+
+    def call(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Array]) -> None:
+        with self.runtime.session() as session:
+            blanks = [_blank(session, array.shape, array.dtype) for array in outputs]
+            self._run(session, entry, inputs, scalars, blanks)
+            for array, blank in zip(outputs, blanks):
+                _fetch(session, blank, array)
+
+    def select(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], shape: Shape, padded: bool) -> Any:
+        count = np.empty(1, np.int64)
+        with self.runtime.session() as session:
+            blanks = _blank(session, shape, count.dtype), _blank(session, count.shape, count.dtype)
+            self._run(session, entry, inputs, (*scalars, padded), blanks)
+            _fetch(session, blanks[1], count)
+            rows = np.empty(shape if padded else (count.item(), *shape[1:]), np.int64)
+            _fetch(session, blanks[0], rows)
+        return (rows, count) if padded else rows
+
+    def launch(self, session: Session, entry: Entry, frame: bytes) -> None:
+        self.library.launch(entry, frame, session.allocate, session.stream)
+
+    def _run(
+        self, session: Session, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Words]
+    ) -> None:
+        copies = [None if array is None else _uploaded(session, array) for array in inputs]
+        self.launch(session, entry, entry.frame(tuple, copies, scalars, outputs))
+
+
+def _uploaded(session: Session, array: Array) -> Words:
+    last = sum((size - 1) * stride for size, stride in zip(array.shape, array.strides))
+    size = last + array.itemsize if array.size else 0
+    if size > SPARSE_VIEW * array.nbytes:
+        return _uploaded(session, array.copy())
+    return session.upload(address_of(array), size), *describe(array)[1:]
+
+
+def _blank(session: Session, shape: Shape, dtype: np.dtype[Any]) -> Words:
+    size, *strides = (dtype.itemsize * math.prod(shape[axis:]) for axis in range(len(shape) + 1))
+    return session.allocate(size), ACL_TYPES[dtype.name], len(shape), *shape, *strides
+
+
+def _fetch(session: Session, blank: Words, array: Array) -> None:
+    """Copies the start of an output into `array`."""
+    packed = array if array.flags.c_contiguous else np.empty(array.shape, array.dtype)
+    session.download(address_of(packed), blank[0], packed.nbytes)
+    if packed is not array:
+        array[...] = packed

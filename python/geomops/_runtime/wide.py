@@ -1,0 +1,67 @@
+"""Input that float32 cannot hold: float64, and integers beyond 2^24."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from types import FrameType
+
+import numpy as np
+
+from geomops._runtime.arrays import Array, converted
+
+TOLERANCE = 2.0**-10
+"""Rounding is harmless while it moves a coordinate by less than this share of a box's side, or of a radius."""
+
+_SMALLEST_NORMAL_BITS = 1 << 23
+
+
+@np.errstate(all="ignore")
+def rounding(array: Array) -> Array:
+    """How far each element moves on becoming float32. NaN for one that is not finite to begin with."""
+    error: Array = np.abs(array.astype(np.float32) - array)
+    return error
+
+
+def moves_points(length: float, *clouds: Array) -> bool:
+    """Whether rounding moves any coordinate too far, beside distances of this length."""
+    return any((rounding(cloud) > TOLERANCE * length).any() for cloud in clouds)
+
+
+def working_type(array: Array) -> type[np.floating]:
+    """The type in which a NumPy statement computes."""
+    return np.float64 if array.dtype == np.float64 else np.float32
+
+
+@np.errstate(all="ignore")
+def ranked(scores: Array, threshold: float | None) -> tuple[Array, float | None]:
+    """float32 scores in the same order. If rounding could make ties they are ranks, and NaN under the threshold."""
+    narrow = converted(scores, "float32")
+    exact = narrow.astype(scores.dtype) == scores
+    if exact.all():
+        return narrow, threshold
+    if threshold is None:
+        passed = ~np.isnan(narrow)
+    else:
+        passed = np.where(exact, narrow > np.float32(threshold), scores > threshold)
+    ranks = np.full(scores.shape, np.nan, np.float32)
+    # Positive floats rise with their bits, which gives far more than 2^24 different ranks.
+    ranks.view(np.int32)[passed] = np.unique(scores[passed], return_inverse=True)[1] + _SMALLEST_NORMAL_BITS
+    return ranks, None
+
+
+def warn(arrays: dict[str, Array]) -> None:
+    """Names the element that moves furthest, and the line that called the package."""
+    errors = {name: np.nan_to_num(rounding(array.astype(np.float64))) for name, array in arrays.items() if array.size}
+    name = max(errors, key=lambda name: errors[name].max())
+    worst = arrays[name].reshape(-1)[[errors[name].argmax()]]
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(("geomops.", "torch.")):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(
+        f"{name} is {worst.dtype.name}, and the device's float32 rounds large coordinates enough to spoil the result "
+        f"({worst[0]} becomes {float(converted(worst, 'float32')[0])}); subtract a common origin from all inputs "
+        "first, or use the 'cpu' back end",
+        stacklevel=level,
+    )

@@ -1,0 +1,1 @@
+"""`geomops bench`: how workloads are measured. The workloads themselves are in `cases`."""

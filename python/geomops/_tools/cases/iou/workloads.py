@@ -1,0 +1,113 @@
+"""What `geomops bench` times of IoU, and other packages' ways to do it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+import geomops
+from geomops._runtime.arrays import Array
+from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload
+from geomops._tools.scenes import (
+    corner_and_size,
+    random_boxes,
+)
+
+
+@dataclass(frozen=True)
+class Iou(Workload):
+    boxes: Array
+    others: Array
+    aligned: bool = False
+
+    def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
+        boxes, others = convert(self.boxes), convert(self.others)
+        return lambda: geomops.iou(boxes, others, aligned=self.aligned, backend=backend)
+
+    def enlarged(self, times: int) -> Iou:
+        others = np.tile(self.others, (times if self.aligned else 1, 1))
+        return replace(self, boxes=np.tile(self.boxes, (times, 1)), others=others)
+
+    @property
+    def bound_by_writing(self) -> bool:
+        return not self.aligned
+
+    def peers(self) -> dict[str, Peer]:
+        return {
+            "NumPy": _numpy_iou,
+            "torchvision": _torch_iou,
+            "powerboxes": _powerboxes_iou,
+            "cython-bbox": _cython_bbox,
+            "pycocotools": _pycocotools,
+        }
+
+    def disagreement(self, peer: str, theirs: Any, ours: Any) -> str | None:
+        values = np.asarray(theirs).reshape(ours.shape)
+        error = np.abs((1 - values if peer == "powerboxes" else values) - ours).max()
+        return None if error < 1e-4 else f"by {error:.2g}"
+
+    def device_peers(self, torch: Any, torch_npu: Any) -> dict[str, Call]:
+        a, b = torch.tensor(self.boxes).npu(), torch.tensor(self.others).npu()
+        if self.aligned:
+            return {"torch ops": lambda: _formula(torch, a.T, b.T)}
+        return {
+            "torch ops": lambda: _formula(torch, a.T[:, :, None], b.T[:, None]),
+            "npu_iou": lambda: torch_npu.npu_iou(a, b),
+        }
+
+
+def workloads(source: Source) -> Iterator[Workload]:
+    rng = np.random.default_rng(0)
+
+    def boxes(count: int) -> Array:
+        return random_boxes(rng, count, 1000, 10, 200)
+
+    for rows, columns in ((100, 100), (1000, 1000), (200_000, 100), (4096, 4096)):
+        workload = Iou(f"IoU {rows} x {columns}", boxes(rows), boxes(columns))
+        yield workload
+        if rows > columns:
+            yield Iou(f"IoU {columns} x {rows}", workload.others, workload.boxes)
+    many = boxes(1_000_000)
+    yield Iou("IoU aligned 1M", many, many + rng.uniform(-4, 4, many.shape).astype(np.float32), aligned=True)
+    if tracks := source.load("iou_mot15_tud_stadtmitte"):
+        yield Iou("IoU MOT15 951 x 1156", tracks["det_boxes"], tracks["gt_boxes"])
+
+
+def _formula(arrays: Any, a: Any, b: Any) -> Any:
+    """IoU as people write it in NumPy or torch, which is `arrays`. The corners are on the first axis."""
+    overlap = (arrays.minimum(a[2], b[2]) - arrays.maximum(a[0], b[0])).clip(0)
+    overlap *= (arrays.minimum(a[3], b[3]) - arrays.maximum(a[1], b[1])).clip(0)
+    return overlap / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - overlap)
+
+
+def _numpy_iou(work: Iou) -> Call:
+    if work.aligned:
+        return lambda: _formula(np, work.boxes.T, work.others.T)
+    return lambda: _formula(np, work.boxes.T.copy()[:, :, None], work.others.T.copy()[:, None])
+
+
+def _torch_iou(work: Iou) -> Call:
+    torch, ops = import_module("torch"), import_module("torchvision.ops")
+    a, b = torch.from_numpy(work.boxes), torch.from_numpy(work.others)
+    return lambda: _formula(torch, a.T, b.T) if work.aligned else ops.box_iou(a, b)
+
+
+def _powerboxes_iou(work: Iou) -> Call | None:
+    distance = import_module("powerboxes").iou_distance
+    return None if work.aligned else lambda: distance(work.boxes, work.others)
+
+
+def _cython_bbox(work: Iou) -> Call | None:
+    overlaps = import_module("cython_bbox").bbox_overlaps
+    a, b = (boxes - np.array([0.0, 0, 1, 1]) for boxes in (work.boxes, work.others))  # it adds 1 to each side
+    return None if work.aligned else lambda: overlaps(a, b)
+
+
+def _pycocotools(work: Iou) -> Call | None:
+    iou = import_module("pycocotools.mask").iou
+    a, b, crowd = corner_and_size(work.boxes), corner_and_size(work.others), np.zeros(len(work.others), np.uint8)
+    return None if work.aligned else lambda: iou(a, b, crowd)

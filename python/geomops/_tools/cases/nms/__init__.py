@@ -1,0 +1,4 @@
+from geomops._tools.cases.nms.checks import CHECKS, KNOWN_ANSWERS
+from geomops._tools.cases.nms.workloads import awkward, workloads
+
+__all__ = ["CHECKS", "KNOWN_ANSWERS", "awkward", "workloads"]

@@ -1,0 +1,109 @@
+"""What `geomops bench` times of NMS."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+import geomops
+from geomops._runtime.arrays import Array
+from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
+from geomops._tools.cases.nms import peers
+from geomops._tools.cases.nms.awkward import SCENES
+from geomops._tools.scenes import (
+    random_boxes,
+)
+
+
+@dataclass(frozen=True)
+class Nms(Workload):
+    """One image. With labels there is one row of scores, and the call is `geomops.nms`."""
+
+    boxes: Array  # (N, 4)
+    scores: Array  # (C, N)
+    iou_threshold: float
+    score_threshold: float = 0.0
+    max_output: int | None = None
+    labels: Array | None = None
+
+    @property
+    def limit(self) -> int:
+        return self.max_output or len(self.boxes)
+
+    def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
+        limit, threshold = self.limit, self.iou_threshold
+        if self.labels is not None:
+            boxes, scores, labels = convert(self.boxes), convert(self.scores[0]), convert(self.labels)
+            return lambda: geomops.nms(boxes, scores, threshold, labels=labels, max_output=limit, backend=backend)
+        arguments = convert(self.boxes[None]), convert(self.scores[None]), limit, threshold, self.score_threshold
+        return lambda: geomops.non_max_suppression(*arguments, backend=backend)
+
+    def enlarged(self, times: int) -> Nms:
+        boxes = side_by_side(self.boxes, times, np.ptp(self.boxes) * np.array([1, 0, 1, 0]))
+        labels = None if self.labels is None else np.tile(self.labels, times)
+        return replace(self, boxes=boxes, scores=np.tile(self.scores, times), labels=labels)
+
+    def peers(self) -> dict[str, Peer]:
+        return peers.PEERS
+
+    def disagreement(self, peer: str, theirs: Any, ours: Any) -> str | None:
+        boxes = len(_selection(theirs) ^ _selection(ours))
+        return f"in {boxes} boxes" if boxes else None
+
+    def device_peers(self, torch: Any, torch_npu: Any) -> dict[str, Call]:
+        if len(self.scores) > 1 or self.labels is not None:
+            return {}  # its NMS takes one class
+        values = self.boxes, self.scores[0], self.iou_threshold, self.score_threshold
+        boxes, scores, overlap, floor = (torch.tensor(value).npu() for value in values)
+        return {"npu_nms_v4": lambda: torch_npu.npu_nms_v4(boxes, scores, self.limit, overlap, floor)}
+
+
+def _selection(result: Any) -> set[tuple[int, int]]:
+    """The (class, box) pairs in ONNX's rows, in plain indices, or in a dict of indices by class."""
+    if isinstance(result, dict):
+        return {(label, int(box)) for label, kept in result.items() for box in kept}
+    rows = np.asarray(result)
+    return _selection({0: rows}) if rows.ndim == 1 else {(label, box) for _, label, box in rows.tolist()}
+
+
+def _detector(model: str, output: dict[str, Array], thresholds: list[float], limits: list[int]) -> Iterator[Workload]:
+    boxes, scores = output["boxes"][0], output["scores"][0]
+    for threshold in thresholds:
+        yield Nms(f"NMS {model} > {threshold}", boxes, scores, 0.5, threshold)
+    for limit in limits:
+        yield Nms(f"NMS {model} > 0.001, limit {limit}", boxes, scores, 0.5, 0.001, limit)
+
+
+def workloads(source: Source) -> Iterator[Workload]:
+    if nanodet := source.load("nms_nanodet_coco"):
+        yield from _detector("NanoDet", nanodet, [0.25, 0.05, 0.001], [100])
+    if ultraface := source.load("nms_ultraface"):
+        yield from _detector("UltraFace", ultraface, [0.25, 0.001], [100, 300])
+    rng = np.random.default_rng(1)
+
+    def proposals(count: int, objects: int) -> Array:
+        """Clusters of boxes, as a region proposal network gives."""
+        boxes = random_boxes(rng, objects, 800, 32, 300)[rng.integers(objects, size=count)]
+        sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+        return np.asarray(boxes + rng.normal(0, 0.1, (count, 4)) * sides, np.float32)
+
+    def distinct_scores(count: int) -> Array:
+        return ((rng.permutation(count) + 1) / (count + 1)).astype(np.float32)[None]
+
+    rpn = Nms("NMS RPN 12000", proposals(12_000, 100), distinct_scores(12_000), 0.7)
+    yield rpn
+    yield replace(rpn, name="NMS RPN 12000, limit 1000", max_output=1000)
+    yield Nms("NMS 100 boxes", proposals(100, 10), distinct_scores(100), 0.5)
+    yield Nms("NMS sparse 100000", random_boxes(rng, 100_000, 10_000, 10, 50), distinct_scores(100_000), 0.5)
+    boxes, scores, labels = proposals(30_000, 100), distinct_scores(30_000), rng.integers(80, size=30_000)
+    yield Nms("NMS RPN 30000, 80 labels, limit 300", boxes, scores, 0.7, max_output=300, labels=labels)
+
+
+def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
+    for name, scene in SCENES.items():
+        boxes, scores = scene(rng, 5000).astype(np.float32), rng.random((1, 5000), np.float32)
+        yield f"NMS, {name}", {t: Nms(name, boxes, scores, t) for t in (0, 0.05, 0.2, 0.5, 0.9, 0.99, 1)}

@@ -1,0 +1,200 @@
+"""Makes a torch operator of an operator's `run`.
+
+`Library` is used directly, because `torch.library.custom_op` wraps every call in several more layers of Python.
+"""
+
+# mypy: allow-untyped-calls
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Callable
+
+import numpy as np
+from torch.autograd import forward_ad
+
+import torch
+from geomops._runtime import backends, checks
+from geomops._runtime.arrays import as_array
+from geomops.torch._tensors import from_array, mark_written, to_array
+from torch import Tensor
+
+LIBRARY = torch.library.Library("geomops", "DEF")
+_MAX_INT64 = 2**63 - 1
+
+
+class Operator:
+    """`torch.ops.geomops.<name>`, which takes the `arguments` of a schema and then a back end's name.
+
+    `run` takes a place and those arguments. `fake` takes the arguments and returns empty results for tracing; it must
+    compare no sizes, which would bind the graph to them. Autocast makes the `widened` arguments float32, since only
+    one set of coordinates may come from a half-precision layer. An argument marked `Tensor(a!)` is written to.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        arguments: str,
+        run: Callable[..., Any],
+        fake: Callable[..., Any],
+        *,
+        result: str = "Tensor",
+        widened: Sequence[str] = (),
+    ) -> None:
+        self._run, self._fake = run, fake
+        kinds, self._names = zip(*(argument.split() for argument in arguments.split(", ")))
+        self._fitters = [_FITTERS[kind] for kind in kinds]
+        self._written = [index for index, kind in enumerate(kinds) if "!" in kind]
+        self._widened = [name in widened for name in (*self._names, "backend")]
+        self._differentiable = False
+
+        LIBRARY.define(f"{name}({arguments}, str? backend) -> {result}", tags=(torch.Tag.pt2_compliant_tag,))
+        self.op = getattr(torch.ops.geomops, name).default
+        LIBRARY.impl(self.op, self._on_host, "CPU")
+        # PrivateUse1 is the NPU. Other devices get the same kernel for its refusal.
+        for key in "PrivateUse1", "CompositeExplicitAutograd":
+            LIBRARY.impl(self.op, self._on_device, key)
+        torch.library.register_fake(self.op, self._traced, lib=LIBRARY)
+        for key in "AutocastCPU", "AutocastPrivateUse1":
+            LIBRARY.impl(self.op, self._in_float32 if widened else torch.library.fallthrough_kernel, key)
+
+    def __call__(self, *arguments: Any) -> Any:
+        """Takes arguments in any form that the public functions do."""
+        if not torch.compiler.is_compiling() and self._is_plain(arguments):
+            return self._on_host(*arguments)
+        fitted = [fit(name, value) for fit, name, value in zip(self._fitters, self._names, arguments)]
+        return self.op(*fitted, _optional(_text)("backend", arguments[-1]))
+
+    def differentiate(self, function: type[torch.autograd.Function]) -> None:
+        """`function` takes this operator and its arguments; the forward pass calls `below_autograd`."""
+
+        def kernel(*arguments: Any) -> Any:
+            return function.apply(self, *arguments) if _needs_gradient(arguments) else self.below_autograd(*arguments)
+
+        # `torch.library.register_autograd` would make such a kernel, at a higher cost per call.
+        LIBRARY.impl(self.op, kernel, "Autograd")
+        self._differentiable = True
+
+    def below_autograd(self, *arguments: Any) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            return self.op(*arguments)
+
+    def _is_plain(self, arguments: Sequence[Any]) -> bool:
+        """Whether the dispatcher, which costs more than a small call's work, would only pass it to `_on_host`."""
+        for value in arguments:
+            if type(value) is Tensor:
+                if not value.is_cpu or value.layout is not torch.strided or value.is_quantized:
+                    return False
+            elif type(value) not in _PLAIN_TYPES:
+                return False
+        return not (_is_watched() or (self._differentiable and _needs_gradient(arguments)))
+
+    def _on_host(self, *arguments: Any) -> Any:
+        arrays = [to_array(value) if isinstance(value, Tensor) else value for value in arguments[:-1]]
+        result = self._run(backends.host_place(arguments[-1]), *arrays)
+        for index in self._written:
+            mark_written(arguments[index])
+            if not arguments[index].is_cpu:
+                arguments[index].copy_(from_array(arrays[index]))
+        return _each(from_array, result)
+
+    def _on_device(self, *arguments: Any) -> Any:
+        """The kernel for all but plain CPU tensors."""
+        tensors = self._tensors_on_one_device(arguments)
+        device = arguments[0].device
+        if device.type != "npu":
+            found = ", ".join(f"{name} as {tensor.type()}" for name, tensor in tensors.items())
+            raise ValueError(f"tensors must be dense, unquantised and on the CPU or an NPU, got {found}")
+
+        from geomops.torch import _npu  # imports torch_npu
+
+        for name, tensor in tensors.items():
+            _npu.check_format(name, tensor)
+        if backends.requested(arguments[-1]) not in (None, "npu"):
+            return _each(lambda result: result.to(device), self._on_host(*arguments))
+        with _npu.device_guard(device):
+            result = self._run(_npu.PLACE, *arguments[:-1])
+        for index in self._written:
+            mark_written(arguments[index])
+        return result
+
+    def _traced(self, *arguments: Any) -> Any:
+        self._tensors_on_one_device(arguments)
+        return self._fake(*arguments[:-1])
+
+    def _in_float32(self, *arguments: Any) -> Any:
+        halves = torch.float16, torch.bfloat16
+        wide = [
+            each.float() if widen and each.dtype in halves else each for each, widen in zip(arguments, self._widened)
+        ]
+        with torch.autocast(arguments[0].device.type, enabled=False):
+            return self.op(*wide)
+
+    def _tensors_on_one_device(self, arguments: Sequence[Any]) -> dict[str, Tensor]:
+        tensors = {name: value for name, value in zip(self._names, arguments) if isinstance(value, Tensor)}
+        if len({tensor.device for tensor in tensors.values()}) > 1:
+            found = ", ".join(f"{name} on {tensor.device}" for name, tensor in tensors.items())
+            raise ValueError(f"tensors must be on one device, got {found}")
+        return tensors
+
+
+def _is_watched() -> Any:
+    """Whether a tracer, a mode, a transform, autocast or the profiler expects to see operators."""
+    return (
+        torch._C._get_tracing_state()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_torch_function_mode_enabled()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_any_autocast_enabled()
+        or torch.autograd.profiler._is_profiler_enabled
+    )
+
+
+def _needs_gradient(arguments: Sequence[Any]) -> bool:
+    # In forward mode the Function refuses tangents, which would otherwise be dropped in silence.
+    return forward_ad._current_level >= 0 or (torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments))
+
+
+def _each(convert: Callable[[Any], Tensor], result: Any) -> Any:
+    if result is None:
+        return None
+    return tuple(map(convert, result)) if isinstance(result, tuple) else convert(result)
+
+
+# The rest fits arguments to a schema's types, and leaves checking them to `run`.
+
+
+def _tensor(name: str, value: Any) -> Tensor:
+    """A list or an array becomes a CPU tensor. It is never sent to an NPU unasked: that copy would synchronise."""
+    if isinstance(value, Tensor):
+        return value
+    array = as_array(name, value)
+    return from_array(array.astype(array.dtype.newbyteorder("="), order="C"))
+
+
+def _integer(name: str, value: Any) -> Any:
+    if isinstance(value, torch.SymInt):
+        return value
+    return max(-_MAX_INT64, min(checks.integer(name, value), _MAX_INT64))
+
+
+def _text(name: str, value: Any) -> str:
+    return value if isinstance(value, str) else repr(value)
+
+
+def _optional(fit: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
+    return lambda name, value: None if value is None else fit(name, value)
+
+
+_FITTERS: dict[str, Callable[[str, Any], Any]] = {
+    "Tensor": _tensor,
+    "Tensor(a!)": _tensor,
+    "Tensor?": _optional(_tensor),
+    "float": checks.real,
+    "float?": checks.optional_real,
+    "int": _integer,
+    "SymInt": _integer,
+    "SymInt?": _optional(_integer),
+    "bool": checks.flag,
+    "str": _text,
+}
+_PLAIN_TYPES = {float, int, bool, str, list, tuple, type(None), np.ndarray}
