@@ -10,6 +10,7 @@ constexpr std::align_val_t kCacheLine{64};
 
 uint32_t Count() { return 1; }
 std::string SocName() { return "cpu"; }
+uint32_t AiCores() { return 0; }
 uint32_t VectorCores() { return 0; }
 
 void* Allocate(size_t bytes) { return operator new(bytes, kCacheLine); }

@@ -14,6 +14,7 @@ namespace acl_shim::device {
 
 uint32_t Count();
 std::string SocName();
+uint32_t AiCores();
 uint32_t VectorCores();
 
 void* Allocate(size_t bytes);  // throws std::bad_alloc

@@ -77,8 +77,9 @@ aclError aclrtGetDeviceInfo(uint32_t deviceId, aclrtDevAttr attr, int64_t* value
   return Guard(__func__, [&] {
     ValidDevice(deviceId);
     Require(value != nullptr, "value is null");
-    Require(attr == ACL_DEV_ATTR_VECTOR_CORE_NUM, "only ACL_DEV_ATTR_VECTOR_CORE_NUM is modelled");
-    *value = device::VectorCores();
+    Require(attr == ACL_DEV_ATTR_AICORE_CORE_NUM || attr == ACL_DEV_ATTR_VECTOR_CORE_NUM,
+            "only the numbers of AI cores and vector cores are modelled");
+    *value = attr == ACL_DEV_ATTR_AICORE_CORE_NUM ? device::AiCores() : device::VectorCores();
   });
 }
 

@@ -6,6 +6,7 @@ namespace acl_shim::device {
 
 uint32_t Count() { return 2; }
 std::string SocName() { return op_sim::CurrentChip().name; }
+uint32_t AiCores() { return op_sim::CurrentChip().aiCores; }
 uint32_t VectorCores() { return op_sim::CurrentChip().vectorCores; }
 
 void* Allocate(size_t bytes) { return op_sim::Allocate(bytes); }

@@ -10,15 +10,21 @@ target_compile_options(op_sim PUBLIC -ffp-contract=off PRIVATE -fno-strict-alias
 find_package(Threads REQUIRED)
 target_link_libraries(op_sim PUBLIC Threads::Threads)
 
-# op_sim_add_asc(<target> <file.asc> [AUTO_SYNC])
-# Builds an Ascend C source into a target that links op_sim. AUTO_SYNC stands for the compiler's --cce-auto-sync.
+# op_sim_add_asc(<target> <file.asc> [AUTO_SYNC] [ARCH <number>])
+# Builds an Ascend C source into a target that links op_sim. AUTO_SYNC stands for the compiler's --cce-auto-sync,
+# and ARCH for its --npu-arch=dav-<number>: it sets __NPU_ARCH__, which is otherwise 2201.
 function(op_sim_add_asc target file)
-  cmake_parse_arguments(PARSE_ARGV 2 arg AUTO_SYNC "" "")
+  cmake_parse_arguments(PARSE_ARGV 2 arg AUTO_SYNC ARCH "")
+  if(NOT arg_ARCH)
+    set(arg_ARCH 2201)
+  elseif(NOT arg_ARCH MATCHES "^(1001|2002|2201|3003|3113|3510)$")
+    message(FATAL_ERROR "ARCH takes 2201, 3510, 2002, 1001, 3003 or 3113, got '${arg_ARCH}'")
+  endif()
   get_filename_component(source "${file}" ABSOLUTE)
   get_filename_component(folder "${source}" DIRECTORY)
   get_filename_component(name "${source}" NAME)
   get_filename_component(parent "${folder}" NAME)  # files in different folders may share a name
-  set(output "${CMAKE_CURRENT_BINARY_DIR}/${target}_${parent}_${name}.cpp")
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${target}_${arg_ARCH}_${parent}_${name}.cpp")
   set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/cmake/rewrite_launches.cmake")
   add_custom_command(
     OUTPUT "${output}"
@@ -26,5 +32,6 @@ function(op_sim_add_asc target file)
     DEPENDS "${source}" "${script}"
     VERBATIM)
   target_sources(${target} PRIVATE "${output}")
-  set_source_files_properties("${output}" PROPERTIES INCLUDE_DIRECTORIES "${folder}")
+  set_source_files_properties("${output}" PROPERTIES
+    INCLUDE_DIRECTORIES "${folder}" COMPILE_DEFINITIONS __NPU_ARCH__=${arg_ARCH})
 endfunction()

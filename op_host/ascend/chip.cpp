@@ -12,7 +12,10 @@ namespace {
 void Check(aclError error, const char* call) {
   if (error == ACL_ERROR_RT_MEMORY_ALLOCATION) throw std::bad_alloc();
   if (error == ACL_ERROR_RT_CONTEXT_NULL) Fail(Status::kRuntimeError, "this thread has no device: call aclrtSetDevice");
-  if (error != ACL_SUCCESS) Fail(Status::kRuntimeError, call, " failed with acl error ", error);
+  if (error == ACL_SUCCESS) return;
+  const char* const message = aclGetRecentErrMsg();
+  Fail(Status::kRuntimeError, call, " failed with acl error ", error, ": ",
+       message != nullptr ? message : "no message");
 }
 
 // Atlas A2 is Ascend910B1 to B4 and their variants; a bare "Ascend910B" is the older 910. Atlas A3 is Ascend910_93xx.

@@ -71,7 +71,7 @@ class NmsMerger {
     } else {
       const MrgSortSrcList<float> sources(heads, heads[kHeadWords], heads[2 * kHeadWords], heads[3 * kHeadWords]);
       MrgSort(merged, sources, MrgSort4Info(taken, true, static_cast<uint16_t>((1U << ways_) - 1), 1));
-      // Reading the register waits for the merge; the library's own suspending MrgSort has no flag here either.
+      Sync<HardEvent::V_S>();
       GetMrgSortResult(taken[0], taken[1], taken[2], taken[3]);
     }
     heads_.FreeTensor(heads);

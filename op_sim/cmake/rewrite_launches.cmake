@@ -6,6 +6,6 @@ endif()
 file(READ "${SOURCE}" text)
 string(REGEX REPLACE
   "([A-Za-z_][A-Za-z0-9_:]*(<[^<>;\n]*>)?)([ \t\r\n]*)<<<([^;.][^;]*)>>>"
-  "::op_sim::Launcher(\"\\1\", ::op_sim::AutoSync::${mode}, [](auto... values) { \\1(::op_sim::OnDevice(values)...); },\\3\\4)"
+  "::op_sim::Launcher(\"\\1\", {__NPU_ARCH__, ::op_sim::AutoSync::${mode}}, [](auto... values) { \\1(::op_sim::OnDevice(values)...); },\\3\\4)"
   text "${text}")
 file(WRITE "${OUTPUT}" "#include \"op_sim/launch.h\"\n#line 1 \"${SOURCE}\"\n${text}")

@@ -1,4 +1,5 @@
-// The Ascend C API of an Atlas A2/A3 vector core, under its CANN 8.5 names, for the host compiler.
+// The Ascend C API of a vector core, for the host compiler. It is the same for every __NPU_ARCH__, so that one program
+// can hold kernels for several: the chip that runs a call decides what it does, and whether it exists.
 // Each call has one more parameter than the vendor's, with a default: the caller's source line, for reports.
 #pragma once
 
@@ -10,3 +11,4 @@
 #include "op_sim/ascendc/scalar.h"
 #include "op_sim/ascendc/select.h"
 #include "op_sim/ascendc/sort.h"
+#include "op_sim/launch.h"

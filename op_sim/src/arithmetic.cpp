@@ -25,19 +25,23 @@ struct Loop {
 };
 
 template <typename T>
-void ComputeFloats(Op op, const Loop<T, float>& loop) {
+void ComputeLanes(Op op, const Loop<T, float>& loop) {
   switch (op) {
     case Op::kAdd:
+    case Op::kAdds:
       return loop([](float a, float b) { return a + b; });
     case Op::kSub:
       return loop([](float a, float b) { return a - b; });
     case Op::kMul:
+    case Op::kMuls:
       return loop([](float a, float b) { return a * b; });
     case Op::kDiv:
       return loop([](float a, float b) { return a / b; });
     case Op::kMax:
+    case Op::kMaxs:
       return loop([](float a, float b) { return ChipMax(a, b); });
     case Op::kMin:
+    case Op::kMins:
       return loop([](float a, float b) { return ChipMin(a, b); });
     case Op::kSubRelu:
       return loop([](float a, float b) { return a - b <= 0 ? 0.0F : a - b; });
@@ -52,23 +56,28 @@ void ComputeFloats(Op op, const Loop<T, float>& loop) {
 
 // Computed in 64 bits and cut, so that they wrap.
 template <typename T>
-void ComputeIntegers(Op op, const Loop<T, int64_t>& loop) {
-  using Unsigned = std::make_unsigned_t<T>;
+void ComputeLanes(Op op, const Loop<T, int64_t>& loop) {
   switch (op) {
     case Op::kAdd:
+    case Op::kAdds:
       return loop([](int64_t a, int64_t b) { return a + b; });
     case Op::kSub:
       return loop([](int64_t a, int64_t b) { return a - b; });
     case Op::kMul:
-      return loop([](int64_t a, int64_t b) { return a * b; });
+    case Op::kMuls:
+      return loop([](uint64_t a, uint64_t b) { return a * b; });
     case Op::kMax:
+    case Op::kMaxs:
       return loop([](int64_t a, int64_t b) { return std::max(a, b); });
     case Op::kMin:
+    case Op::kMins:
       return loop([](int64_t a, int64_t b) { return std::min(a, b); });
     case Op::kSubRelu:
       return loop([](int64_t a, int64_t b) { return std::max<T>(static_cast<T>(a - b), 0); });
     case Op::kRelu:
       return loop([](int64_t a, int64_t) { return std::max<int64_t>(a, 0); });
+    case Op::kAbs:
+      return loop([](int64_t a, int64_t) { return std::abs(a); });
     case Op::kAnd:
       return loop([](int64_t a, int64_t b) { return a & b; });
     case Op::kOr:
@@ -78,27 +87,63 @@ void ComputeIntegers(Op op, const Loop<T, int64_t>& loop) {
     case Op::kShiftLeft:
       return loop([](int64_t a, int64_t b) { return static_cast<uint64_t>(a) << b; });
     case Op::kShiftRight:
-      return loop([](int64_t a, int64_t b) { return uint64_t{static_cast<Unsigned>(a)} >> b; });
-    case Op::kShiftRightSigned:
       return loop([](int64_t a, int64_t b) { return a >> b; });
     default:
       Fail("unsupported type", "this call takes floats");
   }
 }
 
+// The exponent's bits, which are all ones in an infinity or NaN and all zeros in a subnormal.
+template <typename Word>
+constexpr Word kExponent = sizeof(Word) == 2 ? 0x7C00 : 0x7F800000;
+template <typename Word>
+constexpr Word kSign = Word{1} << (8 * sizeof(Word) - 1);
+
+template <typename Visit>
+void WithFloatBits(Type type, Visit visit) {
+  if (type == Type::kHalf) visit(uint16_t{});
+  if (type == Type::kFloat) visit(uint32_t{});
+}
+
 }  // namespace
 
+void CheckFinite(const Core& core, const char* role, Type type, const Values& values, uint64_t count) {
+  if (!core.Chip().saturates) return;
+  WithFloatBits(type, [&](auto word) {
+    using Word = decltype(word);
+    for (uint64_t i = 0; i < count; ++i) {
+      if ((As<Word>(values.data)[i] & kExponent<Word>) != kExponent<Word> ||
+          AnyUndefined(values, i * sizeof(Word), sizeof(Word)))
+        continue;
+      Fail("infinity or NaN", role, " holds ", FloatAt(values.data, type, i), ", and ", core.Chip().name,
+           " computes only on finite values");
+    }
+  });
+}
+
+void Saturate(const Core& core, Type type, uint8_t* lanes, uint64_t count) {
+  if (!core.Chip().saturates) return;
+  WithFloatBits(type, [&](auto word) {
+    using Word = decltype(word);
+    std::transform(As<Word>(lanes), As<Word>(lanes) + count, As<Word>(lanes), [](Word bits) -> Word {
+      const Word magnitude = bits & ~kSign<Word>;
+      if (magnitude > kExponent<Word>) return 0;
+      return magnitude == kExponent<Word> ? bits - 1 : bits;
+    });
+  });
+}
+
+void FlushSubnormals(Type type, uint8_t* out, const uint8_t* in, uint64_t count) {
+  WithFloatBits(type, [&](auto word) {
+    using Word = decltype(word);
+    std::transform(As<Word>(in), As<Word>(in) + count, As<Word>(out),
+                   [](Word bits) -> Word { return (bits & kExponent<Word>) == 0 ? bits & kSign<Word> : bits; });
+  });
+}
+
 void Compute(Op op, Type type, uint8_t* out, const uint8_t* a, const uint8_t* b, uint64_t count) {
-  switch (type) {
-    case Type::kFloat:
-      return ComputeFloats<float>(op, {out, a, b, count});
-    case Type::kHalf:
-      return ComputeFloats<Half>(op, {out, a, b, count});
-    case Type::kInt16:
-      return ComputeIntegers<int16_t>(op, {out, a, b, count});
-    default:
-      return ComputeIntegers<int32_t>(op, {out, a, b, count});
-  }
+  WithNumber(type,
+             [&](auto lane, auto wide) { ComputeLanes(op, Loop<decltype(lane), decltype(wide)>{out, a, b, count}); });
 }
 
 void PerturbQuotients(float* quotients, const float* a, const float* b, uint64_t count) {

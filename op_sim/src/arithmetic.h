@@ -18,6 +18,12 @@ inline float ChipMin(float a, float b) {
   return __builtin_isunordered(a, b) ? __builtin_nanf("") : BitCast<float>(first | second);
 }
 
+// These two act only on a chip that saturates. Nothing says what it makes of an operand that is not finite.
+void CheckFinite(const Core& core, const char* role, Type type, const Values& values, uint64_t count);
+void Saturate(const Core& core, Type type, uint8_t* lanes, uint64_t count);
+
+void FlushSubnormals(Type type, uint8_t* out, const uint8_t* in, uint64_t count);
+
 // Unary operations ignore `b`.
 void Compute(Op op, Type type, uint8_t* out, const uint8_t* a, const uint8_t* b, uint64_t count);
 

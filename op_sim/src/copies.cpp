@@ -1,5 +1,5 @@
 // DataCopy and DataCopyPad.
-#include "op_sim/src/core.h"
+#include "op_sim/src/lanes.h"
 
 namespace op_sim {
 namespace {
@@ -7,20 +7,29 @@ namespace {
 constexpr int64_t kMostRows = 4095;
 constexpr int64_t kLongestPaddedRow = 2097151;
 
+Op OpOf(const Rows& rows) { return rows.wholeBlocks ? Op::kCopy : Op::kCopyPadded; }
+
+void CheckGapOnChip(const Core& core, uint64_t bytes) {
+  if (core.Is(Family::k950)) CheckRange("the gap on chip", static_cast<int64_t>(bytes / kBlockBytes), 0, UINT16_MAX);
+}
+
 // False if there is nothing to copy.
-bool CheckRows(const Rows& rows) {
+bool CheckRows(const Core& core, const Rows& rows) {
   CheckRange("blockCount", rows.count, 0, kMostRows);
   if (rows.wholeBlocks && rows.bytes % kBlockBytes != 0) {
     Fail("rounded-down copy", "of ", rows.bytes, " bytes the chip copies only ",
          rows.bytes / kBlockBytes * kBlockBytes);
   }
   if (!rows.wholeBlocks) CheckRange("blockLen", static_cast<int64_t>(rows.bytes), 0, kLongestPaddedRow);
-  if (rows.bytes % rows.elementBytes != 0) Fail("bad parameter", "blockLen ", rows.bytes, " is not whole elements");
-  return rows.count != 0 && rows.bytes != 0;
+  if (rows.bytes % BytesOf(rows.type) != 0) Fail("bad parameter", "blockLen ", rows.bytes, " is not whole elements");
+  if (rows.count != 0 && rows.bytes != 0) return true;
+  if (!core.Chip().skipsEmptyCopies)
+    Fail("zero count", "on ", core.Chip().name, " an empty copy is not promised to do nothing");
+  return false;
 }
 
 GlobalRows ResolveGlobal(Core& core, const Global& at, const Rows& rows, uint64_t gap) {
-  return core.launch->accesses.Resolve(at, rows.count, rows.bytes, gap, rows.wholeBlocks ? rows.elementBytes : 1);
+  return core.launch->accesses.Resolve(at, rows.count, rows.bytes, gap, rows.wholeBlocks ? BytesOf(rows.type) : 1);
 }
 
 void RecordTransfer(Core& core, Pipe pipe, const Global& at, const GlobalRows& rows) {
@@ -43,12 +52,13 @@ void FillPadding(uint8_t* row, uint64_t begin, uint64_t end, uint32_t elementByt
 }  // namespace
 
 void CopyRows(const Call& call, const Local& dst, const Global& src, const Rows& rows, const Padding& padding) {
-  Core& core = Core::Begin(call);
-  if (!CheckRows(rows)) return;
-  CheckRange("leftPadding", padding.left, 0, kBlockBytes / rows.elementBytes);
-  CheckRange("rightPadding", padding.right, 0, kBlockBytes / rows.elementBytes);
-  const uint64_t left = uint64_t{padding.left} * rows.elementBytes;
-  const uint64_t rowBytes = RoundUp(left + rows.bytes + uint64_t{padding.right} * rows.elementBytes, kBlockBytes);
+  Core& core = Core::Begin(call, OpOf(rows), rows.type);
+  CheckGapOnChip(core, rows.dstGap);
+  if (!CheckRows(core, rows)) return;
+  CheckRange("leftPadding", padding.left, 0, kBlockBytes / BytesOf(rows.type));
+  CheckRange("rightPadding", padding.right, 0, kBlockBytes / BytesOf(rows.type));
+  const uint64_t left = uint64_t{padding.left} * BytesOf(rows.type);
+  const uint64_t rowBytes = RoundUp(left + rows.bytes + uint64_t{padding.right} * BytesOf(rows.type), kBlockBytes);
   const Footprint to = core.Place("dst", dst, Footprint::Rows(rows.count, rowBytes, rowBytes + rows.dstGap));
   const GlobalRows from = ResolveGlobal(core, src, rows, rows.srcGap);
   core.Issue(Pipe::kMte2, to, {});
@@ -66,16 +76,17 @@ void CopyRows(const Call& call, const Local& dst, const Global& src, const Rows&
     std::memcpy(rowData + left, from.allocation->Data() + from.Offset(row), rows.bytes);
     Complement(rowShadow + left, from.allocation->Defined() + from.Offset(row), rows.bytes);
     for (const auto& [begin, end] : {std::pair{uint64_t{0}, left}, std::pair{left + rows.bytes, rowBytes}}) {
-      FillPadding(rowData, begin, end, rows.elementBytes, padded ? &filler : nullptr);
-      FillPadding(rowShadow, begin, end, rows.elementBytes, padded ? &fillerShadow : nullptr);
+      FillPadding(rowData, begin, end, BytesOf(rows.type), padded ? &filler : nullptr);
+      FillPadding(rowShadow, begin, end, BytesOf(rows.type), padded ? &fillerShadow : nullptr);
     }
   }
   core.memory.Write(to, {data, AnyUndefined(shadow, to.bytes) ? shadow : nullptr});
 }
 
 void CopyRows(const Call& call, const Global& dst, const Local& src, const Rows& rows) {
-  Core& core = Core::Begin(call);
-  if (!CheckRows(rows)) return;
+  Core& core = Core::Begin(call, OpOf(rows), rows.type);
+  CheckGapOnChip(core, rows.srcGap);
+  if (!CheckRows(core, rows)) return;
   const uint64_t pitch = RoundUp(rows.bytes, kBlockBytes) + rows.srcGap;
   const Footprint from = core.Place("src", src, Footprint::Rows(rows.count, rows.bytes, pitch));
   const GlobalRows to = ResolveGlobal(core, dst, rows, rows.dstGap);
@@ -96,8 +107,8 @@ void CopyRows(const Call& call, const Global& dst, const Local& src, const Rows&
 }
 
 void CopyRows(const Call& call, const Local& dst, const Local& src, const Rows& rows) {
-  Core& core = Core::Begin(call);
-  if (!CheckRows(rows)) return;
+  Core& core = Core::Begin(call, Op::kCopyOnChip, rows.type);
+  if (!CheckRows(core, rows)) return;
   const auto shape = [&](uint64_t gap) {
     return rows.count == 1 ? Footprint::Run(rows.bytes) : Footprint::Rows(rows.count, rows.bytes, rows.bytes + gap);
   };

@@ -15,13 +15,32 @@ Core& Core::Begin(const Call& call) {
   return core;
 }
 
+Core& Core::Begin(const Call& call, Op op, Type type) {
+  Core& core = Begin(call);
+  CheckOffered(core.Chip(), op, type);
+  return core;
+}
+
+bool Core::IsEmpty(uint64_t count) const {
+  if (count == 0 && !Chip().skipsEmptyVectorCalls) {
+    Fail("zero count", "on ", Chip().name, " a count, mask or repeat of 0 is not promised to do nothing");
+  }
+  return count == 0;
+}
+
+void Core::CheckScratchIsFree() const {
+  if (block.highestByte <= Chip().scratchBegin) return;
+  Fail("on-chip overflow", block.call.name, " uses the bytes from ", Chip().scratchBegin, " on, and buffers reach ",
+       block.highestByte);
+}
+
 std::string Core::Where() const { return Text("kernel ", launch->kernel, ", core ", block.index, ", ", block.call); }
 
 Footprint Core::Place(const char* role, const Local& tensor, Footprint shape, uint32_t alignment) {
   shape.begin = tensor.begin;
   if (shape.bytes == 0) return shape;
   if (tensor.end == 0) Fail("out of bounds", role, " is a LocalTensor without memory");
-  if (tensor.end > kUbBytes) Fail("on-chip overflow", role, " ends at byte ", tensor.end, " of ", kUbBytes);
+  if (tensor.end > Chip().ubBytes) Fail("on-chip overflow", role, " ends at byte ", tensor.end, " of ", Chip().ubBytes);
   if (tensor.begin % alignment != 0) {
     Fail("misaligned", role, " starts at on-chip byte ", tensor.begin, ", not a multiple of ", alignment);
   }
@@ -72,6 +91,11 @@ void Core::RecordGlobal(Pipe pipe, const GlobalRows& rows, bool writes) {
   launch->accesses.Record({rows, block.call, hazards.Known(pipe), hazards.Issued(pipe), block.index, pipe, writes});
 }
 
+void Require(const Call& call, Op op, Type type) {
+  // The host may use a scalar conversion too.
+  if (Core::Current().launch != nullptr) Core::Begin(call, op, type);
+}
+
 uint32_t BlockIndex() { return Core::Current().block.index; }
 
 uint32_t BlockCount() { return Core::Begin({"GetBlockNum", Here()}).launch->blocks; }
@@ -79,6 +103,11 @@ uint32_t BlockCount() { return Core::Begin({"GetBlockNum", Here()}).launch->bloc
 void FailAssertion(Site site, const char* condition) {
   Core::Begin({"ASSERT", site});
   Fail("failed assertion", condition);
+}
+
+void FailNotModelled(const Call& call, const char* what) {
+  Core::Begin(call);
+  Fail("not modelled", what);
 }
 
 void FailWrapped(Site site, int64_t value, uint32_t bits) {

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "op_sim/src/chips.h"
 #include "op_sim/src/data_cache.h"
 #include "op_sim/src/hazards.h"
 #include "op_sim/src/timeline.h"
@@ -14,6 +15,7 @@ namespace op_sim {
 // What the blocks of a launch share.
 struct LaunchState {
   const char* kernel;
+  const Description* chip;
   uint32_t blocks;
   bool autoSync;
   bool perturbDivision;
@@ -46,6 +48,12 @@ struct Queue {
   std::vector<uint32_t> queued{};
 };
 
+struct LastMerge {
+  std::array<uint16_t, kMergeLists> counts;
+  Call call;
+  uint32_t number;  // on the V pipe
+};
+
 // What each block starts afresh with.
 struct BlockState {
   uint32_t index = 0;
@@ -56,7 +64,7 @@ struct BlockState {
   uint32_t bufferCount = 0;
   std::vector<Queue> queues;
   std::vector<QueueBuffer> queueBuffers;
-  std::array<uint16_t, kMergeLists> mergedCounts{};
+  std::optional<LastMerge> suspendedMerge;
   DataCache cache;
   Recording recording;  // on while profiling
 };
@@ -66,6 +74,15 @@ struct Core {
   static Core& Current();
   // The same, about to execute `call`.
   static Core& Begin(const Call& call);
+  // The same, if the chip has `op` for `type`.
+  static Core& Begin(const Call& call, Op op, Type type);
+
+  const Description& Chip() const { return *launch->chip; }
+  bool Is(Family family) const { return Chip().family == family; }
+  // Whether a vector call of `count` lanes has nothing to do. Fails where the chip may not skip it.
+  bool IsEmpty(uint64_t count) const;
+  // For a call that keeps temporaries at the top of the Unified Buffer.
+  void CheckScratchIsFree() const;
 
   // The block and its current call, as reports begin.
   std::string Where() const;

@@ -9,13 +9,13 @@
 
 namespace op_sim {
 
-constexpr uint32_t kUbBytes = 192 * 1024;
-constexpr uint32_t kUbBlocks = kUbBytes / kBlockBytes;
+constexpr uint32_t kMostUbBytes = 256 * 1024;  // of any chip
+constexpr uint32_t kUbBlocks = kMostUbBytes / kBlockBytes;
 
 constexpr uint64_t DivideUp(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit; }
 constexpr uint64_t RoundUp(uint64_t value, uint64_t unit) { return DivideUp(value, unit) * unit; }
 
-// `bytes` packed bytes, cut into rows (repeats, or a copy's rows), and each row into blocks.
+// `bytes` packed bytes, cut into rows (repeats, or a copy's rows), and each row into blocks. The last row may be short.
 struct Footprint {
   uint64_t begin = 0;
   uint64_t bytes = 0;
@@ -33,12 +33,20 @@ struct Footprint {
   bool RowsAreDense() const { return laneBytes == 0 && (blockPitch == kBlockBytes || rowBytes <= kBlockBytes); }
   bool IsDense() const { return RowsAreDense() && (rowPitch == rowBytes || bytes <= rowBytes); }
 
-  uint64_t RowExtent() const {
-    const uint64_t last = (rowBytes - 1) / kBlockBytes;
-    return std::max(last * blockPitch + rowBytes - last * kBlockBytes, std::min<uint64_t>(rowBytes, kBlockBytes));
+  // From the start of a row of `length` bytes to its end.
+  uint64_t Extent(uint64_t length) const {
+    const uint64_t last = (length - 1) / kBlockBytes;
+    return std::max(last * blockPitch + length - last * kBlockBytes, std::min<uint64_t>(length, kBlockBytes));
   }
 
-  uint64_t End() const { return begin + (IsDense() ? bytes : (RowCount() - 1) * rowPitch + RowExtent()); }
+  uint64_t RowExtent() const { return Extent(rowBytes); }
+
+  uint64_t End() const {
+    if (IsDense()) return begin + bytes;
+    const uint64_t last = RowCount() - 1;
+    const uint64_t end = last * rowPitch + Extent(bytes - last * rowBytes);
+    return begin + (last == 0 ? end : std::max(end, (last - 1) * rowPitch + RowExtent()));
+  }
 
   Footprint Row(uint64_t row) const {
     Footprint part = *this;
@@ -60,16 +68,17 @@ struct Footprint {
     // A copy, which the compiler knows that `visit` leaves alone.
     const Footprint self = *this;
     for (uint64_t packed = 0, row = begin; packed < self.bytes; packed += self.rowBytes, row += self.rowPitch) {
+      const uint64_t length = std::min(self.rowBytes, self.bytes - packed);
       if (self.RowsAreDense()) {
-        visit(row, packed, self.rowBytes);
+        visit(row, packed, length);
       } else if (self.laneBytes == 0) {
         uint64_t at = 0;
         uint64_t block = row;
-        for (; at + kBlockBytes <= self.rowBytes; at += kBlockBytes, block += self.blockPitch)
+        for (; at + kBlockBytes <= length; at += kBlockBytes, block += self.blockPitch)
           visit(block, packed + at, kBlockBytes);
-        if (at < self.rowBytes) visit(block, packed + at, self.rowBytes - at);
+        if (at < length) visit(block, packed + at, length - at);
       } else {
-        for (uint64_t at = 0, lane = 0; at < self.rowBytes; at += self.laneBytes, ++lane) {
+        for (uint64_t at = 0, lane = 0; at < length; at += self.laneBytes, ++lane) {
           if (self.HasLane(lane))
             visit(row + at / kBlockBytes * self.blockPitch + at % kBlockBytes, packed + at, self.laneBytes);
         }
@@ -87,7 +96,8 @@ struct Footprint {
     if (blockPitch > kBlockBytes) return ForEachSpan(cover);
     const uint64_t extent = RowExtent();
     if (rowPitch <= RoundUp(extent, kBlockBytes)) return cover(begin, 0, End() - begin);
-    for (uint64_t row = begin, end = End(), pitch = rowPitch; row < end; row += pitch) cover(row, 0, extent);
+    for (uint64_t row = begin, end = End(), pitch = rowPitch; row < end; row += pitch)
+      cover(row, 0, std::min(extent, end - row));
   }
 };
 

@@ -31,6 +31,14 @@ uint32_t* AppendChosen(uint32_t* out, uint32_t first, const uint8_t* bits, uint3
   return out;
 }
 
+// For the 310P, the Ascend C pages count this stride in blocks, but the vendor's TIK operators and their checker use 1
+// for bits that follow each other, and 0 for the same bits again. Other values have no agreed meaning.
+uint64_t PatternPitch(const Core& core, const Operand& pattern, uint32_t repeats, uint64_t rowBits) {
+  if (!core.Is(Family::k310P)) return uint64_t{pattern.repeatStride} * kBlockBytes;
+  if (repeats > 1) CheckRange("src1RepeatStride", pattern.repeatStride, 0, 1);
+  return pattern.repeatStride * rowBits;
+}
+
 void TimeGatherMask(Core& core, uint64_t repeats, uint64_t bytesPerRepeat, bool countMatters) {
   const auto pieces = static_cast<double>(repeats * DivideUp(bytesPerRepeat, kRepeatBytes));
   const double cycles = static_cast<double>(repeats) * cost::kGatherMaskStep + pieces * cost::kGatherMask.perRepeat;
@@ -43,14 +51,15 @@ void TimeGatherMask(Core& core, uint64_t repeats, uint64_t bytesPerRepeat, bool 
 }  // namespace
 
 void Brcb(const Call& call, Type type, uint32_t repeats, const Operand& dst, const Local& src) {
-  Core& core = Core::Begin(call);
+  Core& core = Core::Begin(call, Op::kBrcb, type);
   const uint32_t bytes = BytesOf(type);
   const LaneSet set({kRepeatBytes / bytes, nullptr, true, repeats}, bytes);
-  if (set.Count() == 0) return;
+  if (core.IsEmpty(set.Count())) return;
   const Footprint to = set.Destination(core, dst, bytes);
   const uint32_t perRepeat = kRepeatBlocks * bytes;
   const Footprint from = core.Place("src", src, Footprint::Rows(repeats, perRepeat, perRepeat));
   CheckDisjoint(to, from);
+  if (core.Is(Family::k310P)) core.CheckScratchIsFree();
   core.IssueVector(cost::kDuplicate, to, {from});
   const auto spread = [&](const uint8_t* elements) -> const uint8_t* {
     if (elements == nullptr) return nullptr;
@@ -69,13 +78,13 @@ void Brcb(const Call& call, Type type, uint32_t repeats, const Operand& dst, con
 
 void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst, const Local& src, const Local& offsets,
             uint32_t base) {
-  Core& core = Core::Begin(call);
+  Core& core = Core::Begin(call, Op::kGather, type);
   const uint32_t bytes = BytesOf(type);
   const LaneSet set(lanes, bytes);
-  if (set.Count() == 0) return;
+  if (core.IsEmpty(set.Count())) return;
   const Footprint to = set.Destination(core, dst, bytes);
   const uint64_t repeats = set.Count() / set.PerRow();
-  if (repeats > kMostRepeats)
+  if (repeats > kMostRepeats && !core.Is(Family::k950))
     Fail("wrapped parameter", "the count needs ", repeats, " repeats, which the library cuts to 8 bits");
   const Footprint table = set.Source(core, "srcOffset", {offsets, 1, kRepeatBlocks * 4 / bytes}, sizeof(uint32_t));
   // The offsets must have arrived before they can say what else is read.
@@ -104,39 +113,52 @@ void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst,
   core.memory.Write(to, Pick(core, core.memory.Read(from), bytes, set.Count(), source));
 }
 
-uint64_t GatherMask(const Call& call, Type type, uint32_t lanes, uint32_t repeats, const Local& dst, const Operand& src,
-                    const Source& pattern) {
-  Core& core = Core::Begin(call);
+uint64_t GatherMask(const Call& call, Type type, bool counted, uint32_t count, uint32_t repeats, const Local& dst,
+                    const Operand& src, const Source& pattern) {
+  Core& core = Core::Begin(call, Op::kGather, type);
   const uint32_t bytes = BytesOf(type);
-  CheckRange("mask", lanes, 1, kUbBytes / bytes);
-  if (repeats == 0) return 0;
+  if (counted) CheckRange("mask", count, 1, core.Chip().ubBytes / bytes);
+  // On the 310P the count is that of the whole call, and a repeat is 256 bytes as ever. Elsewhere it is each repeat's.
+  const bool is310P = core.Is(Family::k310P);
+  const uint32_t lanes = counted && !is310P ? count : kRepeatBytes / bytes;
+  const uint64_t total = counted && is310P ? count : uint64_t{repeats} * lanes;
+  if (core.IsEmpty(total)) return 0;
+  if (is310P) {
+    if (!counted) CheckRange("repeatTimes", repeats, 1, kMostRepeats);
+    CheckRange("src0RepeatStride", src.repeatStride, 0, UINT8_MAX);
+    repeats = DivideUp(total, lanes);
+  }
   Footprint shape = Footprint::Rows(repeats, uint64_t{lanes} * bytes, uint64_t{src.repeatStride} * kBlockBytes);
+  shape.bytes = total * bytes;
+  shape.rowBytes = std::min(shape.rowBytes, shape.bytes);
   shape.blockPitch = src.blockStride * kBlockBytes;
   const Footprint from = core.Place("src0", src.tensor, shape);
 
-  const uint64_t rowBits = DivideUp(lanes, 8);
+  const uint64_t rowBits = DivideUp(shape.rowBytes / bytes, 8);
   Footprint chooser;
   Values bits;
   if (pattern.operand != nullptr) {
-    const uint64_t pitch = uint64_t{pattern.operand->repeatStride} * kBlockBytes;
-    chooser = core.Place("src1Pattern", pattern.operand->tensor, Footprint::Rows(repeats, rowBits, pitch));
+    chooser = Footprint::Rows(repeats, rowBits, PatternPitch(core, *pattern.operand, repeats, rowBits));
+    chooser.bytes = (repeats - 1) * rowBits + DivideUp(from.Row(repeats - 1).bytes / bytes, 8);
+    chooser = core.Place("src1Pattern", pattern.operand->tensor, chooser);
     core.CheckOrdered(Pipe::kV, chooser, false);
     bits = core.memory.Read(chooser);
   } else {
-    CheckRange("src1Pattern", static_cast<int64_t>(pattern.scalar), 1, kFixedPatterns.size() - 1);
+    CheckRange("src1Pattern", static_cast<int64_t>(pattern.scalar), 1, kFixedPatterns.size() - (is310P ? 2 : 1));
     bits.data = core.memory.Scratch(repeats * rowBits, kFixedPatterns[pattern.scalar]);
   }
-  auto* chosen = As<uint32_t>(core.memory.Scratch(uint64_t{repeats} * lanes * sizeof(uint32_t)));
+  auto* chosen = As<uint32_t>(core.memory.Scratch(total * sizeof(uint32_t)));
   uint32_t* next = chosen;
   for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
-    if (bits.shadow != nullptr && AppendChosen(next, 0, bits.shadow + repeat * rowBits, lanes) != next) {
+    const uint32_t here = from.Row(repeat).bytes / bytes;
+    if (bits.shadow != nullptr && AppendChosen(next, 0, bits.shadow + repeat * rowBits, here) != next) {
       Fail("never-written data", "it reaches the count and the addresses, through bit ", *next, " of src1Pattern");
     }
-    next = AppendChosen(next, repeat * lanes, bits.data + repeat * rowBits, lanes);
+    next = AppendChosen(next, repeat * lanes, bits.data + repeat * rowBits, here);
   }
-  const uint64_t count = next - chosen;
+  const uint64_t found = next - chosen;
 
-  const Footprint kept = core.Place("dst", dst, Footprint::Run(count * bytes));
+  const Footprint kept = core.Place("dst", dst, Footprint::Run(found * bytes));
   if (kept.begin != from.begin) CheckDisjoint(kept, from);
   CheckDisjoint(kept, chooser);
   // Nothing says that the rest of the last block survives.
@@ -146,9 +168,9 @@ uint64_t GatherMask(const Call& call, Type type, uint32_t lanes, uint32_t repeat
   rest.begin = kept.End();
   core.Issue(Pipe::kV, to, {from, chooser});
   TimeGatherMask(core, repeats, shape.rowBytes, pattern.operand != nullptr);
-  core.memory.Write(kept, Pick(core, core.memory.Read(from), bytes, count, [=](uint64_t i) { return chosen[i]; }));
+  core.memory.Write(kept, Pick(core, core.memory.Read(from), bytes, found, [=](uint64_t i) { return chosen[i]; }));
   core.memory.Write(rest, {core.memory.Scratch(kBlockBytes, kGarbage), core.memory.Scratch(kBlockBytes, kUndefined)});
-  return count;
+  return found;
 }
 
 }  // namespace op_sim

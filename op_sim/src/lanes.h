@@ -9,7 +9,7 @@ namespace op_sim {
 constexpr int64_t kMostRepeats = 255;
 
 constexpr uint32_t BytesOf(Type type) {
-  constexpr std::array<uint32_t, 8> kBytes{1, 1, 2, 2, 2, 4, 4, 8};
+  constexpr std::array<uint32_t, 10> kBytes{1, 1, 2, 2, 2, 2, 4, 4, 4, 8};
   return kBytes[static_cast<size_t>(type)];
 }
 
@@ -18,6 +18,14 @@ struct Half {
   Half() = default;
   explicit Half(float value) : bits(FloatToHalf(value)) {}
   explicit operator float() const { return HalfToFloat(bits); }
+
+  uint16_t bits;
+};
+
+struct BFloat16 {
+  BFloat16() = default;
+  explicit BFloat16(float value) : bits(FloatToBFloat16(value)) {}
+  explicit operator float() const { return BFloat16ToFloat(bits); }
 
   uint16_t bits;
 };
@@ -53,6 +61,27 @@ void WithWord(uint32_t bytes, Visit visit) {
   }
 }
 
+// Calls visit with a zero of a type of 16 or 32 bits, and one of the type that it is computed in.
+template <typename Visit>
+void WithNumber(Type type, Visit visit) {
+  switch (type) {
+    case Type::kInt16:
+      return visit(int16_t{}, int64_t{});
+    case Type::kUint16:
+      return visit(uint16_t{}, int64_t{});
+    case Type::kInt32:
+      return visit(int32_t{}, int64_t{});
+    case Type::kUint32:
+      return visit(uint32_t{}, int64_t{});
+    case Type::kHalf:
+      return visit(Half{}, float{});
+    case Type::kBFloat16:
+      return visit(BFloat16{}, float{});
+    default:
+      return visit(float{}, float{});
+  }
+}
+
 // A call's lanes, packed: `Count()` of them, `PerRow()` from each repeat. Lanes that a bit mask skips are holes.
 class LaneSet {
  public:
@@ -61,6 +90,7 @@ class LaneSet {
 
   uint64_t Count() const { return count_; }
   uint64_t PerRow() const { return perRow_; }
+  bool Has(uint64_t lane) const { return lane < perRow_ && (!masked_ || ((mask_[lane / 64] >> (lane % 64)) & 1) != 0); }
   Footprint Source(Core& core, const char* role, const Operand& operand, uint32_t elementBytes) const;
   // Empty for a scalar.
   Footprint Source(Core& core, const op_sim::Source& source, uint32_t elementBytes) const;

@@ -1,36 +1,12 @@
-// The chips, streams, and the running of a kernel: one block after another, on the thread that synchronises.
+// Streams, and the running of a kernel: one block after another, on the thread that synchronises.
 #include "op_sim/launch.h"
-
-#include <string_view>
 
 #include "op_sim/src/core.h"
 #include "op_sim/src/profile.h"
+#include "op_sim/src/settings.h"
 
 namespace op_sim {
 namespace {
-
-constexpr uint32_t kMostBlocks = 65535;
-
-struct Model {
-  std::string_view name;
-  uint32_t vectorCores;
-  uint32_t megahertz;
-  uint64_t l2Mebibytes;
-};
-
-// From the platform files of hicann/runtime.
-constexpr Model kModels[] = {
-    {"Ascend910B1", 48, 1850, 192},    {"Ascend910B2", 48, 1800, 192},    {"Ascend910B2C", 48, 1800, 192},
-    {"Ascend910B3", 40, 1800, 192},    {"Ascend910B4", 40, 1500, 96},     {"Ascend910B4-1", 40, 1500, 168},
-    {"Ascend910_9391", 48, 1850, 192}, {"Ascend910_9392", 48, 1850, 192}, {"Ascend910_9381", 48, 1800, 192},
-    {"Ascend910_9382", 48, 1800, 192}, {"Ascend910_9372", 40, 1800, 192}, {"Ascend910_9362", 40, 1500, 168},
-    {"Ascend910_9363", 40, 1500, 168},
-};
-
-std::string Setting(const char* name, const char* otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
-}
 
 // For the launches of one Synchronize, so that no estimate depends on an earlier call or on another thread.
 thread_local L2Cache l2Cache;
@@ -67,29 +43,20 @@ void Run(LaunchState launch, const Chip& chip, const std::function<void()>& kern
 
 }  // namespace
 
-Chip CurrentChip() {
-  Chip chip{Setting("GEOMOPS_SIM_SOC", "Ascend910B2"), 0, 0, 0};
-  for (const Model& model : kModels) {
-    if (model.name != chip.name) continue;
-    const std::string cores = Setting("GEOMOPS_SIM_CORES", std::to_string(model.vectorCores).c_str());
-    char* end = nullptr;
-    const auto count = std::strtoull(cores.c_str(), &end, 10);
-    if (*end == '\0' && count >= 1 && count <= kMostBlocks)
-      return {chip.name, static_cast<uint32_t>(count), model.megahertz, model.l2Mebibytes << 20};
-    chip.name += " with GEOMOPS_SIM_CORES=" + cores;
+void Launch(const char* name, Build build, uint32_t blocks, void* stream, const std::function<void()>& kernel) try {
+  const Chip chip = CurrentChip();
+  const bool perturbed = Choice("GEOMOPS_SIM_DIV", {"exact", "perturbed"}) == "perturbed";
+  if (build.arch != chip.arch) {
+    Fail("bad launch", "kernel ", name, " is built for __NPU_ARCH__ ", build.arch, ", and the ", chip.name, " is ",
+         chip.arch);
   }
-  return chip;
-}
-
-void Launch(const char* name, AutoSync autoSync, uint32_t blocks, void* stream, const std::function<void()>& kernel) {
-  Stream::From(stream).Enqueue([=, chip = CurrentChip(), division = Setting("GEOMOPS_SIM_DIV", "exact")] {
-    if (chip.vectorCores == 0) Fail("bad setting", chip.name, " is not a modelled chip");
-    if (division != "exact" && division != "perturbed")
-      Fail("bad setting", "GEOMOPS_SIM_DIV is '", division, "', not exact or perturbed");
-    if (blocks < 1 || blocks > kMostBlocks)
-      Fail("bad launch", "kernel ", name, " has ", blocks, " blocks, not 1 to ", kMostBlocks);
-    Run({name, blocks, autoSync == AutoSync::kOn, division == "perturbed", {}}, chip, kernel);
-  });
+  if (blocks < 1 || blocks > kMostBlocks)
+    Fail("bad launch", "kernel ", name, " has ", blocks, " blocks, not 1 to ", kMostBlocks);
+  Stream::From(stream).Enqueue(
+      [=] { Run({name, &Describe(chip.arch), blocks, build.autoSync == AutoSync::kOn, perturbed, {}}, chip, kernel); });
+} catch (const Fault& fault) {
+  // A launch returns nothing, so the stream reports it.
+  Stream::From(stream).Enqueue([fault] { throw Fault(fault); });
 }
 
 Stream& Stream::From(void* handle) {

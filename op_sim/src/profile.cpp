@@ -11,7 +11,7 @@ namespace op_sim {
 namespace {
 
 std::mutex profilesMutex;
-// The launches of each open profile, as JSON objects between commas.
+// The launches of each open profile, as JSON between commas. One that has no estimate is only its chip's name.
 std::list<std::string> profiles;
 
 // The cores of a launch. Each block goes to the one that is free first.
@@ -125,8 +125,9 @@ bool IsProfiling() {
 }
 
 void ProfileLaunch(const char* kernel, const Chip& chip, std::vector<Recording> blocks, L2Cache& cache) {
-  ServeFromL2(chip, blocks, cache);
-  const std::string json = Json(kernel, chip, blocks);
+  const bool estimated = chip.megahertz != 0;
+  if (estimated) ServeFromL2(chip, blocks, cache);
+  const std::string json = estimated ? Json(kernel, chip, blocks) : Text(std::quoted(chip.name));
   const std::lock_guard lock(profilesMutex);
   for (std::string& profile : profiles) profile.append(profile.empty() ? "" : ",").append(json);
 }

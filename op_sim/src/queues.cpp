@@ -76,11 +76,12 @@ void ClosePipe(const Call& call) {
 }
 
 Local InitBuffer(const Call& call, uint32_t bytes) {
-  BlockState& block = Core::Begin(call).block;
+  Core& core = Core::Begin(call);
+  BlockState& block = core.block;
   const uint64_t begin = block.allocatedBytes;
   block.allocatedBytes += RoundUp(bytes, kBlockBytes);
-  if (block.allocatedBytes > kUbBytes)
-    Fail("on-chip overflow", "the buffers need ", block.allocatedBytes, " bytes of ", kUbBytes);
+  if (block.allocatedBytes > core.Chip().ubBytes)
+    Fail("on-chip overflow", "the buffers need ", block.allocatedBytes, " bytes of ", core.Chip().ubBytes);
   if (++block.bufferCount > kMostBuffers) Fail("on-chip overflow", "a TPipe holds at most ", kMostBuffers, " buffers");
   block.highestByte = std::max(block.highestByte, block.allocatedBytes);
   return {begin, block.allocatedBytes};
@@ -96,14 +97,15 @@ Local Slice(const Call& call, const Local& buffer, uint64_t offset, uint64_t byt
 }
 
 int32_t InitQueue(const Call& call, Event filled, int32_t depth, uint32_t buffers, uint32_t bytes) {
-  BlockState& block = Core::Begin(call).block;
+  Core& core = Core::Begin(call);
+  BlockState& block = core.block;
+  const uint32_t eventIds = core.Chip().eventIds;
   uint32_t sharing = buffers;
   for (const Queue& other : block.queues) {
     if (other.filled.from == filled.from && other.filled.to == filled.to) sharing += other.buffers;
   }
-  CheckRange("the number of buffers", buffers, 1, kEventIds);
-  if (sharing > kEventIds)
-    Fail("queue misuse", "a position holds at most ", kEventIds, " queue buffers, not ", sharing);
+  CheckRange("the number of buffers", buffers, 1, eventIds);
+  if (sharing > eventIds) Fail("queue misuse", "a position holds at most ", eventIds, " queue buffers, not ", sharing);
   const auto queue = static_cast<int32_t>(block.queues.size());
   block.queues.push_back({filled, depth, static_cast<uint32_t>(block.queueBuffers.size()), buffers});
   for (uint32_t i = 0; i < buffers; ++i) {

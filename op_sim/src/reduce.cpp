@@ -16,7 +16,9 @@ struct Result {
 class Reducer {
  public:
   Reducer(Core& core, Op op, Type type, const Footprint& from)
-      : op_(op), type_(type), from_(from), values_(core.memory.Read(from)) {}
+      : core_(core), op_(op), type_(type), from_(from), values_(core.memory.Read(from)) {
+    CheckFinite(core, "src", type, values_, from.bytes / BytesOf(type));
+  }
 
   bool HasGarbage() const { return values_.shadow != nullptr; }
 
@@ -40,8 +42,9 @@ class Reducer {
     for (uint32_t lane = first; lane < end; ++lane) terms[lane - first] = FloatAt(row, type_, lane);
     for (size_t step = 1; step < end - first; step *= 2) {
       for (size_t i = 0; i < end - first; i += 2 * step) {
-        const float sum = terms[i] + terms[i + step];
-        terms[i] = type_ == Type::kHalf ? static_cast<float>(Half(sum)) : sum;
+        uint32_t sum = Bits(terms[i] + terms[i + step]);
+        Saturate(core_, type_, reinterpret_cast<uint8_t*>(&sum), 1);
+        terms[i] = FloatAt(reinterpret_cast<uint8_t*>(&sum), type_);
       }
     }
     return terms[0];
@@ -59,20 +62,33 @@ class Reducer {
     return best;
   }
 
+  const Core& core_;
   Op op_;
   Type type_;
   Footprint from_;
   Values values_;
 };
 
+float Identity(Op op) {
+  if (op == Op::kAdd) return 0;
+  return op == Op::kMax ? -INFINITY : INFINITY;
+}
+
+void CheckOrder(const Core& core, ReduceOrder order) {
+  if (core.Is(Family::kA2) || core.Is(Family::k950) || order == ReduceOrder::ORDER_VALUE_INDEX) return;
+  if (order == ReduceOrder::ORDER_INDEX_VALUE && !core.Is(Family::k910A)) return;
+  Fail("unsupported call", "this ReduceOrder is missing on ", core.Chip().name);
+}
+
 }  // namespace
 
 void WholeReduce(const Call& call, Op op, Type type, ReduceOrder order, const Lanes& lanes, const Operand& dst,
                  const Operand& src) {
-  Core& core = Core::Begin(call);
+  Core& core = Core::Begin(call, Op::kReduce, type);
   const uint32_t bytes = BytesOf(type);
   const LaneSet set(lanes, bytes);
-  if (set.Count() == 0) return;
+  if (core.IsEmpty(set.Count())) return;
+  if (op != Op::kAdd) CheckOrder(core, order);
   uint32_t resultBytes = 2 * bytes;
   if (order == ReduceOrder::ORDER_ONLY_VALUE) resultBytes = bytes;
   if (order == ReduceOrder::ORDER_ONLY_INDEX) resultBytes = sizeof(uint32_t);
@@ -100,16 +116,17 @@ void WholeReduce(const Call& call, Op op, Type type, ReduceOrder order, const La
 }
 
 void BlockReduce(const Call& call, Op op, Type type, const Lanes& lanes, const Operand& dst, const Operand& src) {
-  Core& core = Core::Begin(call);
+  Core& core = Core::Begin(call, Op::kReduce, type);
   const uint32_t bytes = BytesOf(type);
   const LaneSet set(lanes, bytes);
-  if (set.Count() == 0) return;
+  if (core.IsEmpty(set.Count())) return;
   const Footprint from = set.Source(core, "src", src, bytes);
   const uint32_t perBlock = kBlockBytes / bytes;
-  const uint64_t blocks = DivideUp(set.PerRow(), perBlock);
+  // A block with no active lane leaves its result as it was on A2. The 950 overwrites it, and the others may.
+  const bool skips = core.Is(Family::kA2);
+  const uint64_t blocks = skips ? DivideUp(set.PerRow(), perBlock) : kRepeatBlocks;
   Footprint shape = Footprint::Rows(lanes.repeats, blocks * bytes, uint64_t{dst.repeatStride} * kRepeatBlocks * bytes);
-  // A block with no active lane leaves its result as it was.
-  shape.laneBytes = from.laneBytes;
+  shape.laneBytes = skips ? from.laneBytes : 0;
   for (uint32_t lane = 0; lane < set.PerRow(); ++lane)
     shape.mask[0] |= (from.HasLane(lane) ? 1U : 0U) << (lane / perBlock);
   const Footprint to = core.Place("dst", dst.tensor, shape, kRepeatBlocks * bytes);
@@ -117,20 +134,21 @@ void BlockReduce(const Call& call, Op op, Type type, const Lanes& lanes, const O
   core.IssueVector(cost::kBlockReduce, to, {from});
 
   const Reducer reducer(core, op, type, from);
-  uint8_t* out = core.memory.Scratch(to.bytes);
-  uint8_t* shadow = core.memory.Scratch(to.bytes);
+  uint8_t* out = core.memory.Scratch(to.bytes, kGarbage);
+  uint8_t* shadow = core.memory.Scratch(to.bytes, kUndefined);
   for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
     for (uint32_t block = 0; block < blocks; ++block) {
-      if (!to.HasLane(block)) continue;
+      const bool active = ((to.mask[0] >> block) & 1) != 0;
+      if (!active && !core.Is(Family::k950)) continue;
       const uint32_t first = block * perBlock;
       const uint32_t end = std::min<uint32_t>(first + perBlock, set.PerRow());
-      const uint32_t word = reducer.Bits(reducer.Reduce(repeat, first, end).value);
+      const uint32_t word = reducer.Bits(active ? reducer.Reduce(repeat, first, end).value : Identity(op));
       const uint64_t at = (repeat * blocks + block) * bytes;
       std::memcpy(out + at, &word, bytes);
-      std::memset(shadow + at, reducer.IsGarbage(repeat, first, end) ? kUndefined : 0, bytes);
+      std::memset(shadow + at, active && reducer.IsGarbage(repeat, first, end) ? kUndefined : 0, bytes);
     }
   }
-  core.memory.Write(to, {out, reducer.HasGarbage() ? shadow : nullptr});
+  core.memory.Write(to, {out, skips && !reducer.HasGarbage() ? nullptr : shadow});
 }
 
 }  // namespace op_sim

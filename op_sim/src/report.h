@@ -23,6 +23,12 @@ inline std::ostream& operator<<(std::ostream& out, Pipe pipe) {
   return out << kNames[pipe];
 }
 
+inline std::ostream& operator<<(std::ostream& out, Type type) {
+  static constexpr std::array kNames{"int8",     "uint8", "int16",  "uint16", "half",
+                                     "bfloat16", "int32", "uint32", "float",  "int64"};
+  return out << kNames[static_cast<size_t>(type)];
+}
+
 inline std::ostream& operator<<(std::ostream& out, Event event) { return out << event.from << '_' << event.to; }
 
 inline std::ostream& operator<<(std::ostream& out, const Call& call) {

@@ -1,5 +1,5 @@
 // The scalar pipe's accesses to memory. A value in a register cannot be followed, so reading garbage is the fault.
-#include "op_sim/src/core.h"
+#include "op_sim/src/arithmetic.h"
 
 namespace op_sim {
 namespace {
@@ -15,6 +15,13 @@ GlobalRows AccessGlobal(Core& core, const Global& at, uint32_t bytes, bool write
   return rows;
 }
 
+uint64_t Load(const Core& core, Type type, const uint8_t* element) {
+  CheckFinite(core, "the element", type, {element}, 1);
+  uint64_t value = 0;
+  std::memcpy(&value, element, BytesOf(type));
+  return value;
+}
+
 [[noreturn]] void FailUndefined(const char* memory, uint64_t offset) {
   Fail("never-written data", "it reaches the scalar unit, and so an address or a branch, from ", memory, " byte ",
        offset);
@@ -22,19 +29,19 @@ GlobalRows AccessGlobal(Core& core, const Global& at, uint32_t bytes, bool write
 
 }  // namespace
 
-uint64_t GetValue(const Call& call, const Local& at, uint32_t bytes) {
+uint64_t GetValue(const Call& call, const Local& at, Type type) {
+  const uint32_t bytes = BytesOf(type);
   Core& core = Core::Begin(call);
   const Footprint from = core.Place("the element", at, Footprint::Run(bytes), bytes);
   core.Issue(Pipe::kS, {}, {from});
   Spend(core, cost::kScalarAccess);
   const Values values = core.memory.Read(from);
   if (values.shadow != nullptr) FailUndefined("on-chip", at.begin);
-  uint64_t value = 0;
-  std::memcpy(&value, values.data, bytes);
-  return value;
+  return Load(core, type, values.data);
 }
 
-void SetValue(const Call& call, const Local& at, uint32_t bytes, uint64_t value) {
+void SetValue(const Call& call, const Local& at, Type type, uint64_t value) {
+  const uint32_t bytes = BytesOf(type);
   Core& core = Core::Begin(call);
   const Footprint to = core.Place("the element", at, Footprint::Run(bytes), bytes);
   core.Issue(Pipe::kS, to, {});
@@ -42,17 +49,18 @@ void SetValue(const Call& call, const Local& at, uint32_t bytes, uint64_t value)
   core.memory.Write(to, {reinterpret_cast<const uint8_t*>(&value)});
 }
 
-uint64_t GetValue(const Call& call, const Global& at, uint32_t bytes) {
-  const GlobalRows from = AccessGlobal(Core::Begin(call), at, bytes, false);
+uint64_t GetValue(const Call& call, const Global& at, Type type) {
+  const uint32_t bytes = BytesOf(type);
+  Core& core = Core::Begin(call);
+  const GlobalRows from = AccessGlobal(core, at, bytes, false);
   uint64_t defined = ~uint64_t{0};
   std::memcpy(&defined, from.allocation->Defined() + from.offset, bytes);
   if (~defined != 0) FailUndefined("global", from.offset);
-  uint64_t value = 0;
-  std::memcpy(&value, from.allocation->Data() + from.offset, bytes);
-  return value;
+  return Load(core, type, from.allocation->Data() + from.offset);
 }
 
-void SetValue(const Call& call, const Global& at, uint32_t bytes, uint64_t value) {
+void SetValue(const Call& call, const Global& at, Type type, uint64_t value) {
+  const uint32_t bytes = BytesOf(type);
   const GlobalRows to = AccessGlobal(Core::Begin(call), at, bytes, true);
   std::memcpy(to.allocation->Data() + to.offset, &value, bytes);
   std::memset(to.allocation->Defined() + to.offset, 0xFF, bytes);
@@ -60,6 +68,7 @@ void SetValue(const Call& call, const Global& at, uint32_t bytes, uint64_t value
 
 void CleanDataCache(const Call& call, const Global& at, bool everyLine) {
   Core& core = Core::Begin(call);
+  CheckOffered(core.Chip(), Op::kCleanDataCache);
   Spend(core, cost::kCacheMiss);
   if (everyLine) {
     core.block.cache.CleanAll();
@@ -68,6 +77,6 @@ void CleanDataCache(const Call& call, const Global& at, bool everyLine) {
   }
 }
 
-void CountBitInstruction(const Call& call) { Spend(Core::Begin(call), cost::kBitCount); }
+void CountBitInstruction(const Call& call) { Spend(Core::Begin(call, Op::kCountBits, Type::kInt64), cost::kBitCount); }
 
 }  // namespace op_sim

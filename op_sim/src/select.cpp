@@ -1,13 +1,11 @@
 // Compare and Select.
-#include "op_sim/src/lanes.h"
+#include "op_sim/src/arithmetic.h"
 
 namespace op_sim {
 namespace {
 
 using AscendC::CMPMODE;
 using AscendC::SELMODE;
-
-constexpr uint32_t kSelectScratchBegin = 184 * 1024;
 
 // A byte for each lane. Every comparison with NaN is false, NE too.
 template <typename T, typename Wide>
@@ -41,6 +39,17 @@ const uint8_t* PackBits(Core& core, const uint8_t* bytes, uint64_t count) {
   return bits;
 }
 
+// `shadow`, a byte for each lane, with garbage in the lanes that the mask leaves out.
+const uint8_t* WithoutMaskedLanes(Core& core, const LaneSet& active, uint32_t perRepeat, uint64_t count,
+                                  const uint8_t* shadow) {
+  if (core.IsEmpty(active.Count())) return shadow;
+  uint8_t* result = core.memory.Scratch(count, kUndefined);
+  for (uint64_t i = 0; i < count; ++i) {
+    if (active.Has(i % perRepeat)) result[i] = shadow != nullptr ? shadow[i] : 0;
+  }
+  return result;
+}
+
 // Bit `repeat * bitsPerRepeat + lane` chooses between the lanes of `a` and `b`. Null stands for zeros.
 uint8_t* Choose(Core& core, const LaneSet& set, uint32_t bytes, uint64_t bitsPerRepeat, const uint8_t* bits,
                 const uint8_t* a, const uint8_t* b) {
@@ -62,21 +71,21 @@ uint8_t* Choose(Core& core, const LaneSet& set, uint32_t bytes, uint64_t bitsPer
 
 void Compare(const Call& call, CMPMODE mode, Type type, const Lanes& lanes, const Operand& bits, const Operand& src0,
              const Source& src1) {
-  Core& core = Core::Begin(call);
+  Core& core = Core::Begin(call, src1.operand != nullptr ? Op::kCompare : Op::kCompareScalar, type);
   const uint32_t bytes = BytesOf(type);
   const uint32_t perRepeat = kRepeatBytes / bytes;
-  if (type == Type::kInt32 && mode != CMPMODE::EQ)
-    Fail("unsupported type", "Atlas A2 compares int32 only for equality");
+  if (type == Type::kInt32 && mode != CMPMODE::EQ && !core.Is(Family::k950))
+    Fail("unsupported type", "on ", core.Chip().name, " int32 is compared only for equality");
   if (!lanes.repeated && lanes.count % perRepeat != 0) {
     Fail("compare tail", "of ", lanes.count, " elements the chip compares only ", lanes.count / perRepeat * perRepeat);
   }
   if (bits.blockStride != 1 || bits.repeatStride != kRepeatBlocks) {
     Fail("bad parameter", "only strides of 1 and 8 are documented for a dst of bits");
   }
-  // The chip ignores the mask.
+  // Only the 950 heeds the mask.
   const LaneSet set(lanes.repeated ? Lanes{perRepeat, nullptr, true, lanes.repeats} : lanes, bytes);
   const uint64_t count = set.Count();
-  if (count == 0) return;
+  if (core.IsEmpty(count)) return;
   const Footprint to = core.Place("dst", bits.tensor, Footprint::Rows(count / perRepeat, perRepeat / 8, perRepeat / 8));
   const Footprint first = set.Source(core, "src0", src0, bytes);
   const Footprint second = set.Source(core, src1, bytes);
@@ -87,22 +96,27 @@ void Compare(const Call& call, CMPMODE mode, Type type, const Lanes& lanes, cons
   const Values a = core.memory.Read(first);
   const Values b = second.bytes != 0 ? core.memory.Read(second) : Splat(core, src1.scalar, bytes, count);
   uint8_t* results = core.memory.Scratch(count);
-  if (type == Type::kFloat) CompareLanes<float, float>(mode, results, a.data, b.data, count);
-  if (type == Type::kHalf) CompareLanes<Half, float>(mode, results, a.data, b.data, count);
-  if (type == Type::kInt32) CompareLanes<int32_t, int32_t>(mode, results, a.data, b.data, count);
+  CheckFinite(core, "src0", type, a, count);
+  CheckFinite(core, "src1", type, b, count);
+  WithNumber(type, [&](auto lane, auto wide) {
+    using T = decltype(lane);
+    CompareLanes<T, std::conditional_t<std::is_integral_v<T>, T, decltype(wide)>>(mode, results, a.data, b.data, count);
+  });
   const uint8_t* shadow = LaneShadow(core, 1, bytes, count, a.shadow, b.shadow);
+  if (lanes.repeated && core.Is(Family::k950))
+    shadow = WithoutMaskedLanes(core, LaneSet(lanes, bytes), perRepeat, count, shadow);
   core.memory.Write(to, {PackBits(core, results, count), PackBits(core, shadow, count)});
 }
 
 void Select(const Call& call, SELMODE mode, Type type, const Lanes& lanes, const Operand& dst, const Local& bits,
             const Operand& src0, const Source& src1) {
-  Core& core = Core::Begin(call);
+  Core& core = Core::Begin(call, mode == SELMODE::VSEL_CMPMASK_SPR ? Op::kSelectByOneRepeat : Op::kSelect, type);
   if ((mode == SELMODE::VSEL_TENSOR_SCALAR_MODE) != (src1.operand == nullptr)) {
     Fail("bad parameter", "VSEL_TENSOR_SCALAR_MODE and a scalar src1 go together");
   }
   const uint32_t bytes = BytesOf(type);
   const LaneSet set(lanes, bytes);
-  if (set.Count() == 0) return;
+  if (core.IsEmpty(set.Count())) return;
   const Footprint to = set.Destination(core, dst, bytes);
   const Footprint first = set.Source(core, "src0", src0, bytes);
   const Footprint second = set.Source(core, src1, bytes);
@@ -110,10 +124,7 @@ void Select(const Call& call, SELMODE mode, Type type, const Lanes& lanes, const
   const uint64_t lastRow = to.RowCount() - 1;
   const uint64_t bitCount = std::max(lastRow * bitsPerRepeat + to.Row(lastRow).bytes / bytes, to.Row(0).bytes / bytes);
   const Footprint chooser = core.Place("selMask", bits, Footprint::Run(DivideUp(bitCount, 8)));
-  if (bitsPerRepeat != 0 && core.block.highestByte > kSelectScratchBegin) {
-    Fail("on-chip overflow", "Select uses the bytes from ", kSelectScratchBegin, " on, and buffers reach ",
-         core.block.highestByte);
-  }
+  if (bitsPerRepeat != 0) core.CheckScratchIsFree();
   CheckOverlap(to, first);
   CheckOverlap(to, second);
   CheckDisjoint(to, chooser);

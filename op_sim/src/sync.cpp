@@ -7,7 +7,7 @@ namespace {
 constexpr int32_t kFirstReservedId = 6;
 
 Flag& FlagOf(Core& core, Event event, int32_t id) {
-  CheckRange("the event id", id, 0, kEventIds - 1);
+  CheckRange("the event id", id, 0, core.Chip().eventIds - 1);
   return core.flags[event][id];
 }
 
@@ -63,10 +63,10 @@ void BarrierAll(const Call& call) {
 
 int8_t FetchEventId(const Call& call, Event event) {
   Core& core = Core::Begin(call);
-  for (int8_t id = 0; id < kEventIds; ++id) {
+  for (int8_t id = 0; id < core.Chip().eventIds; ++id) {
     if (!core.flags[event][id].isAllocated) return id;
   }
-  Fail("out of event ids", "all ", kEventIds, " of ", event, " are allocated");
+  Fail("out of event ids", "all ", core.Chip().eventIds, " of ", event, " are allocated");
 }
 
 int8_t AllocEventId(const Call& call, Event event) {

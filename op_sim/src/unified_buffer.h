@@ -43,15 +43,15 @@ class UnifiedBuffer {
   void ReleaseScratch() { scratchInUse_ = 0; }
 
  private:
-  // A block's state spares most calls the shadow, and a short kernel the filling of 192 KiB.
+  // A block's state spares most calls the shadow, and a short kernel the filling of the whole buffer.
   enum State : uint8_t { kDefined = 0, kMixed = 1, kFresh = 2 };
 
   // Gives fresh blocks their garbage. False if all is defined.
   bool Prepare(const Footprint& bytes);
   const uint8_t* Pack(const Footprint& from, const uint8_t* memory);
 
-  alignas(64) std::array<uint8_t, kUbBytes> data_;
-  alignas(64) std::array<uint8_t, kUbBytes> shadow_;
+  alignas(64) std::array<uint8_t, kMostUbBytes> data_;
+  alignas(64) std::array<uint8_t, kMostUbBytes> shadow_;
   std::array<uint8_t, kUbBlocks> states_;
   std::deque<std::vector<uint8_t>> scratch_;
   size_t scratchInUse_ = 0;

@@ -55,18 +55,26 @@ class Profile:
     """The launches that ran during a `with profile()` block. It is filled in when the block ends."""
 
     launches: list[Launch] = field(default_factory=list)
+    _no_estimate: str = field(default="", repr=False)
 
     @property
     def microseconds(self) -> float:
         """The estimated time of all launches, one after another."""
-        return sum(launch.microseconds for launch in self.launches)
+        return sum(launch.microseconds for launch in self._estimated())
 
     @property
     def slow_gather_microseconds(self) -> float:
         """The same, with the slowest published figure for GatherMask."""
-        return sum(launch.slow_gather_microseconds for launch in self.launches)
+        return sum(launch.slow_gather_microseconds for launch in self._estimated())
+
+    def _estimated(self) -> list[Launch]:
+        if self._no_estimate:
+            raise RuntimeError(self._no_estimate)
+        return self.launches
 
     def __str__(self) -> str:
+        if self._no_estimate:
+            return self._no_estimate
         if not self.launches:
             return 'No kernel ran on the simulator. Pass backend="sim", and read the profile after its block ends.'
         width = max(len(launch.kernel) for launch in self.launches)
@@ -113,7 +121,7 @@ class Profile:
             events.append({"ph": "X", "name": name, **place, "ts": first, "dur": round(last - first, 3), "args": args})
 
         now = 0.0
-        for launch in self.launches:
+        for launch in self._estimated():
             start = now + launch.microseconds - max(launch.core_microseconds)
             add(1, 0, launch.kernel, now, now + launch.microseconds, bottleneck=launch.bottleneck)
             for pipe, call, file, line, begin, end in launch._slices:
@@ -143,4 +151,8 @@ def profile() -> Iterator[Profile]:
         text = stop(handle)
     if text is None:
         raise MemoryError("the simulator had no memory for the profile")
-    result.launches = [Launch(**launch) for launch in json.loads(text)]
+    for launch in json.loads(text):
+        if isinstance(launch, str):
+            result._no_estimate = f"Time is estimated for Atlas A2 and A3 only, and a kernel ran on the {launch}."
+        else:
+            result.launches.append(Launch(**launch))

@@ -9,7 +9,10 @@
 #include "aclnnop/aclnn_stack_ball_query.h"
 #include "aclnnop/level2/aclnn_iou.h"
 
-bool OnSimulator() { return aclrtGetSocName() != std::string("cpu"); }
+bool OnSimulator() {
+  const char* const name = aclrtGetSocName();  // null after a bad GEOMOPS_SIM_SOC
+  return name == nullptr || name != std::string("cpu");
+}
 
 Call SampleCall(Entry entry) {
   const std::vector<float> boxes = {0, 0, 10, 10, 0, 1, 10, 11, 20, 20, 30, 30};

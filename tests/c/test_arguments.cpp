@@ -238,6 +238,16 @@ TEST(OnlyTheDeviceBackEndNeedsASupportedChip) {
   unsetenv("GEOMOPS_SIM_SOC");
 }
 
+TEST(OnlyTheSimulatorRefusesItsBadSettings) {
+  const Call call = SampleCall(Entry::kIou);
+  for (const char* name : {"GEOMOPS_SIM_SOC", "GEOMOPS_SIM_CORES"}) {
+    setenv(name, "0", 1);
+    OnSimulator() ? CheckRefused(call, std::string(name) + " is '0', and takes ", 361001)
+                  : CheckAnswer(call, Run(call));
+    unsetenv(name);
+  }
+}
+
 TEST(ErrorTextBelongsToItsThread) {
   CheckRefused(With(Entry::kIou, &Call::eps, -1), "eps");
   std::string other = "unread";

@@ -42,7 +42,7 @@ std::string Report(const std::vector<Kernel>& kernels, Options options) {
   op_sim::Copy(in.get(), host.data(), kBytes);
   op_sim::Stream stream;
   for (const Kernel& kernel : kernels) {
-    op_sim::Launch("Tiny", options.autoSync, options.blocks, &stream,
+    op_sim::Launch("Tiny", {options.arch, options.autoSync}, options.blocks, &stream,
                    [&] { RunOnRig(kernel, in.get(), work.get(), out.get()); });
   }
   stream.Enqueue([&] { op_sim::Copy(host.data(), out.get(), kBytes); });

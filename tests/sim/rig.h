@@ -1,6 +1,7 @@
 // Runs tiny kernels, written as lambdas over a few ready buffers.
 #pragma once
 
+#include <cstdlib>
 #include <functional>
 #include <string>
 #include <vector>
@@ -55,6 +56,16 @@ T At(const LocalTensor<T>& tensor, uint32_t index, op_sim::Site site = op_sim::H
 struct Options {
   uint32_t blocks = 1;
   op_sim::AutoSync autoSync = op_sim::AutoSync::kOff;
+  uint32_t arch = __NPU_ARCH__;
+};
+
+class ScopedSetting {
+ public:
+  ScopedSetting(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
+  ~ScopedSetting() { unsetenv(name_); }
+
+ private:
+  const char* name_;
 };
 
 using Kernel = std::function<void(Rig&)>;

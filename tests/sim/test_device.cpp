@@ -1,5 +1,4 @@
 // Streams, settings and global memory, as a runtime sees them.
-#include <cstdlib>
 #include <future>
 
 #include "op_sim/device.h"
@@ -11,7 +10,7 @@ TEST(WorkWaitsForSynchronizeAndAFaultDropsTheRest) {
   op_sim::Stream stream;
   int blocks = 0;
   const auto launch = [&](uint32_t count) {
-    op_sim::Launch("Count", op_sim::AutoSync::kOff, count, &stream,
+    op_sim::Launch("Count", {__NPU_ARCH__, op_sim::AutoSync::kOff}, count, &stream,
                    [&blocks, count] { blocks += GetBlockNum() == count; });
   };
   launch(100);
@@ -29,13 +28,15 @@ TEST(FailedAssertion) {
 }
 
 TEST(BadSettingsAreNamed) {
-  for (const char* name : {"GEOMOPS_SIM_SOC", "GEOMOPS_SIM_CORES", "GEOMOPS_SIM_DIV"}) {
-    setenv(name, "3x", 1);
-    const std::string report = Report({[](Rig&) {}});
-    unsetenv(name);
-    CheckHas(report, "bad setting");
-    CheckHas(report, "3x");
+  const auto check = [](const char* name, const char* value, const char* takes) {
+    const ScopedSetting setting(name, value);
+    CheckHas(Report({[](Rig&) {}}), std::string("bad setting: ") + name + " is '" + value + "', and takes " + takes);
+  };
+  for (const char* value : {"3x", "Ascend950PR", "Ascend310B1", "*"}) check("GEOMOPS_SIM_SOC", value, "a chip's name");
+  for (const char* value : {"3x", "0", "-1", "1.5", " 2", "65536", "4294967297"}) {
+    check("GEOMOPS_SIM_CORES", value, "a whole number from 1 to 65535");
   }
+  check("GEOMOPS_SIM_DIV", "3x", "exact or perturbed");
 }
 
 TEST(GlobalMemoryIsAlignedGarbage) {

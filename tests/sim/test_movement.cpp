@@ -123,6 +123,7 @@ TEST(MergeStopsWhenAListRunsOut) {
     const MrgSortSrcList<float> lists{Put<float>(r.x, {9, 0, 5, 1, 1, 2}), Put<float>(r.y, {7, 3, 5, 4}), r.y, r.y};
     const uint16_t lengths[] = {3, 2, 0, 0};
     MrgSort(r.z, lists, {lengths, true, 3, 1});
+    Sync<HardEvent::V_S>();
     uint16_t taken[4];
     GetMrgSortResult(taken[0], taken[1], taken[2], taken[3]);
     CHECK(taken[0] == 2 && taken[1] == 2 && taken[2] == 0 && taken[3] == 0);
@@ -130,6 +131,18 @@ TEST(MergeStopsWhenAListRunsOut) {
     MrgSort(r.z, lists, {lengths, false, 3, 1});
     Expect(r.z[8], {1, 2});
   });
+}
+
+TEST(MergeCountsNeedAFlagAndASuspension) {
+  const auto merge = [](Rig& r, bool suspends, bool flags) {
+    uint16_t counts[] = {4, 4, 0, 0};
+    MrgSort(r.z, {r.y, r.y, r.y, r.y}, {counts, suspends, 3, 1});
+    if (flags) Sync<HardEvent::V_S>();
+    GetMrgSortResult(counts[0], counts[1], counts[2], counts[3]);
+  };
+  Catches("the counts of a merge: no V_S flag after MrgSort", [&](Rig& r, bool faulty) { merge(r, true, !faulty); });
+  Catches("must have had ifExhaustedSuspension", [&](Rig& r, bool faulty) { merge(r, !faulty, true); });
+  Passes([&](Rig& r) { merge(r, true, false); }, {1, op_sim::AutoSync::kOn});
 }
 
 }  // namespace sim_test

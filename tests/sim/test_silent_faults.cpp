@@ -87,14 +87,14 @@ TEST(BrcbInPlace) {
 }
 
 TEST(CastThatA2Lacks) {
-  Catches("has no Cast between these types", [](Rig& r, bool faulty) {
+  Catches("this call does not go from bfloat16 to half", [](Rig& r, bool faulty) {
     if (faulty) Cast(As<half>(r.z), As<bfloat16_t>(r.x), RoundMode::CAST_NONE, 8);
     Cast(r.z, As<bfloat16_t>(r.x), RoundMode::CAST_NONE, 8);
   });
 }
 
 TEST(RoundingThatA2Lacks) {
-  Catches("lacks this rounding mode", [](Rig& r, bool faulty) {
+  Catches("this rounding mode does not go from float to bfloat16", [](Rig& r, bool faulty) {
     Cast(As<bfloat16_t>(r.z), r.x, faulty ? RoundMode::CAST_NONE : RoundMode::CAST_RINT, 8);
   });
 }

@@ -18,15 +18,21 @@ class Fault : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+constexpr uint32_t kMostBlocks = 65535;
+
+// Kernels run on the vector cores of A2, A3 and the 950, and on the AI cores of the other chips.
 struct Chip {
   std::string name;
+  uint32_t arch;  // __NPU_ARCH__
+  uint32_t aiCores;
   uint32_t vectorCores;
+  // Both are 0 where time is not estimated.
   uint32_t megahertz;
   uint64_t l2Bytes;
 };
 
-// The chip that GEOMOPS_SIM_SOC names, with GEOMOPS_SIM_CORES cores if that is set. Read on every call.
-// A name that is not modelled comes back with no cores.
+// The chip that GEOMOPS_SIM_SOC names, with kernels running on GEOMOPS_SIM_CORES cores if that is set.
+// Read on every call. Throws a Fault for a bad value.
 Chip CurrentChip();
 
 // Global memory starts as garbage that counts as never written. Throws std::bad_alloc.

@@ -17,8 +17,6 @@ namespace op_sim {
 constexpr uint32_t kBlockBytes = 32;
 constexpr uint32_t kRepeatBlocks = 8;
 constexpr uint32_t kRepeatBytes = kRepeatBlocks * kBlockBytes;
-constexpr uint32_t kSortGroup = 32;
-constexpr uint32_t kSortRecordBytes = 8;
 constexpr uint32_t kMergeLists = 4;
 
 struct Site {
@@ -35,7 +33,50 @@ struct Call {
 };
 
 enum class Pipe : uint8_t { kS, kV, kMte2, kMte3 };
-enum class Type : uint8_t { kInt8, kUint8, kInt16, kHalf, kBFloat16, kInt32, kFloat, kInt64 };
+enum class Type : uint8_t { kInt8, kUint8, kInt16, kUint16, kHalf, kBFloat16, kInt32, kUint32, kFloat, kInt64 };
+
+// What a chip may have or lack. The element-wise ones carry the names of their calls.
+enum class Op : uint8_t {
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMax,
+  kMin,
+  kSubRelu,
+  kAnd,
+  kOr,
+  kAdds,
+  kMuls,
+  kMaxs,
+  kMins,
+  kShiftLeft,
+  kShiftRight,
+  kAbs,
+  kRelu,
+  kNot,
+  kDuplicate,
+  kCompare,
+  kCompareScalar,
+  kSelect,
+  kSelectByOneRepeat,
+  kBrcb,
+  kGather,
+  kCreateVecIndex,
+  kReduce,
+  kSortScores,
+  kSortProposals,
+  kMergedCounts,
+  kCopy,
+  kCopyOnChip,
+  kCopyPadded,
+  kScalarBFloat16,
+  kCountBits,
+  kCleanDataCache
+};
+
+// For a call that is made of other instructions, or of none.
+void Require(const Call& call, Op op, Type type);
 
 // Bytes of the Unified Buffer.
 struct Local {
@@ -68,6 +109,7 @@ int8_t FetchEventId(const Call& call, Event event);
 int8_t AllocEventId(const Call& call, Event event);
 void ReleaseEventId(const Call& call, Event event, int32_t id);
 [[noreturn]] void FailAssertion(Site site, const char* condition);
+[[noreturn]] void FailNotModelled(const Call& call, const char* what);
 [[noreturn]] void FailWrapped(Site site, int64_t value, uint32_t bits);
 
 // TPipe and its queues. A queue is a number, negative before InitQueue.
@@ -92,10 +134,10 @@ QueueState InspectQueue(const Call& call, int32_t queue);
 
 // The scalar pipe. Values travel in the low bytes of a word.
 
-uint64_t GetValue(const Call& call, const Local& at, uint32_t bytes);
-void SetValue(const Call& call, const Local& at, uint32_t bytes, uint64_t value);
-uint64_t GetValue(const Call& call, const Global& at, uint32_t bytes);
-void SetValue(const Call& call, const Global& at, uint32_t bytes, uint64_t value);
+uint64_t GetValue(const Call& call, const Local& at, Type type);
+void SetValue(const Call& call, const Local& at, Type type, uint64_t value);
+uint64_t GetValue(const Call& call, const Global& at, Type type);
+void SetValue(const Call& call, const Global& at, Type type, uint64_t value);
 void CleanDataCache(const Call& call, const Global& at, bool everyLine);
 void CountBitInstruction(const Call& call);
 
@@ -106,7 +148,7 @@ struct Rows {
   uint64_t bytes;
   uint64_t srcGap;
   uint64_t dstGap;
-  uint32_t elementBytes;
+  Type type;
   bool wholeBlocks;  // DataCopy, not DataCopyPad
 };
 
@@ -144,26 +186,11 @@ struct Source {
   uint64_t scalar = 0;
 };
 
-enum class Op : uint8_t {
-  kAdd,
-  kSub,
-  kMul,
-  kDiv,
-  kMax,
-  kMin,
-  kSubRelu,
-  kAnd,
-  kOr,
-  kNot,
-  kAbs,
-  kRelu,
-  kShiftLeft,
-  kShiftRight,
-  kShiftRightSigned
-};
+// All but the first are the 950's. A flushed result has subnormal operands and results replaced by zero.
+enum class Precision : uint8_t { kDefault, kOneUlp, kOneUlpFlushed, kExact, kExactFlushed };
 
 void Elementwise(const Call& call, Op op, Type type, const Lanes& lanes, const Operand& dst, const Operand& src0,
-                 const Source& src1);
+                 const Source& src1, Precision precision = Precision::kDefault);
 void Duplicate(const Call& call, Type type, const Lanes& lanes, const Operand& dst, uint64_t value);
 void Cast(const Call& call, Type to, Type from, AscendC::RoundMode mode, const Lanes& lanes, const Operand& dst,
           const Operand& src);
@@ -174,12 +201,20 @@ void Select(const Call& call, AscendC::SELMODE mode, Type type, const Lanes& lan
 void Brcb(const Call& call, Type type, uint32_t repeats, const Operand& dst, const Local& src);
 void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst, const Local& src, const Local& offsets,
             uint32_t base);
-// `pattern` is a tensor of bits or the number of a fixed pattern. Returns how many elements were kept.
-uint64_t GatherMask(const Call& call, Type type, uint32_t lanes, uint32_t repeats, const Local& dst, const Operand& src,
-                    const Source& pattern);
+// `count` matters only if `counted`. `pattern` is a tensor of bits or the number of a fixed pattern.
+// Returns how many elements were kept.
+uint64_t GatherMask(const Call& call, Type type, bool counted, uint32_t count, uint32_t repeats, const Local& dst,
+                    const Operand& src, const Source& pattern);
 void WholeReduce(const Call& call, Op op, Type type, AscendC::ReduceOrder order, const Lanes& lanes, const Operand& dst,
                  const Operand& src);
 void BlockReduce(const Call& call, Op op, Type type, const Lanes& lanes, const Operand& dst, const Operand& src);
+
+// Sorting. `op` is kSortScores or kSortProposals, the two forms of record.
+
+constexpr uint32_t kScoreRecordBytes = 8;
+constexpr uint32_t kProposalFields = 8;
+constexpr uint32_t kProposalScore = 4;
+constexpr uint32_t kProposalLabel = 5;
 
 struct Merge {
   Local lists[kMergeLists];
@@ -189,10 +224,16 @@ struct Merge {
   bool stopWhenExhausted;
 };
 
+// The form that the running chip sorts.
+Op SortOfChip(const Call& call);
 void Sort32(const Call& call, Type type, const Local& dst, const Local& scores, const Local& indices, int32_t repeats);
-// Turns the sorted groups that Sort32 left in `records` into one list.
-void MergeGroups(const Call& call, Type type, const Local& records, const Local& scratch, int32_t groups);
-void MergeSort(const Call& call, Type type, const Local& dst, const Merge& merge);
+void Sort16(const Call& call, Type type, const Local& dst, const Local& proposals, int32_t repeats);
+// Copies 16 elements a repeat into, or out of, one field of as many proposals.
+void MoveField(const Call& call, Type type, const Local& proposals, int32_t field, const Local& elements,
+               int32_t repeats, bool into);
+// Turns the sorted groups that Sort32 or Sort16 left in `records` into one list.
+void MergeGroups(const Call& call, Op op, Type type, const Local& records, const Local& scratch, int32_t groups);
+void MergeSort(const Call& call, Op op, Type type, const Local& dst, const Merge& merge);
 // How many records the last merge took from `list`.
 uint16_t MergedCount(const Call& call, uint32_t list);
 

@@ -5,13 +5,23 @@
 #include <cstdint>
 #include <functional>
 
+#ifndef __NPU_ARCH__
+#define __NPU_ARCH__ 2201
+#endif
+
 namespace op_sim {
 
 // Whether the kernel is built with --cce-auto-sync, which orders V after V, and S against the other pipes.
 enum class AutoSync : uint8_t { kOff, kOn };
 
+// How a kernel was compiled.
+struct Build {
+  uint32_t arch;
+  AutoSync autoSync;
+};
+
 // Queues `kernel` to run once for each block.
-void Launch(const char* name, AutoSync autoSync, uint32_t blocks, void* stream, const std::function<void()>& kernel);
+void Launch(const char* name, Build build, uint32_t blocks, void* stream, const std::function<void()>& kernel);
 
 template <typename T>
 T OnDevice(T value) {
@@ -33,8 +43,8 @@ struct Reserved {
 };
 
 template <typename Kernel>
-auto Launcher(const char* name, AutoSync autoSync, Kernel kernel, uint32_t blocks, Reserved, void* stream) {
-  return [=](auto... arguments) { Launch(name, autoSync, blocks, stream, [=] { kernel(arguments...); }); };
+auto Launcher(const char* name, Build build, Kernel kernel, uint32_t blocks, Reserved, void* stream) {
+  return [=](auto... arguments) { Launch(name, build, blocks, stream, [=] { kernel(arguments...); }); };
 }
 
 }  // namespace op_sim

@@ -55,19 +55,19 @@ constexpr uint64_t BytesIn(uint64_t blocks) { return blocks * kBlockBytes; }
 
 template <typename T>
 Rows WholeBlocks(uint32_t count) {
-  return {1, uint64_t{count} * sizeof(T), 0, 0, sizeof(T), true};
+  return {1, uint64_t{count} * sizeof(T), 0, 0, TypeOf<T>(), true};
 }
 
 template <typename T>
 Rows WholeBlocks(const AscendC::DataCopyParams& rows) {
-  return {rows.blockCount, BytesIn(rows.blockLen), BytesIn(rows.srcStride), BytesIn(rows.dstStride), sizeof(T), true};
+  return {rows.blockCount, BytesIn(rows.blockLen), BytesIn(rows.srcStride), BytesIn(rows.dstStride), TypeOf<T>(), true};
 }
 
 template <typename T, typename Params, typename PadParams>
 void LoadPadded(Site site, const AscendC::LocalTensor<T>& dst, const AscendC::GlobalTensor<T>& src, const Params& rows,
                 const PadParams& pad) {
   CopyRows({"DataCopyPad", site}, dst.SimBytes(), src.SimBytes(),
-           {rows.blockCount, rows.blockLen, rows.srcStride, BytesIn(rows.dstStride), sizeof(T), false},
+           {rows.blockCount, rows.blockLen, rows.srcStride, BytesIn(rows.dstStride), TypeOf<T>(), false},
            {pad.isPad, pad.leftPadding, pad.rightPadding, ToWord(pad.paddingValue)});
 }
 
@@ -75,7 +75,7 @@ template <typename T, typename Params>
 void StorePadded(Site site, const AscendC::GlobalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
                  const Params& rows) {
   CopyRows({"DataCopyPad", site}, dst.SimBytes(), src.SimBytes(),
-           {rows.blockCount, rows.blockLen, BytesIn(rows.srcStride), rows.dstStride, sizeof(T), false});
+           {rows.blockCount, rows.blockLen, BytesIn(rows.srcStride), rows.dstStride, TypeOf<T>(), false});
 }
 
 }  // namespace op_sim

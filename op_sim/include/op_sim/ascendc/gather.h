@@ -32,8 +32,7 @@ namespace op_sim {
 template <typename T>
 uint64_t GatherByPattern(Site site, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
                          const Source& pattern, bool counted, uint32_t count, const AscendC::GatherMaskParams& params) {
-  return GatherMask({"GatherMask", site}, MovableTypeOf<T>(), counted ? count : kRepeatBytes / sizeof(T),
-                    params.repeatTimes, dst.SimBytes(),
+  return GatherMask({"GatherMask", site}, TypeOf<T>(), counted, count, params.repeatTimes, dst.SimBytes(),
                     {src.SimBytes(), params.src0BlockStride, params.src0RepeatStride}, pattern);
 }
 
@@ -44,14 +43,14 @@ namespace AscendC {
 template <typename T>
 void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::Field8 repeats, const BrcbRepeatParams& strides,
           op_sim::Site site = op_sim::Here()) {
-  op_sim::Brcb({"Brcb", site}, op_sim::MovableTypeOf<T>(), repeats,
+  op_sim::Brcb({"Brcb", site}, op_sim::TypeOf<T>(), repeats,
                {dst.SimBytes(), strides.dstBlkStride, strides.dstRepStride}, src.SimBytes());
 }
 
 template <typename T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& byteOffsets,
             uint32_t baseBytes, uint32_t count, op_sim::Site site = op_sim::Here()) {
-  op_sim::Gather({"Gather", site}, op_sim::MovableTypeOf<T>(), {count}, {dst.SimBytes()}, src.SimBytes(),
+  op_sim::Gather({"Gather", site}, op_sim::TypeOf<T>(), {count}, {dst.SimBytes()}, src.SimBytes(),
                  byteOffsets.SimBytes(), baseBytes);
 }
 
@@ -59,7 +58,7 @@ template <typename T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& byteOffsets,
             uint32_t baseBytes, op_sim::ConstMask mask, op_sim::Field8 repeats, op_sim::Field16 dstRepStride,
             op_sim::Site site = op_sim::Here()) {
-  op_sim::Gather({"Gather", site}, op_sim::MovableTypeOf<T>(), mask.Repeat(repeats), {dst.SimBytes(), 1, dstRepStride},
+  op_sim::Gather({"Gather", site}, op_sim::TypeOf<T>(), mask.Repeat(repeats), {dst.SimBytes(), 1, dstRepStride},
                  src.SimBytes(), byteOffsets.SimBytes(), baseBytes);
 }
 
@@ -82,6 +81,7 @@ template <typename T>
 void CreateVecIndex(LocalTensor<T> dst, const T& first, uint32_t count, op_sim::Site site = op_sim::Here()) {
   constexpr uint32_t kPerBlock = op_sim::kBlockBytes / sizeof(T);
   constexpr uint32_t kPerRepeat = op_sim::kRepeatBytes / sizeof(T);
+  op_sim::Require({"CreateVecIndex", site}, op_sim::Op::kCreateVecIndex, op_sim::TypeOf<T>());
   for (uint32_t i = 0; i < count && i < kPerBlock; ++i) {
     dst.SetValue(i, static_cast<float>(first) + static_cast<float>(i), site);  // through float, also for int32
   }
@@ -92,8 +92,8 @@ void CreateVecIndex(LocalTensor<T> dst, const T& first, uint32_t count, op_sim::
     if (done > kPerBlock) PipeBarrier<PIPE_V>(site);
     const uint32_t step = done < kPerRepeat ? kPerBlock : kPerRepeat;
     const uint32_t lanes = count - done < step ? count - done : step;
-    op_sim::Unary<op_sim::Op::kAdd>({"CreateVecIndex", site}, dst[done], dst[done - step], static_cast<T>(step),
-                                    {lanes});
+    op_sim::Unary({"CreateVecIndex", site}, op_sim::Op::kAdds, dst[done], dst[done - step],
+                  op_sim::ToWord(static_cast<T>(step)), {lanes});
     done += step;
   }
 }

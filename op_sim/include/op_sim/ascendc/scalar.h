@@ -8,8 +8,15 @@ namespace AscendC {
 inline int64_t GetBlockIdx() { return op_sim::BlockIndex(); }
 inline int64_t GetBlockNum() { return op_sim::BlockCount(); }
 
-inline float ToFloat(const bfloat16_t& value) { return op_sim::BFloat16ToFloat(op_sim::ToWord(value)); }
-inline bfloat16_t ToBfloat16(const float& value) { return value; }
+inline float ToFloat(const bfloat16_t& value, op_sim::Site site = op_sim::Here()) {
+  op_sim::Require({"ToFloat", site}, op_sim::Op::kScalarBFloat16, op_sim::Type::kBFloat16);
+  return op_sim::BFloat16ToFloat(op_sim::ToWord(value));
+}
+
+inline bfloat16_t ToBfloat16(const float& value, op_sim::Site site = op_sim::Here()) {
+  op_sim::Require({"ToBfloat16", site}, op_sim::Op::kScalarBFloat16, op_sim::Type::kBFloat16);
+  return value;
+}
 
 // The lowest bit that equals `bit`, or -1.
 template <int bit>

@@ -9,8 +9,7 @@ template <typename T, typename U>
 void CompareInto(const Call& call, const AscendC::LocalTensor<U>& bits, AscendC::CMPMODE mode, const Lanes& lanes,
                  const Operand& src0, const Source& src1, uint32_t dstBlockStride = 1,
                  uint32_t dstRepeatStride = kRepeatBlocks) {
-  static_assert(kIsOneOf<T, half, float, int32_t> && kIsOneOf<U, uint8_t, int8_t>,
-                "Atlas A2 lacks this call for this type");
+  static_assert(kIsOneOf<U, uint8_t, int8_t>, "the bits are written as bytes");
   Compare(call, mode, TypeOf<T>(), lanes, {bits.SimBytes(), dstBlockStride, dstRepeatStride}, src0, src1);
 }
 
@@ -18,7 +17,7 @@ template <typename T, typename U>
 void SelectBy(Site site, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<U>& bits,
               const AscendC::LocalTensor<T>& src0, const Source& src1, AscendC::SELMODE mode, const Lanes& lanes,
               const AscendC::BinaryRepeatParams& strides = {}) {
-  static_assert(kIsHalfOrFloat<T> && std::is_unsigned_v<U>, "Atlas A2 lacks this call for this type");
+  static_assert(std::is_unsigned_v<U>, "the bits are unsigned");
   Select({"Select", site}, mode, TypeOf<T>(), lanes, {dst.SimBytes(), strides.dstBlkStride, strides.dstRepStride},
          bits.SimBytes(), {src0.SimBytes(), strides.src0BlkStride, strides.src0RepStride}, src1);
 }

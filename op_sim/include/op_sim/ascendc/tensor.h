@@ -32,12 +32,12 @@ class LocalTensor {
   uint32_t GetSize() const { return bytes_.begin < bytes_.end ? (bytes_.end - bytes_.begin) / sizeof(T) : 0; }
 
   T GetValue(uint32_t index, op_sim::Site site = op_sim::Here()) const {
-    return op_sim::FromWord<T>(op_sim::GetValue({"GetValue", site}, SimBytes(index), sizeof(T)));
+    return op_sim::FromWord<T>(op_sim::GetValue({"GetValue", site}, SimBytes(index), op_sim::TypeOf<T>()));
   }
 
   template <typename U>
   void SetValue(uint32_t index, U value, op_sim::Site site = op_sim::Here()) const {
-    op_sim::SetValue({"SetValue", site}, SimBytes(index), sizeof(T), op_sim::ToWord(static_cast<T>(value)));
+    op_sim::SetValue({"SetValue", site}, SimBytes(index), op_sim::TypeOf<T>(), op_sim::ToWord(static_cast<T>(value)));
   }
 
   // Not Ascend C.
@@ -76,11 +76,11 @@ class GlobalTensor {
   uint64_t GetSize() const { return elements_; }
 
   T GetValue(uint64_t index, op_sim::Site site = op_sim::Here()) const {
-    return op_sim::FromWord<T>(op_sim::GetValue({"GetValue", site}, SimBytes(index), sizeof(T)));
+    return op_sim::FromWord<T>(op_sim::GetValue({"GetValue", site}, SimBytes(index), op_sim::TypeOf<T>()));
   }
 
   void SetValue(uint64_t index, T value, op_sim::Site site = op_sim::Here()) {
-    op_sim::SetValue({"SetValue", site}, SimBytes(index), sizeof(T), op_sim::ToWord(value));
+    op_sim::SetValue({"SetValue", site}, SimBytes(index), op_sim::TypeOf<T>(), op_sim::ToWord(value));
   }
 
   // Not Ascend C.

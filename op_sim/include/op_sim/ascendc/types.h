@@ -49,34 +49,21 @@ namespace op_sim {
 
 template <typename T, typename... Types>
 constexpr bool kIsOneOf = (std::is_same_v<T, Types> || ...);
-template <typename T>
-constexpr bool kIsHalfOrFloat = kIsOneOf<T, half, float>;
-template <typename T>
-constexpr bool kIs16Or32Bits = kIsOneOf<T, int16_t, uint16_t, half, bfloat16_t, int32_t, uint32_t, float>;
 template <typename A, typename B>
 using IfEitherIsHalf = std::enable_if_t<kIsOneOf<half, A, B>>;
 
-// Unsigned types wider than a byte only ever move as bits, so they share the signed type's name.
+// The other types of 64 bits only ever move, so they pass for int64.
 template <typename T>
 constexpr Type TypeOf() {
+  static_assert(sizeof(T) <= sizeof(uint64_t) && (sizeof(T) & (sizeof(T) - 1)) == 0,
+                "an element has 1, 2, 4 or 8 bytes");
   if (std::is_same_v<T, half>) return Type::kHalf;
   if (std::is_same_v<T, bfloat16_t>) return Type::kBFloat16;
   if (std::is_same_v<T, float>) return Type::kFloat;
   if (sizeof(T) == 1) return std::is_signed_v<T> ? Type::kInt8 : Type::kUint8;
-  if (sizeof(T) == 2) return Type::kInt16;
-  return sizeof(T) == 4 ? Type::kInt32 : Type::kInt64;
-}
-
-template <typename T>
-constexpr Type MovableTypeOf() {
-  static_assert(kIs16Or32Bits<T>, "Atlas A2 lacks this call for this type");
-  return TypeOf<T>();
-}
-
-template <typename T>
-constexpr Type FloatTypeOf() {
-  static_assert(kIsHalfOrFloat<T>, "Atlas A2 lacks this call for this type");
-  return TypeOf<T>();
+  if (sizeof(T) == 2) return std::is_signed_v<T> ? Type::kInt16 : Type::kUint16;
+  if (sizeof(T) == 4) return std::is_signed_v<T> ? Type::kInt32 : Type::kUint32;
+  return Type::kInt64;
 }
 
 template <typename T>
