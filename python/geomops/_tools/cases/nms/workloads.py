@@ -14,9 +14,7 @@ from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
 from geomops._tools.cases.nms import peers
 from geomops._tools.cases.nms.awkward import SCENES
-from geomops._tools.scenes import (
-    random_boxes,
-)
+from geomops._tools.scenes import random_boxes
 
 
 @dataclass(frozen=True)
@@ -78,11 +76,26 @@ def _detector(model: str, output: dict[str, Array], thresholds: list[float], lim
         yield Nms(f"NMS {model} > 0.001, limit {limit}", boxes, scores, 0.5, 0.001, limit)
 
 
+def _by_class(model: str, output: dict[str, Array], threshold: float) -> Workload:
+    """Each score above the threshold as a box of its own, as `batched_nms` gets them."""
+    boxes, scores = output["boxes"][0], output["scores"][0].T
+    box, label = np.nonzero(scores > threshold)
+    return Nms(f"NMS {model} > {threshold}, labelled", boxes[box], scores[box, label][None], 0.5, labels=label)
+
+
+def _randomly_labelled(model: str, output: dict[str, Array], label_count: int) -> Workload:
+    boxes, scores = output["boxes"][0], output["scores"][0]
+    labels = np.random.default_rng(2).integers(label_count, size=len(boxes))
+    return Nms(f"NMS {model}, {label_count} labels", boxes, scores, 0.5, labels=labels)
+
+
 def workloads(source: Source) -> Iterator[Workload]:
     if nanodet := source.load("nms_nanodet_coco"):
-        yield from _detector("NanoDet", nanodet, [0.25, 0.05, 0.001], [100])
+        yield from _detector("NanoDet", nanodet, [0.25, 0.05, 0.01, 0.001], [100])
+        yield from (_by_class("NanoDet", nanodet, threshold) for threshold in (0.01, 0.001))
     if ultraface := source.load("nms_ultraface"):
         yield from _detector("UltraFace", ultraface, [0.25, 0.001], [100, 300])
+        yield from (_randomly_labelled("UltraFace", ultraface, label_count) for label_count in (80, 1203))
     rng = np.random.default_rng(1)
 
     def proposals(count: int, objects: int) -> Array:
@@ -101,6 +114,13 @@ def workloads(source: Source) -> Iterator[Workload]:
     yield Nms("NMS sparse 100000", random_boxes(rng, 100_000, 10_000, 10, 50), distinct_scores(100_000), 0.5)
     boxes, scores, labels = proposals(30_000, 100), distinct_scores(30_000), rng.integers(80, size=30_000)
     yield Nms("NMS RPN 30000, 80 labels, limit 300", boxes, scores, 0.7, max_output=300, labels=labels)
+    for count in 12_000, 30_000:
+        boxes = random_boxes(rng, count, (1000 * count) ** 0.5, 10, 50)  # as dense as the 100,000
+        yield Nms(f"NMS sparse {count}", boxes, distinct_scores(count), 0.5)
+    for count in 30, 300:  # a two-stage detector on LVIS: each proposal is refined once for each class
+        boxes = random_boxes(rng, count, 800, 30, 400).repeat(1203, axis=0) + rng.normal(0, 2, (count * 1203, 4))
+        scores, labels = distinct_scores(len(boxes)), np.tile(np.arange(1203), count)
+        yield Nms(f"NMS {count} boxes x 1203 labels", boxes.astype(np.float32), scores, 0.5, labels=labels)
 
 
 def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
