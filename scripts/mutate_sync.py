@@ -28,12 +28,7 @@ REPO = Path(__file__).resolve().parents[1]
 WORK = REPO / "build" / "mutants"
 SITES = WORK / "sites.json"
 SOURCES = ["CMakeLists.txt", "LICENSE", "acl_shim", "cmake", "op_common", "op_host", "op_kernel", "op_sim", "python"]
-SUITES = [
-    "iou",
-    "stack_ball_query",
-    "nms",
-    "test_device_tensors.py",
-]
+SUITES = sorted(str(path.parent) for path in REPO.glob("tests/*/samples.py"))
 
 SYNCHRONISATION = re.compile(r"(\b(Sync|PipeBarrier|SetFlag|WaitFlag)<[\w:]+>|\b\w+\.(EnQue|FreeTensor))\([^;\n]*\);")
 # What is left of a synchronisation that is written in a way that the pattern above does not take.
@@ -146,7 +141,7 @@ def main() -> int:
     build()
     sys.path.insert(0, str(WORK / "python"))
     mutator = Mutator()
-    tests = sys.argv[1:] or [str(REPO / "tests" / name) for name in SUITES]
+    tests = sys.argv[1:] or SUITES
     status = pytest.main(["-q", "-x", "-k", "sim", *tests], plugins=[mutator])
     for site, tries in mutator.tries.items():
         print(mutator.sites[site], f"survived {tries} tests" if tries else "was never reached")

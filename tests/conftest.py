@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import geomops
+from geomops._runtime.host import NumpyPlace
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("device_views", "support", "wide_input")
 
 # tests/ is on the path for its helpers. Its folders must not pass for packages that are not installed.
 for package in "torch", "torch_npu":
@@ -69,6 +70,19 @@ def backend(request, monkeypatch):
     for variable, value in {"GEOMOPS_BACKEND": name, **environment}.items():
         monkeypatch.setenv(variable, value)
     return name
+
+
+@pytest.fixture
+def two_simulated_cores(monkeypatch):
+    monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
+    monkeypatch.setenv("GEOMOPS_SIM_CORES", "2")
+
+
+@pytest.fixture
+def without_statements(monkeypatch):
+    """So that a native back end cannot fall back on NumPy."""
+    for method in "call", "select":
+        monkeypatch.setattr(NumpyPlace, method, None)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What the shared suite sweeps over, and how it compares."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -23,11 +24,35 @@ def edges(up_to=8193):
     return sorted({tile + step for tile in tiles for step in (-1, 0, 1) if tile + step <= up_to})
 
 
-def assert_same(actual, expected):
-    """Bit for bit, except that a quotient may be 1 ULP off on a back end that divides as the chip does."""
+def assert_same(actual, expected, case="", ulps=0):
+    """Bit for bit, for an array or a tuple of them."""
     __tracebackhide__ = True
-    difference = first_difference(actual, expected, division_ulps(os.environ.get("GEOMOPS_BACKEND")))
-    assert difference is None, difference
+    difference = first_difference(actual, expected, ulps)
+    assert difference is None, f"{case} {difference}"
+
+
+def assert_same_quotients(actual, expected):
+    """For results of a vector division, which may be 1 ULP off on a back end that divides as the chip does."""
+    __tracebackhide__ = True
+    assert_same(actual, expected, ulps=division_ulps(os.environ.get("GEOMOPS_BACKEND")))
+
+
+def each_refusal(*refusals):
+    """Each is the arguments to replace, the exception, and a part of its message."""
+    return pytest.mark.parametrize("refusal", refusals, ids=[next(iter(changes)) for changes, _, _ in refusals])
+
+
+def assert_refused(refusal, function, **good):
+    """The message must also name the first of the replaced arguments."""
+    changes, exception, text = refusal
+    with pytest.raises(exception, match=re.escape(text)) as raised:
+        function(**{**good, **changes})
+    assert next(iter(changes)) in str(raised.value)
+
+
+def zeros(*shape, dtype=np.float32):
+    """Read-only, and as large as one likes: it takes no memory."""
+    return np.broadcast_to(np.zeros((), dtype), shape)
 
 
 def cast(array, dtype):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from build_support import run
+from sampling import FOLDERS
 from support import run_python
 
 FLAGS = {"baseline": set(), "avx2": {"avx2"}, "avx512": {"avx512f", "avx512dq", "avx512vl", "avx512bw"}}
@@ -45,9 +46,8 @@ def test_fuzzer(build_dir, level):
 @pytest.mark.slow
 @pytest.mark.parametrize("level", LEVELS[:-1])  # the best one is what every other test runs
 def test_operator_suites(repo, level):
-    files = [f"tests/test_{name}.py" for name in ("iou", "stack_ball_query", "nms_onnx", "nms_labelled")]
-    files += ["tests/cpu/test_spatial_indexes.py", "tests/cpu/test_half_types.py"]
-    options = "-qx", "-pno:cacheprovider", "-kcpu"
+    files = *FOLDERS, "tests/cpu/test_half_types.py"
+    options = "-qx", "-pno:cacheprovider", "-kcpu or test_spatial_index"
     result = run_python("-m", "pytest", *options, *files, cwd=repo, timeout=900, GEOMOPS_CPU_LEVEL=level)
     assert result.returncode == 0, result.stdout
 

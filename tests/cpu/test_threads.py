@@ -1,5 +1,6 @@
 """Calls large enough to start threads: from many Python threads, and in a forked child."""
 
+import functools
 import multiprocessing
 import os
 import threading
@@ -10,38 +11,15 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops._tools.cases.clouds import CLOUDS
-from geomops._tools.cases.nms.awkward import SCENES
+from sampling import makers
+from support import assert_same
 
-
-def make_calls():
-    rng = np.random.default_rng(0)
-    boxes = SCENES["scattered"](rng, 2100).astype(np.float32)
-    many = np.tile(boxes, (250, 1))
-    scores = rng.random((3, 9, len(boxes)), np.float32)
-    points = CLOUDS["not finite"](rng, 3000).astype(np.float32)
-    centers = CLOUDS["not finite"](rng, 9000).astype(np.float32)
-
-    def balls(point_counts, center_counts):
-        return lambda backend: geomops.stack_ball_query(
-            points.T, centers, point_counts, center_counts, 1, 9, backend=backend
-        )
-
-    return {
-        "iou": lambda backend: geomops.iou(boxes, boxes, backend=backend),
-        "aligned iou": lambda backend: geomops.iou(many[1:], many[:-1], aligned=True, backend=backend),
-        "nms": lambda backend: geomops.non_max_suppression([boxes] * 3, scores, 200, 0.1, 0.3, backend=backend),
-        "one cloud": balls([3000], [9000]),
-        "uneven clouds": balls([500, 0, 2000, 400, 100], [1000, 5, 7000, 0, 995]),
-    }
-
-
-CALLS = make_calls()
+MAKERS = makers("threaded")
 
 
 @pytest.fixture(scope="module")
 def expected():
-    return {name: call("numpy") for name, call in CALLS.items()}
+    return {name: make()(backend="numpy") for name, make in MAKERS.items()}
 
 
 @pytest.fixture(autouse=True)
@@ -51,31 +29,47 @@ def four_threads():
     geomops.set_num_threads(len(os.sched_getaffinity(0)))
 
 
+@functools.cache
+def sample(name):
+    return MAKERS[name]()
+
+
 def on_cpu(name):
-    return CALLS[name]("cpu")
+    return sample(name)(backend="cpu")
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_other_threads_take_part(name):
+    def time_of_others():
+        return time.process_time() - time.thread_time()
+
+    before = time_of_others()
+    for _ in range(5):
+        on_cpu(name)
+    assert time_of_others() - before > 1e-4  # reading the two clocks takes about a microsecond
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3, 1000])
-@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("name", MAKERS)
 def test_results_do_not_depend_on_threads(expected, name, threads):
     geomops.set_num_threads(threads)
-    np.testing.assert_array_equal(on_cpu(name), expected[name])
+    assert_same(on_cpu(name), expected[name])
 
 
 def test_calls_from_many_python_threads(expected):
-    names = list(CALLS) * 8
+    names = list(MAKERS) * 3
     with ThreadPoolExecutor(8) as pool:
         for name, result in zip(names, pool.map(on_cpu, names)):
-            np.testing.assert_array_equal(result, expected[name])
+            assert_same(result, expected[name])
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_forked_child_after_its_parent(expected):
-    for name in CALLS:
+    for name in MAKERS:
         on_cpu(name)
     with multiprocessing.get_context("fork").Pool(2) as pool:
-        for name, result in zip(CALLS, pool.map_async(on_cpu, CALLS).get(timeout=120)):
-            np.testing.assert_array_equal(result, expected[name])
+        for name, result in zip(MAKERS, pool.map_async(on_cpu, MAKERS).get(timeout=120)):
+            assert_same(result, expected[name])
 
 
 def test_python_runs_during_a_call():

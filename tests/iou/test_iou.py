@@ -6,16 +6,26 @@ import numpy as np
 import pytest
 
 import geomops
-import reference
 from geomops._tools.scenes import odd_boxes, random_boxes
-from support import CONTAINERS, FLOAT_TYPES, HALF_TYPES, LAYOUTS, WRITABLE_LAYOUTS, A, assert_same, cast, each, edges
+from iou import reference
+from support import (
+    FLOAT_TYPES,
+    HALF_TYPES,
+    LAYOUTS,
+    WRITABLE_LAYOUTS,
+    A,
+    assert_same_quotients,
+    cast,
+    each,
+    edges,
+)
 
 pytestmark = pytest.mark.usefixtures("backend")
 both_forms = each("aligned", {"pairwise": False, "aligned": True})
 
 
 def check(*arguments, **options):
-    assert_same(geomops.iou(*arguments, **options), reference.iou(*arguments, **options))
+    assert_same_quotients(geomops.iou(*arguments, **options), reference.iou(*arguments, **options))
 
 
 @each(
@@ -32,11 +42,11 @@ def check(*arguments, **options):
 )
 def test_known_pair(case):
     box, gtbox, options, expected = case
-    assert_same(geomops.iou([box], [gtbox], **options), np.float32([[expected]]))
+    assert_same_quotients(geomops.iou([box], [gtbox], **options), np.float32([[expected]]))
 
 
 def test_vendor_example():
-    assert_same(geomops.iou([[1, 1, 5, 3]] * 2, [[4, 2, 9, 5]] * 2, aligned=True), np.float32([[1 / 22]] * 2))
+    assert_same_quotients(geomops.iou([[1, 1, 5, 3]] * 2, [[4, 2, 9, 5]] * 2, aligned=True), np.float32([[1 / 22]] * 2))
 
 
 @pytest.mark.parametrize(("mode", "corner"), [("iou", 0.0003), ("iof", 0.0005)])
@@ -49,7 +59,7 @@ def test_torch_npu_example(mode, corner):
 
 @pytest.mark.parametrize("eps", [0.0, -0.0])
 def test_boxes_that_meet_at_minus_zero_give_plus_zero(eps):
-    assert_same(geomops.iou([[-1, 0, -0.0, 1]], [[0, 0, 1, 1]], eps=eps), np.zeros((1, 1), np.float32))
+    assert_same_quotients(geomops.iou([[-1, 0, -0.0, 1]], [[0, 0, 1, 1]], eps=eps), np.zeros((1, 1), np.float32))
 
 
 @pytest.mark.parametrize(("eps", "expected"), [(0, 1 / 3), (0.01, 0.5)])
@@ -69,7 +79,9 @@ def test_integer_areas_do_not_overflow():
 
 
 def test_float16_areas_do_not_overflow():
-    assert_same(geomops.iou(np.float16([[0, 0, 300, 300]]), np.float16([[0, 0, 300, 240]])), np.float16([[0.8]]))
+    assert_same_quotients(
+        geomops.iou(np.float16([[0, 0, 300, 300]]), np.float16([[0, 0, 300, 240]])), np.float16([[0.8]])
+    )
 
 
 @pytest.mark.parametrize("size", edges())
@@ -151,8 +163,8 @@ def test_empty_list():
 def test_views(rng, layout, dtype, aligned):
     bboxes, gtboxes = cast(random_boxes(rng, 131), dtype), cast(random_boxes(rng, 131 if aligned else 70), dtype)
     expected = reference.iou(bboxes, gtboxes, aligned=aligned)
-    assert_same(geomops.iou(layout(bboxes), gtboxes, aligned=aligned), expected)
-    assert_same(geomops.iou(bboxes, layout(gtboxes), aligned=aligned), expected)
+    assert_same_quotients(geomops.iou(layout(bboxes), gtboxes, aligned=aligned), expected)
+    assert_same_quotients(geomops.iou(bboxes, layout(gtboxes), aligned=aligned), expected)
 
 
 @both_forms
@@ -166,12 +178,6 @@ def test_views_that_repeat_elements(rng, aligned):
         check(boxes, view, eps=1, aligned=aligned)
 
 
-@each("container", CONTAINERS)
-def test_containers(rng, container):
-    bboxes, gtboxes = random_boxes(rng, 9), random_boxes(rng, 5)
-    assert_same(geomops.iou(container(bboxes), gtboxes), reference.iou(bboxes, gtboxes))
-
-
 @both_forms
 @each("layout", {"contiguous": np.array, **WRITABLE_LAYOUTS})
 def test_out(rng, layout, aligned):
@@ -179,7 +185,7 @@ def test_out(rng, layout, aligned):
     expected = reference.iou(bboxes, gtboxes, aligned=aligned)
     out = layout(np.zeros_like(expected))
     assert geomops.iou(bboxes, gtboxes, aligned=aligned, out=out) is out
-    assert_same(out, expected)
+    assert_same_quotients(out, expected)
 
 
 def test_out_leaves_its_surroundings_alone(rng):
@@ -191,7 +197,7 @@ def test_out_leaves_its_surroundings_alone(rng):
 def test_out_may_be_an_input(rng):
     boxes = random_boxes(rng, 300)
     expected = reference.iou(boxes, boxes[:4])
-    assert_same(geomops.iou(boxes, boxes[:4], out=boxes), expected)
+    assert_same_quotients(geomops.iou(boxes, boxes[:4], out=boxes), expected)
 
 
 @pytest.mark.slow
@@ -204,4 +210,4 @@ def test_temporaries_do_not_grow_with_the_output(rng):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 4 * gtboxes.nbytes
-    assert_same(out[-3:], reference.iou(bboxes[-3:], gtboxes))
+    assert_same_quotients(out[-3:], reference.iou(bboxes[-3:], gtboxes))

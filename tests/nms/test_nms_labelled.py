@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import geomops
-import reference
 from geomops._tools.scenes import clustered_boxes, odd_boxes, random_boxes, threshold_pairs, tied_scores
-from support import BFLOAT16, CONTAINERS, FAR, FLOAT_TYPES, LAYOUTS, A, assert_same, cast, each, edges
+from nms import reference
+from support import BFLOAT16, FAR, FLOAT_TYPES, LAYOUTS, A, assert_same, cast, each, edges
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -146,10 +146,3 @@ def test_columns_of_detections(rng):
     boxes, scores, labels = scene(rng, 2100)
     detections = np.column_stack([boxes, scores, labels]).astype(np.float32)
     check(detections[:, :4], detections[:, 4], 0.5, labels=np.broadcast_to(7, 2100))
-
-
-@each("container", CONTAINERS)
-def test_containers(rng, container):
-    boxes, scores, labels = scene(rng, 60)
-    keep = geomops.nms(container(boxes), container(scores), 0.3, labels=container(labels))
-    assert_same(keep, reference.nms(boxes, scores, 0.3, labels))

@@ -6,9 +6,9 @@ from onnx import helper
 from onnx.backend.test.case.node import nonmaxsuppression as onnx_cases
 
 import geomops
-import reference
 from geomops._tools.scenes import clustered_boxes, odd_boxes, random_boxes, threshold_pairs, tied_scores
-from support import CONTAINERS, FAR, FLOAT_TYPES, LAYOUTS, A, assert_same, cast, each, edges
+from nms import reference
+from support import FAR, FLOAT_TYPES, LAYOUTS, A, assert_same, cast, each, edges
 
 pytestmark = pytest.mark.usefixtures("backend")
 ALL = 2**63 - 1
@@ -224,10 +224,3 @@ def test_views_that_repeat_elements(rng):
     check(np.broadcast_to(boxes[0], boxes.shape), np.broadcast_to(scores[0, 0], scores.shape), 50, 0.5)
     check(boxes, np.broadcast_to(np.float32(1), scores.shape), 50, 0.5)
     check(np.broadcast_to(boxes[0, 0], boxes.shape), scores, 50, 0.5)
-
-
-@each("container", CONTAINERS)
-def test_containers(rng, container):
-    boxes, scores = scene(rng, 2, 2, 30)
-    expected = reference.non_max_suppression(boxes, scores, 9, 0.5)
-    assert_same(geomops.non_max_suppression(container(boxes), container(scores), 9, 0.5), expected)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import geomops
-import reference
 from geomops._tools.scenes import cloud
-from support import CONTAINERS, FLOAT_TYPES, HALF_TYPES, LAYOUTS, assert_same, cast, each, edges
+from stack_ball_query import reference
+from support import FLOAT_TYPES, HALF_TYPES, LAYOUTS, assert_same, cast, each, edges
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -172,12 +172,6 @@ def test_views_that_repeat_elements(rng):
     counts = np.broadcast_to(100, 3), np.broadcast_to(10, 3)
     check(np.broadcast_to(xyz[0], xyz.shape), np.broadcast_to(centers[:, :1], centers.shape), *counts, 0.1, 8)
     check(np.broadcast_to(xyz[:, :1], xyz.shape), np.broadcast_to(centers[0], centers.shape), *counts, 2, 8)
-
-
-@each("container", CONTAINERS)
-def test_containers(rng, container):
-    inputs = scene(rng, [30, 20], [4, 5])
-    assert_same(geomops.stack_ball_query(*map(container, inputs), 0.4, 6), reference.stack_ball_query(*inputs, 0.4, 6))
 
 
 def test_a_list_of_counts_goes_with_int32_counts(rng):

@@ -1,37 +1,14 @@
-"""Real detector output and LiDAR scans. The default run takes a part of each file; --exhaustive takes everything."""
+"""NMS of real detector output. The default run takes a part of each file; --exhaustive takes everything."""
 
 import pytest
 
 import geomops
-import reference
+from nms import reference
 from support import assert_same
 
 pytestmark = pytest.mark.usefixtures("backend")
 exhaustive = pytest.mark.exhaustive
 DETECTORS = ["nms_nanodet_coco", "nms_ultraface"]
-SCANS = {
-    "points_kitti_000001": (0.8, 16),
-    "points_nuscenes_sweep": (0.8, 16),
-    "points_pcl_room_scan1": (0.2, 64),
-    "points_isprs_samp12": (2.0, 32),
-}
-
-
-@pytest.mark.parametrize("name", ["iou_mot15_tud_stadtmitte", "iou_mot15_pets09"])
-@pytest.mark.parametrize("rows", [200, pytest.param(None, marks=exhaustive)])
-@pytest.mark.parametrize(("mode", "eps"), [("iou", 0), ("iof", 1)])
-def test_iou_of_pedestrians(load_data, name, rows, mode, eps):
-    data = load_data(name)
-    arguments = data["det_boxes"][:rows], data.get("gt_boxes", data["det_boxes"]), mode, eps
-    assert_same(geomops.iou(*arguments), reference.iou(*arguments))
-
-
-@pytest.mark.parametrize("name", SCANS)
-@pytest.mark.parametrize("centers", [96, pytest.param(2048, marks=exhaustive)])
-def test_stack_ball_query_on_scans(load_data, rng, name, centers):
-    points = load_data(name)["xyz"]
-    arguments = points.T, rng.choice(points, centers, replace=False), [len(points)], [centers], *SCANS[name]
-    assert_same(geomops.stack_ball_query(*arguments), reference.stack_ball_query(*arguments))
 
 
 @pytest.mark.parametrize("name", DETECTORS)

@@ -1,36 +1,13 @@
-"""Where expected values come from: onnxruntime, and naive statements that share no code with the package."""
+"""Where expected selections come from: onnxruntime, and a naive loop that shares no code with the package."""
 
 import functools
 import os
 
 import numpy as np
 
+from iou.reference import iou
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-
-def iou(bboxes, gtboxes, mode="iou", eps=0.0, aligned=False):
-    eps = np.float32(eps)
-    with np.errstate(all="ignore"):
-        ax0, ay0, ax1, ay1 = bboxes.astype(np.float32).T[:, :, None]
-        gx0, gy0, gx1, gy1 = np.expand_dims(gtboxes.astype(np.float32).T, 2 if aligned else 1)
-        area = ((ax1 - ax0) + eps) * ((ay1 - ay0) + eps)
-        gt_area = ((gx1 - gx0) + eps) * ((gy1 - gy0) + eps)
-        w = np.maximum((np.minimum(ax1, gx1) + eps) - np.maximum(ax0, gx0), np.float32(0))
-        h = np.maximum((np.minimum(ay1, gy1) + eps) - np.maximum(ay0, gy0), np.float32(0))
-        return (w * h / (gt_area if mode == "iof" else (area + gt_area) - w * h)).astype(bboxes.dtype)
-
-
-def stack_ball_query(xyz, centers, point_counts, center_counts, radius, samples):
-    rows = []
-    xyz, centers = xyz.astype(np.float32, order="C"), centers.astype(np.float32)
-    with np.errstate(all="ignore"):
-        for point_count, center_count in zip(point_counts, center_counts):
-            for center in centers[:center_count]:
-                x2, y2, z2 = np.square(center[:, None] - xyz[:, :point_count])
-                hits = np.nonzero((x2 + y2) + z2 < np.square(np.float32(radius)))[0][:samples].tolist()
-                rows.append(hits + hits[:1] * (samples - len(hits)) if hits else [-1] + [0] * (samples - 1))
-            xyz, centers = xyz[:, point_count:], centers[center_count:]
-    return np.array(rows, np.int32).reshape(-1, samples)
 
 
 def non_max_suppression(boxes, scores, limit, iou_threshold, score_threshold=None, center_point_box=0):

@@ -1,0 +1,35 @@
+from functools import partial
+
+import numpy as np
+
+import geomops
+from geomops._tools.scenes import random_boxes
+from sampling import Sample
+
+
+def calls(rng, n):
+    boxes, others = random_boxes(rng, n), random_boxes(rng, n)
+    return {
+        "pairwise": Sample(partial(geomops.iou, boxes, others[: n // 2], "iof", 1.0)),
+        "aligned": Sample(partial(geomops.iou, boxes, others, aligned=True)),
+        "out": Sample(partial(geomops.iou, boxes, others, out=np.zeros((n, n), np.float32))),
+    }
+
+
+def drop_ins(rng, n):
+    boxes, others, batches = random_boxes(rng, n), random_boxes(rng, n), random_boxes(rng, 2 * n).reshape(2, n, 4)
+    return {
+        "box_iou": Sample(partial(geomops.torch.box_iou, boxes, others)),
+        "box_iou_in_batches": Sample(partial(geomops.torch.box_iou, batches, others)),
+        "box_iou_of_sizes": Sample(partial(geomops.torch.box_iou, batches, others, "xywh"), built_ins=True),
+        "bbox_overlaps": Sample(partial(geomops.torch.bbox_overlaps, boxes, others, "iof", aligned=True)),
+    }
+
+
+def threaded(rng):
+    boxes = random_boxes(rng, 2100)
+    many = np.tile(boxes, (250, 1))
+    return {
+        "pairwise": Sample(partial(geomops.iou, boxes, boxes)),
+        "aligned": Sample(partial(geomops.iou, many[1:], many[:-1], aligned=True)),
+    }

@@ -1,0 +1,39 @@
+"""IoU of float64 and large integers: the right answer on the host, and a warning where a device must round them."""
+
+import numpy as np
+
+import geomops
+from support import (
+    assert_same,
+    each,
+)
+from wide_input import ON_DEVICE, ON_HOST, SPOILED_PAIRS, city, ordinary_boxes, quietly_and_with_the_kernels, warning_at
+
+
+@ON_HOST
+@each("boxes", SPOILED_PAIRS)
+def test_on_the_host(backend, boxes):
+    overlap = geomops.iou(boxes, boxes)
+    assert overlap.dtype == np.float32
+    np.testing.assert_allclose(overlap, [[1, 1 / 3], [1 / 3, 1]], rtol=1e-6)
+    np.testing.assert_allclose(geomops.iou(boxes, boxes[::-1], "iof", aligned=True), [[0.5], [0.5]], rtol=1e-6)
+
+
+@ON_HOST
+def test_a_city_of_boxes(backend, rng):
+    boxes, overlaps = city(rng)
+    np.testing.assert_allclose(geomops.iou(boxes, boxes), overlaps, atol=1e-7)
+
+
+@ON_DEVICE
+@each("boxes", SPOILED_PAIRS)
+def test_on_a_device(backend, boxes):
+    with warning_at(__file__, "bboxes"):
+        geomops.iou(boxes, boxes)
+
+
+@quietly_and_with_the_kernels
+def test_ordinary_input_is_rounded(backend, rng):
+    boxes = ordinary_boxes(rng)
+    narrow = boxes.astype(np.float32)
+    assert_same(geomops.iou(boxes, boxes[6:]), geomops.iou(narrow, narrow[6:]))

@@ -1,0 +1,16 @@
+"""A naive statement of ball query that shares no code with the package."""
+
+import numpy as np
+
+
+def stack_ball_query(xyz, centers, point_counts, center_counts, radius, samples):
+    rows = []
+    xyz, centers = xyz.astype(np.float32, order="C"), centers.astype(np.float32)
+    with np.errstate(all="ignore"):
+        for point_count, center_count in zip(point_counts, center_counts):
+            for center in centers[:center_count]:
+                x2, y2, z2 = np.square(center[:, None] - xyz[:, :point_count])
+                hits = np.nonzero((x2 + y2) + z2 < np.square(np.float32(radius)))[0][:samples].tolist()
+                rows.append(hits + hits[:1] * (samples - len(hits)) if hits else [-1] + [0] * (samples - 1))
+            xyz, centers = xyz[:, point_count:], centers[center_count:]
+    return np.array(rows, np.int32).reshape(-1, samples)
