@@ -33,12 +33,13 @@ constexpr Vector kGatherMask{2, 14, false};   // [doc], [ge]; per 256 B
 constexpr double kGatherMaskStep = 14;        // [kpp]; per repeat step, or in the slower reading per 256 B
 constexpr double kShortestVector = 3;         // [kpp]
 
-constexpr double kIssue = 4;          // [add]; scalar time to issue a vector call or a copy
-constexpr double kIssueSync = 1;      // [add]; the same for a flag or a barrier
-constexpr double kFlag = 20;          // [guess]; from a flag's pipe draining to the waiting pipe starting
-constexpr double kScalarAccess = 10;  // [add]; on chip, or a hit in the data cache
-constexpr double kCacheMiss = 215;    // [guess]; as long as the shortest load
-constexpr double kBitCount = 1;       // [doc]
+constexpr double kIssue = 4;            // [add]; scalar time to issue a vector call or a copy
+constexpr double kIssueSync = 1;        // [add]; the same for a flag or a barrier
+constexpr double kFlag = 20;            // [guess]; from a flag's pipe draining to the waiting pipe starting
+constexpr double kScalarAccess = 10;    // [add]; on chip, or a hit in the data cache
+constexpr double kCacheMiss = 215;      // [guess]; as long as the shortest load
+constexpr double kHostInstruction = 1;  // [guess]; of kernel code, in the slow scalar reading alone
+constexpr double kBitCount = 1;         // [doc]
 
 // A copy holds its pipe for bytes / steadyRate, and is complete no sooner than latency + bytes / burstRate after it
 // starts. So the next copy starts before a short one is complete.

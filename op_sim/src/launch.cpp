@@ -18,6 +18,7 @@ void RunBlock(Core& core, uint32_t index, const std::function<void()>& kernel, b
   core.hazards.Reset();
   core.block.recording = Recording(profiled);
   kernel();
+  core.block.recording.End();
   core.CheckNoFlagIsSet();
 }
 

@@ -8,6 +8,9 @@
 
 namespace op_sim {
 
+// How many host instructions kernel code has executed on this thread since the last call.
+uint64_t TakeInstructionCount();
+
 // A copy to or from global memory.
 struct Transfer {
   GlobalRows rows;
@@ -26,7 +29,7 @@ struct Transfer {
 };
 
 struct Step {
-  enum Kind : uint8_t { kScalar, kVector, kTransfer, kSetFlag, kWaitFlag, kOrder, kBarrierAll };
+  enum Kind : uint8_t { kScalar, kVector, kTransfer, kSetFlag, kWaitFlag, kOrder, kBarrierAll, kEnd };
 
   Kind kind;
   Event event{};
@@ -34,6 +37,7 @@ struct Step {
   float cycles = 0;
   float slowCycles = 0;  // under the slower reading of GatherMask
   float latency = 0;
+  float instructions = 0;  // of the host, that kernel code executed since the step before
 };
 
 class Recording {
@@ -42,7 +46,7 @@ class Recording {
 
   // One that is off ignores every call.
   Recording() = default;
-  explicit Recording(bool on) : on_(on) {}
+  explicit Recording(bool on) : on_(on) { TakeInstructionCount(); }
 
   bool IsOn() const { return on_; }
 
@@ -72,6 +76,7 @@ class Recording {
   // Later work on `event.to` waits for all that was issued to `event.from`.
   void Order(Event event) { Add({Step::kOrder, event}); }
   void BarrierAll() { Add({Step::kBarrierAll}); }
+  void End() { Add({Step::kEnd}); }
 
   const std::vector<Step>& Steps() const { return steps_; }
   // One for each kTransfer step.
@@ -80,10 +85,15 @@ class Recording {
   // One for each of the first kMostCalls steps that are not synchronisation.
   const std::vector<Call>& Calls() const { return calls_; }
   double ConflictCycles() const { return conflictCycles_; }
+  // Whether the kernel was built to count its instructions.
+  bool IsCounted() const { return counted_; }
 
  private:
   void Add(const Step& step) {
-    if (on_) steps_.push_back(step);
+    if (!on_) return;
+    Step& added = steps_.emplace_back(step);
+    added.instructions = static_cast<float>(TakeInstructionCount());
+    counted_ |= added.instructions > 0;
   }
 
   void Add(const Call& call, const Step& step) {
@@ -92,6 +102,7 @@ class Recording {
   }
 
   bool on_ = false;
+  bool counted_ = false;
   std::vector<Step> steps_;
   std::vector<Transfer> transfers_;
   std::vector<Call> calls_;

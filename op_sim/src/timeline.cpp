@@ -77,6 +77,8 @@ class Timeline {
  public:
   explicit Timeline(uint32_t busyCores) : busyCores_(busyCores) { free_.fill(cost::kKernelStart); }
 
+  void Compute(double cycles) { Issue(Pipe::kS, cycles); }
+
   void Scalar(double cycles) {
     Occupy(Pipe::kS, free_[Pipe::kS], free_[Pipe::kS] + cycles);
     free_[Pipe::kS] += cycles;
@@ -187,6 +189,7 @@ Timing Replay(const Recording& block, uint32_t busyCores, Reading reading) {
   Timeline timeline(busyCores);
   auto transfer = block.Transfers().begin();
   for (const Step& step : block.Steps()) {
+    if (reading == Reading::kSlowScalar) timeline.Compute(step.instructions * cost::kHostInstruction);
     switch (step.kind) {
       case Step::kScalar:
         timeline.Scalar(step.cycles);
@@ -208,6 +211,8 @@ Timing Replay(const Recording& block, uint32_t busyCores, Reading reading) {
         break;
       case Step::kBarrierAll:
         timeline.BarrierAll();
+        break;
+      case Step::kEnd:
         break;
     }
   }

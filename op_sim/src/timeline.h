@@ -25,7 +25,7 @@ class PerEvent {
 // The cycles that the repeats of a call would take at one cycle each, but for bank conflicts.
 double BankCycles(const Footprint& dst, std::initializer_list<Footprint> sources);
 
-enum class Reading : uint8_t { kPlain, kSlowGather };
+enum class Reading : uint8_t { kPlain, kSlowGather, kSlowScalar };
 
 struct Interval {
   Pipe pipe;

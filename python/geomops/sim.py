@@ -38,6 +38,8 @@ class Launch:
     hbm_microseconds: float
     """The time, at full bandwidth, of the traffic that passes the L2 cache and reaches HBM."""
     _slices: list[tuple[str, str, str, int, float, float]] = field(repr=False)
+    slow_scalar_microseconds: float | None = None
+    """`microseconds`, with a cycle for each host instruction of the kernel's own code. None if it was not counted."""
 
     @property
     def bottleneck(self) -> str:
@@ -72,6 +74,12 @@ class Profile:
             raise RuntimeError(self._no_estimate)
         return self.launches
 
+    @property
+    def slow_scalar_microseconds(self) -> float | None:
+        """The same, with a cycle for each host instruction of kernel code. None if some kernel was not counted."""
+        times = [launch.slow_scalar_microseconds for launch in self._estimated()]
+        return None if None in times else sum(filter(None, times))
+
     def __str__(self) -> str:
         if self._no_estimate:
             return self._no_estimate
@@ -79,18 +87,22 @@ class Profile:
             return 'No kernel ran on the simulator. Pass backend="sim", and read the profile after its block ends.'
         width = max(len(launch.kernel) for launch in self.launches)
         shares = "".join(f"{name:>7}" for name in (*_PIPES, "HBM", "banks", "even"))
+        total = self.slow_scalar_microseconds
+        scalar = "scalar code was not counted" if total is None else f"{total:.1f} us if scalar code is slow"
         lines = [
             f"Estimated for {self.launches[0].chip}: {self.microseconds:.1f} us"
-            f" ({self.slow_gather_microseconds:.1f} us if GatherMask is slow)",
-            f"{'kernel':<{width}} {'us':>9} {'cores':>6}{shares}  bottleneck",
+            f" ({self.slow_gather_microseconds:.1f} us if GatherMask is slow; {scalar})",
+            f"{'kernel':<{width}} {'us':>9} {'slow S':>9} {'cores':>6}{shares}  bottleneck",
         ]
         for launch in self.launches:
             cores = launch.core_microseconds
             times = [launch.pipe_microseconds[pipe] for pipe in _PIPES]
             times += [launch.hbm_microseconds, launch.conflict_microseconds, sum(cores) / len(cores)]
             shares = "".join(f"{time / max(cores):>7.0%}" for time in times)
+            slow = "-" if launch.slow_scalar_microseconds is None else f"{launch.slow_scalar_microseconds:.1f}"
             lines.append(
-                f"{launch.kernel:<{width}} {launch.microseconds:>9.1f} {len(cores):>6}{shares}  {launch.bottleneck}"
+                f"{launch.kernel:<{width}} {launch.microseconds:>9.1f} {slow:>9} {len(cores):>6}{shares}"
+                f"  {launch.bottleneck}"
             )
         return "\n".join(lines)
 
@@ -115,10 +127,11 @@ class Profile:
                 )
 
         def add(group: int, track: int, name: str, begin: float, end: float, **args: str) -> None:
-            # Whole nanoseconds, Perfetto's unit, so that rounding never makes neighbours overlap.
+            # Perfetto drops a slice that overlaps its neighbour, and may read a start as a nanosecond earlier.
             first, last = round(begin, 3), round(end, 3)
+            duration = max(round(last - first - 0.001, 3), 0.0)
             place = {"pid": group, "tid": 1000 * group + track}
-            events.append({"ph": "X", "name": name, **place, "ts": first, "dur": round(last - first, 3), "args": args})
+            events.append({"ph": "X", "name": name, **place, "ts": first, "dur": duration, "args": args})
 
         now = 0.0
         for launch in self._estimated():

@@ -55,13 +55,14 @@ def test_sim_estimates(tmp_path):
     text, tables = run_bench(tmp_path, "--backend", "sim", "--only", "IoU 1000 x 1000")
     (row,) = tables["sim"]
     assert row["bound us"] < row["estimate us"] <= row["with slow GatherMask"]
+    assert row["estimate us"] < row["with slow scalar code"]
     assert row["equals cpu"] == "yes"
     assert "Estimates" in text
 
 
-def test_bound_of_iou_is_the_time_to_write_it():
+def test_bound_of_iou_is_the_time_to_write_half_of_it_back():
     workload = next(workloads("IoU 4096", None))
-    assert sim.bound_microseconds(workload, np.empty((4096, 4096), np.float32)) == pytest.approx(47, abs=0.5)
+    assert sim.bound_microseconds(workload, np.empty((4096, 4096), np.float32)) == pytest.approx(47 / 2, abs=0.5)
 
 
 def test_device_events_over_the_shim(small):

@@ -5,15 +5,16 @@ Those named `check` set none. `pytest -s` prints the tables of docs/simulator.md
 """
 
 import ctypes
+import dataclasses
 import json
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
+from itertools import product
 
 import numpy as np
 import pytest
 
 import geomops
-from geomops.sim import Launch
+from geomops.sim import Launch, Profile
 
 MEGAHERTZ = 1850
 HBM_BYTES_PER_MICROSECOND = 16.4 * 48 * MEGAHERTZ
@@ -225,12 +226,32 @@ def test_both_readings_of_gather_mask(launches):
     assert (launch.slow_gather_microseconds - launch.microseconds) * MEGAHERTZ == pytest.approx(64 * 14 - (14 + 64 * 2))
 
 
+def test_scalar_code_counts_in_its_own_reading_alone(launches):
+    def run(steps, elements):
+        (launch,) = launches("RunHashThenFill", steps, elements)
+        return launch.microseconds, (launch.slow_scalar_microseconds - launch.microseconds) * MEGAHERTZ
+
+    (plain, few), (same, many), (_, wide) = run(1000, 64), run(11000, 64), run(1000, 32768)
+    assert plain == same
+    # How many instructions a step takes is up to the host compiler.
+    assert 4 <= (many - few) / 10000 <= 40
+    assert wide == pytest.approx(few)
+
+
+def test_profile_says_when_a_kernel_was_not_counted(launches):
+    (counted,) = launches("RunHashThenFill", 1000, 64)
+    assert f"{counted.slow_scalar_microseconds:.1f} us if scalar code is slow" in str(Profile([counted]))
+    mixed = Profile([counted, dataclasses.replace(counted, slow_scalar_microseconds=None)])
+    assert mixed.slow_scalar_microseconds is None
+    assert "scalar code was not counted" in str(mixed)
+
+
 def test_more_blocks_than_cores_run_in_waves(launches):
     one, full, over = (max(launches("RunLongGatherMask", blocks)[0].core_microseconds) for blocks in (1, 48, 49))
     assert (full, over) == pytest.approx((one, 2 * one))
 
 
-def test_profile_prints_and_saves_a_trace(tmp_path):
+def test_profiles_nest_and_print():
     boxes = np.tile(np.float32([0, 0, 2, 2]), (300, 1))
     with geomops.sim.profile() as outer:
         geomops.iou(boxes, boxes, backend="sim")
@@ -242,13 +263,33 @@ def test_profile_prints_and_saves_a_trace(tmp_path):
     for text in (f"{outer.microseconds:.1f} us", "Estimated", "IouPairwise", "MTE3", inner.launches[0].bottleneck):
         assert text in str(outer)
 
-    outer.save_trace(tmp_path / "trace.json")
-    events = [event for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"] if event["ph"] == "X"]
-    assert any(event["name"] == "Div" and "op_kernel" in event["args"]["source"] for event in events)
-    assert max(event["ts"] + event["dur"] for event in events) == pytest.approx(outer.microseconds, abs=0.002)
-    # Perfetto drops slices that overlap on a track.
-    for _, track in groupby(sorted(events, key=lambda event: (event["tid"], event["ts"])), lambda event: event["tid"]):
-        times = [time for event in track for time in (event["ts"], round(event["ts"] + event["dur"], 3))]
+
+COMPLETE_EVENT = {"ph": str, "name": str, "pid": int, "tid": int, "ts": float, "dur": float, "args": dict}
+
+
+def test_trace_follows_the_trace_event_format(tmp_path):
+    points = np.random.default_rng(0).random((3, 4096), np.float32)
+    with geomops.sim.profile() as profile:
+        for _ in range(2):
+            geomops.stack_ball_query(points, points.T[:300], [4096], [300], 0.1, 16, backend="sim")
+    profile.save_trace(tmp_path / "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    slices = [event for event in events if event["ph"] == "X"]
+    names = {(event["name"], event["pid"], event.get("tid")): event["args"] for event in events if event["ph"] == "M"}
+    assert len(slices) + len(names) == len(events)
+    assert any(event["name"] == "GatherMask" and "op_kernel" in event["args"]["source"] for event in slices)
+    assert max(event["ts"] + event["dur"] for event in slices) == pytest.approx(profile.microseconds, abs=0.002)
+
+    tracks = {}
+    for event in slices:
+        assert {key: type(value) for key, value in event.items()} == COMPLETE_EVENT
+        assert names["process_name", event["pid"], None]["name"]
+        assert names["thread_name", event["pid"], event["tid"]]["name"]
+        tracks.setdefault(event["tid"], []).append(event)
+    # Perfetto's importer converts microseconds to whole nanoseconds, and drops slices that then overlap on a track.
+    for convert, track in product((int, round), tracks.values()):
+        spans = [(convert(event["ts"] * 1000), convert(event["dur"] * 1000)) for event in track]
+        times = [time for begin, length in spans for time in (begin, begin + length)]
         assert times == sorted(times)
 
 

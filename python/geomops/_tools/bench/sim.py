@@ -15,12 +15,15 @@ from geomops._tools.compare import first_difference
 
 # Ascend910B2: 48 vector cores at 1800 MHz, each with 16.4 bytes of HBM traffic a cycle.
 BYTES_PER_MICROSECOND = 48 * 1800 * 16.4
+# While L2 has room, the model charges HBM this share of what is stored.
+WRITE_BACK_SHARE = 0.5
 
 
 def bound_microseconds(workload: Workload, result: Any) -> float:
-    """The time to move the inputs and the result once."""
+    """The time that HBM needs for loading the inputs and storing the result once."""
     inputs = [value for value in vars(workload).values() if isinstance(value, np.ndarray)]
-    return sum(array.nbytes for array in (*inputs, *arrays_of(result))) / BYTES_PER_MICROSECOND
+    stored = sum(array.nbytes for array in arrays_of(result))
+    return (sum(array.nbytes for array in inputs) + WRITE_BACK_SHARE * stored) / BYTES_PER_MICROSECOND
 
 
 def estimates(workloads: Iterable[Workload]) -> Iterator[Row]:
@@ -34,6 +37,7 @@ def estimates(workloads: Iterable[Workload]) -> Iterator[Row]:
             "workload": workload.name,
             "estimate us": profile.microseconds,
             "with slow GatherMask": profile.slow_gather_microseconds,
+            "with slow scalar code": profile.slow_scalar_microseconds,
             "bound us": bound_microseconds(workload, result),
             "launches": len(profile.launches),
             "simulator s": seconds,
