@@ -5,7 +5,7 @@ import subprocess
 
 EXAMPLE_OUTPUT = "0.5000 1.0000 0.1429\n0.0000 0.0000 0.1429\n"  # 100/200, 100/100 and 25/175
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-OPERATORS = ["Iou", "StackBallQuery", "NonMaxSuppression", "GeomNonMaxSuppression", "GeomNms"]
+OPERATORS = ["Iou", "StackBallQuery", "GeomStackBallQuery", "NonMaxSuppression", "GeomNonMaxSuppression", "GeomNms"]
 ENTRIES = {f"aclnn{name}{phase}" for name in OPERATORS for phase in ("GetWorkspaceSize", "")} | {
     "geomopsLastError",
     "geomopsDestroyExecutor",

@@ -19,6 +19,20 @@ struct Ball {
 
 inline Floats SquaredDistance(Floats dx, Floats dy, Floats dz) { return (dx * dx + dy * dy) + dz * dz; }
 
+// The squared radii that all balls share.
+struct Shell {
+  // Bit i tells whether pair i of `count` is a hit. distances(i) gives the squared distances from pair i on.
+  template <class Distances>
+  [[nodiscard]] uint64_t Hits(int64_t count, const Distances& distances) const {
+    const uint64_t inside = MaskOf(count, [&](int64_t i) { return distances(i) < outer; });
+    if (inner == 0 || inside == 0) return inside;
+    return inside & MaskOf(count, [&](int64_t i) { return (distances(i) >= inner) | (distances(i) == 0.0F); });
+  }
+
+  float inner;
+  float outer;
+};
+
 class BallTable {
  public:
   struct Bucket {
@@ -28,9 +42,9 @@ class BallTable {
 
   static constexpr int64_t kMaxBalls = int64_t{1} << 28;  // entries are numbered in 32 bits
 
-  BallTable(Arena& arena, int64_t capacity, float radiusSquared)
-      : radiusSquared_(radiusSquared),
-        cubesPerUnit_(0.499 / std::sqrt(static_cast<double>(radiusSquared))),
+  BallTable(Arena& arena, int64_t capacity, Shell shell)
+      : shell_(shell),
+        cubesPerUnit_(0.499 / std::sqrt(static_cast<double>(shell.outer))),
         buckets_(arena.Take<Bucket>(int64_t{1} << BucketBits(capacity))),
         x_(arena.Take<float>(kCubes * capacity + kLanes)),
         y_(arena.Take<float>(kCubes * capacity + kLanes)),
@@ -70,9 +84,9 @@ class BallTable {
     for (int64_t left = bucket.size; left > 0; left -= kMaskBits) {
       const int64_t count = std::min(left, kMaskBits);
       const int64_t first = bucket.first + left - count;
-      uint64_t inside = MaskOf(count, [&](int64_t i) {
+      uint64_t inside = shell_.Hits(count, [&](int64_t i) {
         const int64_t entry = first + i;
-        return SquaredDistance(Load(x_ + entry) - x, Load(y_ + entry) - y, Load(z_ + entry) - z) < radiusSquared_;
+        return SquaredDistance(Load(x_ + entry) - x, Load(y_ + entry) - y, Load(z_ + entry) - z);
       });
       uint64_t dropped = 0;  // in reverse
       while (inside != 0) {
@@ -126,7 +140,7 @@ class BallTable {
     ball_[entry] = ball;
   }
 
-  float radiusSquared_;
+  Shell shell_;
   double cubesPerUnit_;
   int shift_ = 0;
   Bucket* buckets_;

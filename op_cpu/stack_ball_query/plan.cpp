@@ -35,7 +35,7 @@ class Search {
       : problem_(problem),
         samples_(static_cast<int32_t>(problem.indices.shape[1])),
         balls_(arena.Take<Ball>(capacity)),
-        table_(arena, capacity, problem.radiusSquared) {}
+        table_(arena, capacity, {problem.hollowSquared, problem.radiusSquared}) {}
 
   void Run(const Task& task, bool mayIndex) {
     task_ = task;
@@ -79,14 +79,14 @@ class Search {
   int64_t ScanBlock(int64_t count) {
     int64_t hits = 0;
     const int64_t step = problem_.indices.stride[1];
-    const Floats radiusSquared = problem_.radiusSquared;
+    const Shell shell{problem_.hollowSquared, problem_.radiusSquared};
     for (int32_t b = 0; b < open_; ++b) {
       Ball ball = balls_[b];
       for (int64_t first = 0; first < count && ball.found < samples_; first += kMaskBits) {
-        uint64_t inside = MaskOf(std::min(kMaskBits, count - first), [&](int64_t i) {
+        uint64_t inside = shell.Hits(std::min(kMaskBits, count - first), [&](int64_t i) {
           const auto& [x, y, z] = block_.at;
           const int64_t p = first + i;
-          return SquaredDistance(ball.x - Load(&x[p]), ball.y - Load(&y[p]), ball.z - Load(&z[p])) < radiusSquared;
+          return SquaredDistance(ball.x - Load(&x[p]), ball.y - Load(&y[p]), ball.z - Load(&z[p]));
         });
         while (inside != 0 && ball.found < samples_) {
           ball.row[ball.found++ * step] = static_cast<int32_t>(next_ + first + TakeLowestBit(inside));

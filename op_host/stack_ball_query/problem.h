@@ -13,6 +13,7 @@ struct BallQueryProblem {
   View<1> pointCounts;   // (B)
   View<1> centerCounts;  // (B)
   View<2> indices;       // (M, K), int32
+  float hollowSquared;   // of the inner radius; 0 for a solid ball
   float radiusSquared;
 };
 

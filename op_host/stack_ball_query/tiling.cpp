@@ -25,6 +25,7 @@ BallQueryTiling Tile(const BallQueryProblem& problem, const Chip& chip) {
   tiling.samples = static_cast<uint32_t>(samples);
   tiling.groupCenters = static_cast<uint32_t>(groupCenters);
   tiling.cores = static_cast<uint32_t>(std::min<int64_t>(CeilDiv(centers, groupCenters), chip.vectorCores));
+  tiling.hollowSquared = problem.hollowSquared;
   tiling.radiusSquared = problem.radiusSquared;
   return tiling;
 }

@@ -121,6 +121,7 @@ class BallSearch {
       Adds(deltas[axis], points_[axis][first], -centers_[axis].GetValue(slot), static_cast<int32_t>(count));
     }
     CompareWithRadius(insideBits_, CMPMODE::LT, count);
+    if (tiling_.hollowSquared > 0) DropHollow(count);
     PipeBarrier<PIPE_V>();
     const uint32_t hits = Compact(Hits(), ramp_[first], insideBits_, count);
     PipeBarrier<PIPE_V>();
@@ -130,6 +131,20 @@ class BallSearch {
   GEOMOPS_DEVICE LocalTensor<int32_t> Hits() const { return dx_.ReinterpretCast<int32_t>(); }
 
  private:
+  // Clears the bits of the points in the hollow, but not of those on the centre itself.
+  GEOMOPS_DEVICE void DropHollow(uint32_t count) {
+    const LocalTensor<uint16_t> inside = insideBits_.ReinterpretCast<uint16_t>();
+    const LocalTensor<uint16_t> beyond = dx_.ReinterpretCast<uint16_t>();
+    const LocalTensor<uint16_t> onCenter = dz_.ReinterpretCast<uint16_t>();
+    const auto words = static_cast<int32_t>(count / 16);
+    CompareScalar(beyond.ReinterpretCast<uint8_t>(), dy_, tiling_.hollowSquared, CMPMODE::GE, count);
+    CompareScalar(onCenter.ReinterpretCast<uint8_t>(), dy_, 0.0F, CMPMODE::EQ, count);
+    PipeBarrier<PIPE_V>();
+    Or(beyond, beyond, onCenter, words);
+    PipeBarrier<PIPE_V>();
+    And(inside, inside, beyond, words);
+  }
+
   // Compares (dx * dx + dy * dy) + dz * dz with the squared radius, for the deltas that the vector pipe is making.
   GEOMOPS_DEVICE void CompareWithRadius(const LocalTensor<uint8_t>& bits, CMPMODE mode, uint32_t deltas) {
     const auto count = static_cast<int32_t>(deltas);

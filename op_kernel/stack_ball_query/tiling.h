@@ -23,6 +23,7 @@ struct BallQueryTiling {
   uint32_t samples;
   uint32_t groupCenters;
   uint32_t cores;
+  float hollowSquared;
   float radiusSquared;
 };
 

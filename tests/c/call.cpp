@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "aclnnop/aclnn_geom_nms.h"
+#include "aclnnop/aclnn_geom_stack_ball_query.h"
 #include "aclnnop/aclnn_non_max_suppression.h"
 #include "aclnnop/aclnn_stack_ball_query.h"
 #include "aclnnop/level2/aclnn_iou.h"
@@ -48,7 +49,8 @@ Call SampleCall(Entry entry) {
 std::string Describe(const Call& call) {
   std::ostringstream text;
   text << "  mode " << call.mode << ", eps " << call.eps << ", aligned " << call.aligned << ", radius " << call.radius
-       << ", limit " << call.limit << ", IoU threshold " << call.iouThreshold << ", score threshold "
+       << ", inner radius " << call.minRadius.value_or(0) << ", limit " << call.limit << ", IoU threshold "
+       << call.iouThreshold << ", score threshold "
        << (call.scoreThreshold ? std::to_string(*call.scoreThreshold) : "none") << ", centerPointBox "
        << call.centerPointBox << ", padded " << call.padded;
   for (const auto& [name, tensor] : call.tensors) {
@@ -134,6 +136,11 @@ int Launch::Prepare() {
                                       call_.nullArgument == "mode" ? nullptr : call_.mode.c_str(), call_.eps,
                                       call_.aligned, Descriptor("overlap"), size, result);
     case Entry::kBallQuery:
+      if (call_.minRadius) {
+        return aclnnGeomStackBallQueryGetWorkspaceSize(
+            Descriptor("xyz"), Descriptor("centerXyz"), Descriptor("xyzBatchCnt"), Descriptor("centerXyzBatchCnt"),
+            *call_.minRadius, call_.radius, call_.sampleNum, Descriptor("out"), size, result);
+      }
       return aclnnStackBallQueryGetWorkspaceSize(Descriptor("xyz"), Descriptor("centerXyz"), Descriptor("xyzBatchCnt"),
                                                  Descriptor("centerXyzBatchCnt"), call_.radius, call_.sampleNum,
                                                  Descriptor("out"), size, result);
@@ -159,7 +166,8 @@ int Launch::Execute() {
 int Launch::Execute(void* workspace, uint64_t bytes) {
   constexpr std::array kPhase2 = {aclnnIou, aclnnStackBallQuery, aclnnNonMaxSuppression, aclnnGeomNonMaxSuppression,
                                   aclnnGeomNms};
-  return kPhase2[static_cast<size_t>(call_.entry)](workspace, bytes, std::exchange(executor, nullptr), stream);
+  const auto phase2 = call_.minRadius ? aclnnGeomStackBallQuery : kPhase2[static_cast<size_t>(call_.entry)];
+  return phase2(workspace, bytes, std::exchange(executor, nullptr), stream);
 }
 
 Tensors Launch::Download() const {

@@ -30,6 +30,7 @@ struct Call {
   std::string mode = "iou";
   float eps = 0;
   bool aligned = false;
+  std::optional<double> minRadius;  // chooses our entry over CANN's
   double radius = 1;
   int64_t sampleNum = 1;
   int64_t limit = 0;

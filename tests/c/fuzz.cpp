@@ -127,6 +127,7 @@ void DrawBallQuery(Dice& dice, Call& call) {
   const int64_t batches = dice.OneIn(8) ? dice.Extent(600) : dice.Pick({1, 1, 2, 3});
   call.sampleNum = 1 + dice.Extent(kMostPairs / (m + 4));
   call.radius = dice.OneIn(10) ? dice.Pick<double>({1e-30, 1e30, 1e300, INFINITY}) : dice.Pick({0.1, 0.5, 1.0, 2.0});
+  if (dice.OneIn(3)) call.minRadius = std::min(call.radius, 1e20) * dice.Pick({0.0, 0.25, 0.5, 0.99});
   const aclDataType type = dice.FloatType();
   const aclDataType countType = dice.IntegerType();
   call["xyz"] = dice.Floats(type, {3, n}, 4);

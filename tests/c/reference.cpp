@@ -55,6 +55,7 @@ void BallQuery(Call& call) {
   const Dims pointStarts = Boundaries(call["xyzBatchCnt"], xyz.shape[1]);
   const Dims centerStarts = Boundaries(call["centerXyzBatchCnt"], centers.shape[0]);
   const auto radius = static_cast<float>(call.radius);
+  const auto hollow = static_cast<float>(call.minRadius.value_or(0));
   for (int64_t center = 0; center < centers.shape[0]; ++center) {
     const auto square = [&](int64_t point, int64_t axis) {
       const float difference = centers.Float(3 * center + axis) - xyz.Float(axis * xyz.shape[1] + point);
@@ -65,6 +66,7 @@ void BallQuery(Call& call) {
       if (center < centerStarts[batch] || center >= centerStarts[batch + 1]) continue;
       for (int64_t point = pointStarts[batch]; point < pointStarts[batch + 1]; ++point) {
         const float distance = (square(point, 0) + square(point, 1)) + square(point, 2);
+        if (distance > 0 && distance < hollow * hollow) continue;
         if (distance < radius * radius) hits.push_back(point - pointStarts[batch]);
       }
     }

@@ -137,6 +137,9 @@ TEST(BadIouArguments) {
 TEST(BadBallQueryArguments) {
   const Entry ball = Entry::kBallQuery;
   for (const float radius : {0.0F, -1.0F, NAN}) CheckRefused(With(ball, &Call::radius, radius), "maxRadius must be");
+  for (const double hollow : {-0.5F, 1.0F, NAN}) {
+    CheckRefused(With(ball, &Call::minRadius, hollow), "minRadius must be in [0, 1), got");
+  }
   for (const int64_t k : {0LL, -1LL, 1LL << 31}) CheckRefused(With(ball, &Call::sampleNum, k), "sampleNum must be");
   CheckRefused(With(ball, &Call::sampleNum, 3), "out must have shape (2, 3), got (2, 2)");
   CheckRefused(With(ball, {{"xyz", {ACL_FLOAT, {4, 3}}}}), "xyz must have shape (3, N), got (4, 3)");

@@ -16,7 +16,7 @@ def two_clouds(rng, size):
 def calls(rng, n):
     (points, counts), (centers, center_counts) = two_clouds(rng, n), two_clouds(rng, n // 2)
     call = partial(geomops.stack_ball_query, points.T.copy(), centers, counts, center_counts, 0.3, 5)
-    return {"two_clouds": Sample(call)}
+    return {"two_clouds": Sample(call), "hollow": Sample(partial(call, min_radius=0.15))}
 
 
 def drop_ins(rng, n):

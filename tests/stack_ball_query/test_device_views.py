@@ -27,6 +27,6 @@ def test_stack_ball_query(backend, rng, layout, counts):
     given, meant = counts[:2], counts[2:]
     xyz, centers, indices = cloud(rng, 300).T, cloud(rng, 30), blank(layout, (30, 9), np.int32)
     inputs = xyz.copy(), centers, *map(np.int32, given)
-    launch(backend, stack_ball_query.ENTRY, [*map(layout, inputs)], (0.2, 9), [indices])
+    launch(backend, stack_ball_query.ENTRY, [*map(layout, inputs)], (0, 0.2, 9), [indices])
     assert_same(indices, reference.stack_ball_query(xyz, centers, *meant, 0.2, 9))
     assert_nothing_else_was_written(indices)

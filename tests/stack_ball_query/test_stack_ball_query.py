@@ -11,8 +11,8 @@ from support import FLOAT_TYPES, HALF_TYPES, LAYOUTS, assert_same, cast, each, e
 pytestmark = pytest.mark.usefixtures("backend")
 
 
-def check(*arguments):
-    assert_same(geomops.stack_ball_query(*arguments), reference.stack_ball_query(*arguments))
+def check(*arguments, **options):
+    assert_same(geomops.stack_ball_query(*arguments, **options), reference.stack_ball_query(*arguments, **options))
 
 
 def scene(rng, point_counts, center_counts, dtype=np.float32):
@@ -20,11 +20,11 @@ def scene(rng, point_counts, center_counts, dtype=np.float32):
     return points.T.copy(), centers, np.int64(point_counts), np.int64(center_counts)
 
 
-def query_on_a_line(xs, point_counts, center_counts, samples):
+def query_on_a_line(xs, point_counts, center_counts, samples, **options):
     """Points (x, 0, 0) against unit balls at the origin."""
     xyz = np.outer([1, 0, 0], xs)
     centers = np.zeros((sum(center_counts), 3))
-    return geomops.stack_ball_query(xyz, centers, point_counts, center_counts, 1, samples).tolist()
+    return geomops.stack_ball_query(xyz, centers, point_counts, center_counts, 1, samples, **options).tolist()
 
 
 @each(
@@ -43,6 +43,17 @@ def query_on_a_line(xs, point_counts, center_counts, samples):
 def test_known_answers(case):
     *arguments, expected = case
     assert query_on_a_line(*arguments) == expected
+
+
+def test_a_hollow_ball_takes_its_centre_and_its_inner_sphere():
+    assert query_on_a_line([0.2, 0.7, 0], [3], [1], 3, min_radius=0.5) == [[1, 2, 1]]
+    assert query_on_a_line([0.5 - 2**-25, -0.5, 1e-10, 1, np.nan], [5], [1], 2, min_radius=0.5) == [[1, 1]]
+
+
+@pytest.mark.parametrize("min_radius", [1e-30, 0.03, 0.099])
+def test_hollow_balls(rng, min_radius):
+    xyz, _, *counts = scene(rng, [4500, 500], [225, 25])
+    check(xyz, xyz.T[::20], *counts, 0.1, 8, min_radius=min_radius)
 
 
 @pytest.mark.parametrize("count_type", [np.int32, np.int64])
@@ -129,6 +140,7 @@ def test_points_within_ulps_of_the_sphere(rng, radius):
     center = np.float32([[0.3, -0.2, 0.1]]) * np.float32(radius)
     xyz = (center.T + radius * directions / np.linalg.norm(directions, axis=0)).astype(np.float32)
     check(xyz, center, [2000], [1], radius, 2000)
+    check(xyz, center, [2000], [1], 9, 2000, min_radius=radius)
 
 
 @pytest.mark.parametrize("dtype", FLOAT_TYPES)

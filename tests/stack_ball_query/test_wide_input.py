@@ -12,6 +12,7 @@ BALL = [[0, 0, 0], [NORTH + 5, NORTH + 0.9, NORTH - 1.1], [0, 0, 0]], [[0, NORTH
 def test_on_the_host(backend):
     assert geomops.stack_ball_query(*BALL).tolist() == [[1, 1]]
     assert geomops.stack_ball_query([[2**30 + 9, 2**30], [0, 0], [0, 0]], [[2**30, 0, 0]], [2], [1], 1, 1) == [[1]]
+    assert geomops.stack_ball_query(*BALL[:4], 900, 2, min_radius=1).tolist() == [[0, 2]]
 
 
 @ON_DEVICE

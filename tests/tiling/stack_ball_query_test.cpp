@@ -12,6 +12,7 @@ BallQueryProblem Query(int64_t points, int64_t centers, int64_t samples) {
           counts,
           counts,
           {nullptr, ElementType::kInt32, {centers, samples}, {samples, 1}},
+          0,
           1};
 }
 

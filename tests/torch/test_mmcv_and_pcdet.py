@@ -44,6 +44,12 @@ def test_ball_query_has_two_rules_for_an_empty_ball():
     assert_close(stacked, counts(*(hits or [-1, 0, 0] for hits in balls)))
 
 
+@pytest.mark.parametrize("min_radius", [0.5, -0.5])
+def test_dense_balls_can_be_hollow(min_radius):
+    xyz = torch.tensor([[[0.2, 0, 0], [0.7, 0, 0], [0, 0, 0]]])
+    assert ball_query(min_radius, 1, 3, xyz, torch.zeros(1, 1, 3)).tolist() == [[[1, 2, 1]]]
+
+
 @pytest.mark.parametrize(("batches", "points", "centers"), [(0, 4, 2), (2, 0, 2), (2, 4, 0)])
 def test_dense_ball_query_of_nothing(batches, points, centers):
     indices = ball_query(0, 1, 3, random_points(batches, points), random_points(batches, centers))
@@ -77,7 +83,6 @@ BOXES, CLOUD, ALL = random_boxes(2), random_points(4), counts(4)
         (lambda: bbox_overlaps(BOXES, BOXES, "giou"), "mode must be"),
         (lambda: bbox_overlaps(BOXES, BOXES, offset=2), "offset must be 0 or 1"),
         (lambda: bbox_overlaps(BOXES[:, :3], BOXES, "iof"), "bboxes1 must have shape"),
-        (lambda: ball_query(0.1, 1, 2, CLOUD[None], CLOUD[None]), "hollow balls are not supported"),
         (lambda: ball_query(1, 1, 2, CLOUD, CLOUD, ALL, ALL), "min_radius must be below"),
         (lambda: ball_query(0, 1, 2, CLOUD, CLOUD, ALL), "without both counts"),
         (lambda: ball_query(0, 1, 2, CLOUD.T, CLOUD, ALL, ALL), r"xyz must have shape \(N, 3\)"),

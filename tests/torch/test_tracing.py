@@ -23,13 +23,17 @@ def op_arguments(name, n):
         "iou_out": (torch.zeros(n, 1), boxes.detach(), boxes.detach() + 1, "iou", 0.0, True),
         "batched_iou": (random_boxes(2, n).requires_grad_(), random_boxes(2, 3, seed=1), "iou", 0.0, False),
         "stack_ball_query": (points.T, points + 0.1, counts, counts.clone(), 0.4, 3),
+        "stack_ball_query_hollow": (points.T, points + 0.1, counts, counts.clone(), 0.4, 3, 0.2),
         "non_max_suppression": (boxes.detach()[None], points.T[None], 4, 0.3, 0.1, 0),
         "nms": (boxes.detach(), points[:, 0], torch.arange(n) % 2, 0.3, None),
     }[name]
 
 
 @pytest.mark.parametrize("n", [0, 9])
-@pytest.mark.parametrize("name", ["iou", "iou_out", "batched_iou", "stack_ball_query", "non_max_suppression", "nms"])
+@pytest.mark.parametrize(
+    "name",
+    ["iou", "iou_out", "batched_iou", "stack_ball_query", "stack_ball_query_hollow", "non_max_suppression", "nms"],
+)
 def test_opcheck(name, n):
     results = torch.library.opcheck(getattr(OPS, name).default, (*op_arguments(name, n), None))
     assert set(results.values()) == {"SUCCESS"}
@@ -65,7 +69,7 @@ class PointNet(torch.nn.Module):
         counts = xyz.new_full((1,), xyz.shape[0], dtype=torch.int32)
         return (
             geomops.stack_ball_query(xyz.T, xyz + 0.1, counts, counts, 0.3, 4),
-            geomops.torch.ball_query(0, 0.3, 4, xyz[None], xyz[None] + 0.1),
+            geomops.torch.ball_query(0.2, 0.3, 4, xyz[None], xyz[None] + 0.1),
             *self.group(xyz, counts, xyz + 0.1, counts, features),
         )
 

@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 def stack_ball_query(
     xyz: Tensor, center_xyz: Tensor | ArrayLike, xyz_batch_cnt: Tensor | ArrayLike,
     center_xyz_batch_cnt: Tensor | ArrayLike, max_radius: float, sample_num: int, *,
-    backend: Backend = ...) -> Tensor: ...
+    min_radius: float = ..., backend: Backend = ...) -> Tensor: ...
 @overload
 def stack_ball_query(
     xyz: ArrayLike, center_xyz: ArrayLike, xyz_batch_cnt: ArrayLike,
     center_xyz_batch_cnt: ArrayLike, max_radius: float, sample_num: int, *,
-    backend: Backend = ...) -> Array: ...
+    min_radius: float = ..., backend: Backend = ...) -> Array: ...
 # fmt: on
 def stack_ball_query(
     xyz: Any,
@@ -38,6 +38,7 @@ def stack_ball_query(
     max_radius: float,
     sample_num: int,
     *,
+    min_radius: float = 0.0,
     backend: Backend = None,
 ) -> Any:
     """For each centre, the first points of its batch that lie within a radius, as CANN's aclnnStackBallQuery.
@@ -49,6 +50,7 @@ def stack_ball_query(
         center_xyz_batch_cnt: (B,) integers, the number of centres in each batch.
         max_radius: a point at exactly this distance is outside.
         sample_num: K, the number of points to find.
+        min_radius: makes the ball hollow, as in mmcv: closer points are left out, unless they lie on the centre itself.
         backend: as for `iou`.
 
     Returns:
@@ -59,11 +61,20 @@ def stack_ball_query(
     if any_tensor(*arrays):
         from geomops.torch._ops import stack_ball_query as ops
 
-        return ops.stack_ball_query(*arrays, max_radius, sample_num, backend)
-    return run(host_place(backend), *arrays, max_radius, sample_num)
+        return ops.query(arrays, max_radius, sample_num, min_radius, backend)
+    return run(host_place(backend), *arrays, max_radius, sample_num, min_radius)
 
 
-def run(place: Place, xyz: Any, centers: Any, point_counts: Any, center_counts: Any, radius: Any, samples: Any) -> Any:
+def run(
+    place: Place,
+    xyz: Any,
+    centers: Any,
+    point_counts: Any,
+    center_counts: Any,
+    radius: Any,
+    samples: Any,
+    hollow: Any = 0.0,
+) -> Any:
     xyz, centers = place.array("xyz", xyz, (3, 0)), place.array("center_xyz", centers, (0, 3))
     point_counts = place.array("xyz_batch_cnt", point_counts)
     center_counts = place.array("center_xyz_batch_cnt", center_counts)
@@ -79,6 +90,9 @@ def run(place: Place, xyz: Any, centers: Any, point_counts: Any, center_counts: 
     radius, samples = checks.real("max_radius", radius), checks.integer("sample_num", samples)
     if not radius > 0:
         raise ValueError(f"max_radius must be above 0, got {radius}")
+    hollow = checks.real("min_radius", hollow)
+    if not 0 <= hollow < radius:
+        raise ValueError(f"min_radius must be at least 0 and below max_radius, got {hollow} and {radius}")
     if samples < 1:
         raise ValueError(f"sample_num must be at least 1, got {samples}")
     totals = xyz.shape[1], len(centers)
@@ -87,27 +101,38 @@ def run(place: Place, xyz: Any, centers: Any, point_counts: Any, center_counts: 
     checks.at_most("the number of centres in center_xyz", totals[1], checks.MAX_INDEX)
 
     counts = place.counts(totals, xyz_batch_cnt=point_counts, center_xyz_batch_cnt=center_counts)
-    clouds = place.coordinates(partial(wide.moves_points, radius), xyz=xyz, center_xyz=centers)
+    clouds = place.coordinates(partial(wide.moves_points, hollow or radius), xyz=xyz, center_xyz=centers)
     indices = place.empty((len(centers), samples), "int32")
-    place.call(ENTRY, (*clouds, *counts), (radius, samples), (indices,))
+    place.call(ENTRY, (*clouds, *counts), (hollow, radius, samples), (indices,))
     return indices
 
 
 def statement(
-    xyz: Array, centers: Array, point_counts: Array, center_counts: Array, radius: float, samples: int, indices: Array
+    xyz: Array,
+    centers: Array,
+    point_counts: Array,
+    center_counts: Array,
+    hollow: float,
+    radius: float,
+    samples: int,
+    indices: Array,
 ) -> None:
     real = wide.working_type(xyz)
-    radius_squared = real(radius) * real(radius)
+    inner, outer = real(hollow) * real(hollow), real(radius) * real(radius)
     clouds = np.split(np.ascontiguousarray(xyz, real), np.cumsum(point_counts)[:-1], axis=1)
     batches = np.repeat(np.arange(len(center_counts)), center_counts)
     for row, (x, y, z), batch in zip(indices, centers.astype(real), batches):
         cloud = clouds[batch]
         dx, dy, dz = x - cloud[0], y - cloud[1], z - cloud[2]
-        inside = np.flatnonzero((dx * dx + dy * dy) + dz * dz < radius_squared)[:samples]
+        squared = (dx * dx + dy * dy) + dz * dz
+        inside = np.flatnonzero(squared < outer)
+        inside = inside[(squared[inside] >= inner) | (squared[inside] == 0)][:samples]
         if len(inside):
             row[: len(inside)], row[len(inside) :] = inside, inside[0]
         else:
             row[0], row[1:] = -1, 0
 
 
-ENTRY = Entry("aclnnStackBallQuery", inputs=(2, 2, 1, 1), scalars=(float, int), outputs=(2,), statement=statement)
+ENTRY = Entry(
+    "aclnnGeomStackBallQuery", inputs=(2, 2, 1, 1), scalars=(float, float, int), outputs=(2,), statement=statement
+)

@@ -43,7 +43,7 @@ def ball_query(
 
     With counts, `xyz` (N, 3) and `center_xyz` (M, 3) give (M, sample_num); an empty ball is [-1, 0, ...], and
     `min_radius` is ignored. Without, (B, N, 3) and (B, M, 3) give (B, M, sample_num); an empty ball is all 0, and
-    `min_radius` must be 0.
+    points closer than `min_radius` are left out, unless they lie on the centre itself.
     """
     if not min_radius < max_radius:
         raise ValueError(f"min_radius must be below max_radius, got {min_radius} and {max_radius}")
@@ -51,28 +51,32 @@ def ball_query(
     if xyz_batch_cnt is not None and center_xyz_batch_cnt is not None:
         return stacked_query(xyz, center_xyz, xyz_batch_cnt, center_xyz_batch_cnt, max_radius, sample_num)
 
-    if min_radius != 0:
-        raise ValueError(f"min_radius must be 0 for dense input (hollow balls are not supported), got {min_radius}")
     if any(cloud.shape[2:] != (3,) for cloud in (xyz, center_xyz)) or xyz.shape[0] != center_xyz.shape[0]:
         shapes = f"{tuple(xyz.shape)} and {tuple(center_xyz.shape)}"
         raise ValueError(f"without both counts, xyz and center_xyz must be (B, N, 3) and (B, M, 3), got {shapes}")
     batches, centers, _ = center_xyz.shape
     point_counts = xyz.new_full((batches,), xyz.shape[1], dtype=torch.int32)
     center_counts = xyz.new_full((batches,), centers, dtype=torch.int32)
+    hollow = abs(min_radius)  # mmcv only ever squares it
     indices = stacked_query(
-        xyz.flatten(0, 1), center_xyz.flatten(0, 1), point_counts, center_counts, max_radius, sample_num
+        xyz.flatten(0, 1), center_xyz.flatten(0, 1), point_counts, center_counts, max_radius, sample_num, hollow
     )
     return indices.clamp(min=0).view(batches, centers, indices.shape[1])
 
 
 def stacked_query(
-    xyz: Tensor, centers: Tensor, point_counts: Tensor, center_counts: Tensor, radius: float, samples: int
+    xyz: Tensor,
+    centers: Tensor,
+    point_counts: Tensor,
+    center_counts: Tensor,
+    radius: float,
+    samples: int,
+    hollow: float = 0.0,
 ) -> Tensor:
     """`geomops.stack_ball_query` for points in rows."""
     require_tensors(xyz_batch_cnt=point_counts, center_xyz_batch_cnt=center_counts)
     if xyz.shape[1:] != (3,):
         raise ValueError(f"xyz must have shape (N, 3) where counts are given, got {tuple(xyz.shape)}")
-    indices: Tensor = _ops.stack_ball_query.stack_ball_query(
-        xyz.T, centers, point_counts, center_counts, radius, samples, None
-    )
+    arrays = xyz.T, centers, point_counts, center_counts
+    indices: Tensor = _ops.stack_ball_query.query(arrays, radius, samples, hollow, None)
     return indices

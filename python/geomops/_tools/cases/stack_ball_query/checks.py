@@ -28,6 +28,7 @@ def _cases(rng: Generator) -> Cases:
         yield f"2 x {size} points", query([size, size], [30, 23], (2 / size) ** (1 / 3), 12)
         yield f"K = {size}", query([9000], [5], 0.6, size)
     yield "4097 centres", query([100], [4097], 0.2, 4)
+    yield "hollow balls", partial(query([5000], [70], 0.2, 16), min_radius=0.15)
     yield "300 batches, some empty", query([0, 40, 7] * 100, [2, 0, 3] * 100, 0.4, 5)
     for dtype in float_types():
         rows = narrowed(odd_boxes(rng, 3000), dtype)[:, :3]
