@@ -1,4 +1,5 @@
 // Threads are started and joined within a call, so there is no pool to go stale in a forked child.
+// They inherit the call's float mode, which op_host has made the default one.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The two phases that every entry shares. No exception gets past them.
+// The two phases that every entry shares. No exception gets past them, and both run in the default float mode.
 #pragma once
 
 #include <cstdint>
@@ -12,20 +12,15 @@ namespace geomops {
 // Call while handling an exception: keeps its text for geomopsLastError and returns its status.
 aclnnStatus ReportException(const char* entry) noexcept;
 
-// Phase 1. An executor is the Plan that `makePlan` returns, on the heap.
+// Phase 1. An executor is the Plan that `call(planMaker)` returns, on the heap.
+aclnnStatus Prepare(const char* entry, uint64_t* workspaceSize, aclOpExecutor** executor, Plan (*call)(const void*),
+                    const void* planMaker) noexcept;
+
 template <typename PlanMaker>
 aclnnStatus Prepare(const char* entry, uint64_t* workspaceSize, aclOpExecutor** executor,
                     const PlanMaker& makePlan) noexcept {
-  try {
-    RequireNotNull(workspaceSize, "workspaceSize");
-    RequireNotNull(static_cast<void*>(executor), "executor");
-    auto* const plan = new Plan(makePlan());
-    *workspaceSize = plan->workspaceBytes;
-    *executor = reinterpret_cast<aclOpExecutor*>(plan);
-    return ACL_SUCCESS;
-  } catch (...) {
-    return ReportException(entry);
-  }
+  const auto call = [](const void* maker) { return (*static_cast<const PlanMaker*>(maker))(); };
+  return Prepare(entry, workspaceSize, executor, call, &makePlan);
 }
 
 // Phase 2. Frees the executor, on failure too. A plan without `run` has nothing to do.
@@ -33,6 +28,6 @@ aclnnStatus Execute(const char* entry, void* workspace, uint64_t workspaceSize, 
                     aclrtStream stream) noexcept;
 
 // Calls plan.run, with what the back end needs around it: see ascend/run_plan.cpp and op_cpu/run_plan.cpp.
-void RunPlan(const Plan& plan, std::byte* workspace, aclrtStream stream);
+void RunPlan(const char* entry, const Plan& plan, std::byte* workspace, aclrtStream stream);
 
 }  // namespace geomops

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <new>
 
+#include "op_host/tensor.h"
+
 namespace geomops {
 namespace {
 
 constexpr int64_t kAbsent = -1;
-constexpr size_t kMaxRank = 8;
 
 int64_t BytesOf(aclDataType type) {
   if (type == ACL_FLOAT16 || type == ACL_BF16) return 2;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "op_host/executor.h"
+#include "op_host/float_mode.h"
 
 namespace geomops {
 
@@ -69,6 +70,7 @@ template <typename... Parameters>
 aclnnStatus CallPacked(const char* entry, aclnnStatus (*prepare)(Parameters...), const std::byte* words,
                        Planned* planned) noexcept {
   try {
+    const DefaultFloatMode floatMode;  // doubles are rounded to float here
     Planned own{};
     Frame frame(words, planned != nullptr ? *planned : own);
     const aclnnStatus status = std::apply(prepare, std::tuple<Parameters...>{frame.Read<Parameters>()...});

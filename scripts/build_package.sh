@@ -16,5 +16,9 @@ else
 fi
 
 cmake --build "$build" --target package_contents --parallel "$(nproc)"
-cpack --config "$build/CPackConfig.cmake" -B "$output"
-rm -r -- "$output/_CPack_Packages"
+contents="$(mktemp -d)"
+trap 'rm -r -- "$contents"' EXIT
+cmake --install "$build" --component package --prefix "$contents"
+mkdir -p -- "$output"
+# Root unpacks files with the archive's owner, and torch_npu skips a library that belongs to another user than root.
+tar -C "$contents" --owner=0 --group=0 --numeric-owner -czf "$output/$(<"$build/package_name").tar.gz" vendors

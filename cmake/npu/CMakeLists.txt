@@ -7,7 +7,9 @@ project(geomops_npu LANGUAGES ASC CXX)
 get_filename_component(root ../.. REALPATH)  # the compiler matches kernels to files by real path
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/op_host/*.cpp" "${root}/op_kernel/*.asc")
 add_library(cust_opapi SHARED ${sources})
-set_target_properties(cust_opapi PROPERTIES LINKER_LANGUAGE ASC CXX_STANDARD 17 SKIP_BUILD_RPATH ON)
+# Every vendor's library has this file name. With it as our SONAME, the loader would hand ours to whoever asks for theirs.
+set_target_properties(cust_opapi PROPERTIES LINKER_LANGUAGE ASC CXX_STANDARD 17 SKIP_BUILD_RPATH ON NO_SONAME ON)
+target_compile_definitions(cust_opapi PRIVATE GEOMOPS_WITH_CANN)
 
 # Ours come first: CANN has headers of the same names in aclnnop/.
 target_include_directories(cust_opapi PRIVATE "${root}" "${root}/op_host/include" "${cann}/include" "${cann}/include/aclnn")

@@ -34,13 +34,14 @@ class ScoreBands {
 
   void Start(int64_t batch, int64_t classIndex, int64_t limit) {
     offset_ = batch * scores_.stride[0] + classIndex * scores_.stride[1];
-    ceiling_ = kInfinity;
+    ceiling_ = kNan;
     wanted_ = std::max(kGrowth * limit, kSmallestBand);
   }
 
-  [[nodiscard]] bool Done() const { return !(ceiling_ >= floor_); }
+  [[nodiscard]] bool Done() const { return std::isnan(floor_) || ceiling_ <= floor_; }
 
-  // Equal scores are never split between bands. The result lasts until the next call.
+  // One comparison decides that a score reaches a band and that it is past the next, so none is handed out twice.
+  // The result lasts until the next call.
   Band Next() {
     float lowest = floor_;
     int64_t count = 0;
@@ -48,7 +49,7 @@ class ScoreBands {
       if (2 * wanted_ < boxCount_) lowest = GuessLowest(data + offset_);
       count = Collect(data + offset_, lowest);
     });
-    ceiling_ = lowest > floor_ ? std::nextafterf(lowest, -kInfinity) : kNan;
+    ceiling_ = lowest;
     wanted_ *= kGrowth;
     return {SortFalling(items_, spare_, count), count};
   }
@@ -64,7 +65,7 @@ class ScoreBands {
     int64_t count = 0;
     for (int64_t i = 0; i < boxCount_; i += (wanted_ / kSamplesPerBand) | 1) {
       const float score = Widen(scores[i * scores_.stride[2]]);
-      if (score >= floor_ && score <= ceiling_) sample_[count++] = score;
+      if (score >= floor_ && !(score >= ceiling_)) sample_[count++] = score;
     }
     return count > 2 * kSamplesPerBand ? NthSmallest(sample_, count, count - kSamplesPerBand) : floor_;
   }
@@ -80,7 +81,7 @@ class ScoreBands {
       for (int64_t i = kLanes; i < kMaskBits; i += kLanes) anyHighEnough = anyHighEnough || Load(values + i) >= low;
       if (xsimd::none(anyHighEnough)) return;
       uint64_t passed =
-          MaskOf(kMaskBits, [&](int64_t i) { return Load(values + i) >= low && Load(values + i) <= high; });
+          MaskOf(kMaskBits, [&](int64_t i) { return Load(values + i) >= low && !(Load(values + i) >= high); });
       while (passed != 0) {
         const int64_t i = TakeLowestBit(passed);
         *end++ = {values[i], static_cast<int32_t>(first + i)};
@@ -103,7 +104,7 @@ class ScoreBands {
   const View<3>& scores_;
   int64_t boxCount_;
   float floor_;
-  float ceiling_ = kInfinity;
+  float ceiling_ = kNan;  // the lowest score of the last band; no score reaches a NaN
   int64_t offset_ = 0;
   int64_t wanted_ = 0;
   Ranked* items_;

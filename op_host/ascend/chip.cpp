@@ -1,5 +1,6 @@
 #include "op_host/ascend/chip.h"
 
+#include <map>
 #include <new>
 #include <string_view>
 
@@ -25,20 +26,37 @@ bool IsAtlasA2OrA3(std::string_view name) {
   return (name.size() > kA2.size() && name.substr(0, kA2.size()) == kA2) || name.substr(0, kA3.size()) == kA3;
 }
 
-}  // namespace
-
-Chip QueryChip() {
-  int32_t deviceId = 0;
-  Check(aclrtGetDevice(&deviceId), "aclrtGetDevice");
+Chip AskRuntime(int32_t deviceId) {
   int64_t cores = 0;
   Check(aclrtGetDeviceInfo(deviceId, ACL_DEV_ATTR_VECTOR_CORE_NUM, &cores), "aclrtGetDeviceInfo");
 
   const char* const name = aclrtGetSocName();
   if (name == nullptr) Fail(Status::kRuntimeError, "aclrtGetSocName gave no name");
-  if (!IsAtlasA2OrA3(name) || cores < 1) {
+  if (!IsAtlasA2OrA3(name)) {
     Fail(Status::kRuntimeError, "the chip ", name, " is not supported: the kernels are built for Atlas A2 and A3");
   }
+  // A query that the driver fails comes back as a success with no cores.
+  if (cores < 1) Fail(Status::kRuntimeError, "the runtime reports no vector cores on device ", deviceId, ", ", name);
   return {static_cast<uint32_t>(cores)};
+}
+
+}  // namespace
+
+int32_t CurrentDevice() {
+  int32_t deviceId = 0;
+  Check(aclrtGetDevice(&deviceId), "aclrtGetDevice");
+  return deviceId;
+}
+
+Chip QueryChip() {
+  const int32_t deviceId = CurrentDevice();
+#ifdef GEOMOPS_WITH_CANN  // asking goes down to the driver
+  thread_local std::map<int32_t, Chip> chips;
+  if (chips.count(deviceId) == 0) chips.emplace(deviceId, AskRuntime(deviceId));
+  return chips.at(deviceId);
+#else  // the simulated chip may change between calls
+  return AskRuntime(deviceId);
+#endif
 }
 
 }  // namespace geomops

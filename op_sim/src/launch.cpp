@@ -1,6 +1,8 @@
 // Streams, and the running of a kernel: one block after another, on the thread that synchronises.
 #include "op_sim/launch.h"
 
+#include <cfenv>
+
 #include "op_sim/src/core.h"
 #include "op_sim/src/profile.h"
 #include "op_sim/src/settings.h"
@@ -73,6 +75,11 @@ void Stream::Enqueue(std::function<void()> task) {
 
 std::optional<std::string> Stream::Synchronize() {
   const std::lock_guard running(runMutex_);
+  // The chip knows nothing of how this thread rounds, or whether it flushes subnormals to zero.
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  const std::unique_ptr<std::fenv_t, void (*)(std::fenv_t*)> restore(&callers, [](auto* mode) { std::fesetenv(mode); });
+  std::fesetenv(FE_DFL_ENV);
   l2Cache = {};
   // One at a time, so that other threads, and the task itself, may enqueue more.
   while (true) {

@@ -2,6 +2,8 @@
 
 import os
 import platform
+import sys
+import tarfile
 
 import pytest
 
@@ -16,11 +18,19 @@ def test_package_installs_anywhere_and_runs_the_example(repo, build_dir, tmp_pat
     (archive,) = (tmp_path / "made here").iterdir()
     assert archive.name == f"geomops-{geomops.__version__}-sim-linux-{platform.machine()}.tar.gz"
 
+    with tarfile.open(archive) as contents:  # by number, so that it holds whoever made the package
+        assert {(member.uid, member.uname) for member in contents} == {(0, "")}
+
     prefix = tmp_path / "a prefix's name"
     prefix.mkdir()
     run("tar", "-xf", archive, "-C", prefix)
     vendor = prefix / "vendors/geomops"
     assert exported(vendor / "op_api/lib/libcust_opapi.so") == ENTRIES
+
+    # With our library loaded, mmcv's dlopen of the bare name must still find another vendor's.
+    run("cc", "-shared", "-xc", "-", "-o", tmp_path / "libcust_opapi.so", stdin="void Theirs(void) {}")
+    load_both = "import ctypes, sys; ctypes.CDLL(sys.argv[1]); ctypes.CDLL('libcust_opapi.so').Theirs"
+    run(sys.executable, "-c", load_both, vendor / "op_api/lib/libcust_opapi.so", LD_LIBRARY_PATH=str(tmp_path))
 
     names = ["ASCEND_CUSTOM_OPP_PATH", "LD_LIBRARY_PATH", "CMAKE_PREFIX_PATH"]
     script = f'set -u; source "$1"; printenv {" ".join(names)}'

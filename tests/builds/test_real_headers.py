@@ -72,4 +72,7 @@ def test_device_build_compiles_its_host_code_and_is_packaged(repo, cann, tmp_pat
     configure_consumer(tmp_path / "app", repo / "examples/iou.c", "npu", CMAKE_PREFIX_PATH=str(op_api), **environment)
 
     run("cmake", "--install", build, "--prefix", tmp_path / "wheel")
-    assert exported(tmp_path / "wheel/lib/libcust_opapi.so") == ENTRIES
+    library = tmp_path / "wheel/lib/libcust_opapi.so"
+    assert exported(library) == ENTRIES
+    assert "SONAME" not in run("readelf", "--dynamic", library)
+    assert b"[ERROR] [geomops]" in library.read_bytes()  # it was built with GEOMOPS_WITH_CANN
