@@ -5,31 +5,29 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH="$PWD/.venv/bin:$PATH"
 
-# check FOLDER SANITIZERS TEST...
+# check FOLDER SANITIZERS PATTERN: runs the tests whose name or file matches, but not the slow ones.
 check() {
   local build=build-$1 flags="-fsanitize=$2 -fno-sanitize-recover=all -Og -g1"
-  shift 2
   cmake -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_FLAGS="$flags" -DGEOMOPS_BUILD_TESTS=ON \
     -DGEOMOPS_BUILD_NPU=OFF --log-level=WARNING
   cmake --build "$build" --target c_tests_sim c_tests_cpu --parallel "$(nproc)"
-  "$build/tests/c/c_tests_sim" "$@" &
+  local tests
+  mapfile -t tests < <("$build/tests/c/c_tests_cpu" --list | grep -v ^Slow | grep "$3" | cut -d ' ' -f 1)
+  "$build/tests/c/c_tests_sim" "${tests[@]}" &
   local status=0
-  "$build/tests/c/c_tests_cpu" "$@" || status=$?
+  "$build/tests/c/c_tests_cpu" "${tests[@]}" || status=$?
   wait $!
   return "$status"
 }
 
-tests_in() { sed -n '/^TEST(Slow/!s/^TEST(\(\w*\)).*/\1/p' "$@"; }
-
 (($#)) || set -- address thread
-# shellcheck disable=SC2046  # one word per test
 for kind in "$@"; do
   case $kind in
     address) # One test asks for more memory than there is.
-      ASAN_OPTIONS=allocator_may_return_null=1 GEOMOPS_FUZZ_FIRST=1000 GEOMOPS_FUZZ_CASES=3000 \
-        check asan address,undefined,float-cast-overflow $(tests_in tests/c/test_*.cpp) ;;
+      ASAN_OPTIONS=allocator_may_return_null=1 GEOMOPS_FUZZ_FIRST=1000 GEOMOPS_FUZZ_CASES=600 \
+        check asan address,undefined,float-cast-overflow . ;;
     thread)
-      TSAN_OPTIONS=halt_on_error=1 check tsan thread $(tests_in tests/c/test_streams.cpp) ;;
+      TSAN_OPTIONS=halt_on_error=1 check tsan thread test_streams.cpp ;;
     *)
       echo "usage: $0 [address] [thread]" >&2
       exit 2 ;;

@@ -1,15 +1,18 @@
-"""What the tests of installed and packaged builds share."""
+"""What the tests of native programs, and of installed and packaged builds, share."""
 
 import os
+import re
 import subprocess
+from pathlib import Path
+
+import pytest
 
 EXAMPLE_OUTPUT = "0.5000 1.0000 0.1429\n0.0000 0.0000 0.1429\n"  # 100/200, 100/100 and 25/175
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-OPERATORS = ["Iou", "StackBallQuery", "GeomStackBallQuery", "NonMaxSuppression", "GeomNonMaxSuppression", "GeomNms"]
-ENTRIES = {f"aclnn{name}{phase}" for name in OPERATORS for phase in ("GetWorkspaceSize", "")} | {
-    "geomopsLastError",
-    "geomopsDestroyExecutor",
-}
+REPO = Path(__file__).resolve().parents[1]
+BUILD_DIR = Path(os.environ.get("GEOMOPS_BUILD_DIR", REPO / "build"))
+HEADERS = "".join(header.read_text() for header in REPO.glob("op_host/include/aclnnop/*.h"))
+ENTRIES = {*re.findall(r"aclnnStatus (aclnn\w+)\(", HEADERS), "geomopsLastError", "geomopsDestroyExecutor"}
 
 
 def run(*command, fails=False, stdin="", **environment):
@@ -26,6 +29,20 @@ def run(*command, fails=False, stdin="", **environment):
     )
     assert (result.returncode != 0) == fails, result.stdout
     return result.stdout
+
+
+def native_tests(program):
+    """A parameter for each test that a program built on c/harness.h lists. One that is missing fails a single test."""
+    path = BUILD_DIR / "tests" / program
+    names = [line.split()[0] for line in run(path, "--list").splitlines()] if path.exists() else ["NotBuilt"]
+    return [
+        pytest.param(path, name, id=f"{path.name}-{name}", marks=[pytest.mark.slow] if name.startswith("Slow") else [])
+        for name in names
+    ]
+
+
+def check_native(program, name, *wrapper):
+    assert f"ok {name}" in run(*wrapper, program, name).splitlines()
 
 
 def exported(library):

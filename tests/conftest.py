@@ -1,14 +1,13 @@
 """Options and fixtures for every suite. Select with -k, as in `pytest -k "sim and ball"`."""
 
 import importlib.util
-import os
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import geomops
+from build_support import BUILD_DIR, REPO
 from geomops._runtime.host import NumpyPlace
 
 pytest.register_assert_rewrite("device_views", "support", "wide_input")
@@ -19,7 +18,6 @@ for package in "torch", "torch_npu":
     if spec is not None and spec.origin is None:
         sys.modules[package] = None
 
-REPO = Path(__file__).resolve().parents[1]
 DATA = REPO.parent / "shared" / "data"
 
 
@@ -98,7 +96,7 @@ def repo():
 @pytest.fixture(scope="session")
 def build_dir():
     """The CMake build with the native test programs."""
-    return Path(os.environ.get("GEOMOPS_BUILD_DIR", REPO / "build"))
+    return BUILD_DIR
 
 
 @pytest.fixture(scope="session")

@@ -27,9 +27,9 @@ def test_example_builds_with_the_printed_flags(repo, tmp_path, library, compiler
 
 
 @LANGUAGES
-def test_headers_compile_alone_and_together(compiler):
+def test_headers_compile_alone_and_together(repo, compiler):
     headers = [str(path) for path in sorted((PACKAGE / "include").rglob("*.h"))]
-    assert len(headers) == 9
+    assert len(headers) == len([*repo.glob("op_host/include/**/*.h"), *repo.glob("acl_shim/include/acl*/*.h")])
     check = [*compiler, *STRICT, "-fsyntax-only", f"-I{PACKAGE}/include", f"-I{PACKAGE}/include/shim"]
     run(*check, *headers)
     for order in (headers, headers[::-1]):

@@ -33,6 +33,9 @@ struct Tensor {
   int64_t offset = 0;
   std::vector<uint8_t> storage;
 
+  // In an expected answer: the elements from this one on may hold anything.
+  int64_t unspecifiedFrom = INT64_MAX;
+
   // Ways to get the address wrong.
   int64_t addressShift = 0;
   std::string addressOf;  // another argument's name; any other text gives null
@@ -44,5 +47,8 @@ struct Tensor {
   template <typename T>
   void Store(int64_t element, T value);
 };
+
+// Any shape at no cost.
+inline Tensor Broadcast(aclDataType type, const Dims& shape) { return {type, shape, Dims(shape.size(), 0)}; }
 
 std::string ToString(const Dims& dims);

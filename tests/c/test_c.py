@@ -1,24 +1,23 @@
-"""Runs each TEST of this folder's C++ sources against each host library, or the one that its name starts with."""
-
-import re
-import subprocess
-from pathlib import Path
+"""Runs each C-level test against each host library, or the one that its name starts with."""
 
 import pytest
 
-SOURCES = "".join(path.read_text() for path in sorted(Path(__file__).parent.glob("test_*.cpp")))
+from build_support import ENTRIES, check_native, native_tests
+
 CASES = [
-    pytest.param(library, name, marks=[pytest.mark.slow] if slow else [])
-    for name, slow, only in re.findall(r"^TEST\(((Slow)?(Sim|Cpu)?\w+)\)", SOURCES, re.MULTILINE)
-    for library in ([only.lower()] if only else ["sim", "cpu"])
+    case
+    for library, other in [("sim", "Cpu"), ("cpu", "Sim")]
+    for case in native_tests(f"c/c_tests_{library}")
+    if not case.values[1].removeprefix("Slow").startswith(other)
 ]
 MEMORY_CAP = 2 << 30
 
 
-@pytest.mark.parametrize(("library", "name"), CASES)
-def test_c(build_dir, library, name):
-    cap = ["prlimit", f"--as={MEMORY_CAP}"] if name.startswith("Impossible") else []
-    program = build_dir / "tests" / "c" / f"c_tests_{library}"
-    result = subprocess.run([*cap, program, name], capture_output=True, text=True, timeout=600, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert result.stdout.endswith(f"ok {name}\n")
+@pytest.mark.parametrize(("program", "name"), CASES)
+def test_c(program, name):
+    check_native(program, name, *(["prlimit", f"--as={MEMORY_CAP}"] if name.startswith("Impossible") else []))
+
+
+def test_every_entry_has_a_case():
+    fuzzed = {case.values[1].removeprefix("Fuzz/") for case in CASES if case.values[1].startswith("Fuzz/")}
+    assert fuzzed == {entry for entry in ENTRIES if f"{entry}GetWorkspaceSize" in ENTRIES}

@@ -3,11 +3,10 @@
 
 #include <fstream>
 #include <new>
+#include <optional>
 
-#include "tests/c/fuzz.h"
-#include "tests/c/harness.h"
+#include "tests/c/checks.h"
 #include "tests/c/heap.h"
-#include "tests/c/reference.h"
 
 namespace {
 
@@ -19,15 +18,10 @@ int64_t ResidentBytes() {
   return residentPages * getpagesize();
 }
 
-void CheckNoLeak(int calls) {
-  std::vector<Call> samples;
-  for (const Entry entry : kEntries) {
-    samples.push_back(SampleCall(entry));
-    CheckAnswer(samples.back(), Run(samples.back()));  // a first call may set things up for good
-  }
+void CheckNoLeak(const Call& call, int calls) {
+  CheckAnswer(call, Run(call));  // a first call may set things up for good
   const int64_t allocations = LiveAllocations();
   for (int index = 0; index < calls; ++index) {
-    const Call& call = samples[index % samples.size()];
     Run(call);
     Succeed(Launch(call).Prepare());  // an executor that is never run
   }
@@ -61,22 +55,21 @@ void CheckEachAllocationMayFail(const Call& call) {
 
 }  // namespace
 
-TEST(CallsLeakNothing) { CheckNoLeak(500); }
+TEST_EACH_ENTRY(CallsLeakNothing) { CheckNoLeak(entry.Sample(), 100); }
 
-TEST(SlowHundredThousandCallsLeakNothing) {
-  CheckNoLeak(500);
+TEST_EACH_ENTRY(SlowManyCallsLeakNothing) {
+  constexpr int kCalls = 20000;
+  CheckNoLeak(entry.Sample(), 500);
   const int64_t bytes = ResidentBytes();
-  CheckNoLeak(100000);
-  CHECK(ResidentBytes() - bytes < (1 << 20));  // less than malloc's smallest block for each call
+  CheckNoLeak(entry.Sample(), kCalls);
+  CHECK(ResidentBytes() - bytes < 10 * kCalls);  // less than malloc's smallest block for each call
 }
 
-TEST(AnyAllocationMayFail) {
-  for (const Entry entry : kEntries) CheckEachAllocationMayFail(SampleCall(entry));
-}
+TEST_EACH_ENTRY(AnyAllocationMayFail) { CheckEachAllocationMayFail(entry.Sample()); }
 
-TEST(SlowCpuThreadsMayFailToStart) {
+TEST_EACH_ENTRY(SlowCpuThreadsMayFailToStart) {
   if (OnSimulator()) throw harness::Skipped();
-  for (const Call& call : LargeCalls()) CheckEachAllocationMayFail(call);
+  CheckEachAllocationMayFail(entry.Large());
 }
 
 TEST(ImpossibleAllocationsAreRefused) {

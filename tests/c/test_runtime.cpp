@@ -2,8 +2,7 @@
 #include <cstring>
 #include <future>
 
-#include "tests/c/call.h"
-#include "tests/c/harness.h"
+#include "tests/c/launch.h"
 
 TEST(InitialisingTwiceIsRefused) {
   Succeed(aclInit(nullptr));
@@ -34,7 +33,9 @@ TEST(EachThreadChoosesItsDevice) {
 }
 
 TEST(EventsFollowTheirStream) {
-  const Launch launch(SampleCall(Entry::kIou));
+  Succeed(aclrtSetDevice(0));
+  aclrtStream stream = nullptr;
+  Succeed(aclrtCreateStream(&stream));
   const DeviceMemory memory = AllocateOnDevice(1);
   aclrtEvent start = nullptr;
   aclrtEvent end = nullptr;
@@ -43,9 +44,9 @@ TEST(EventsFollowTheirStream) {
   float milliseconds = -1;
   CHECK_EQ(aclrtEventElapsedTime(&milliseconds, start, end), 107006);
 
-  Succeed(aclrtRecordEvent(start, launch.stream));
-  Succeed(aclrtMemsetAsync(memory.get(), 1, 7, 1, launch.stream));
-  Succeed(aclrtRecordEvent(end, launch.stream));
+  Succeed(aclrtRecordEvent(start, stream));
+  Succeed(aclrtMemsetAsync(memory.get(), 1, 7, 1, stream));
+  Succeed(aclrtRecordEvent(end, stream));
   Succeed(aclrtStreamWaitEvent(nullptr, end));
   char value = 0;
   Succeed(aclrtMemcpyAsync(&value, 1, memory.get(), 1, ACL_MEMCPY_DEVICE_TO_HOST, nullptr));
@@ -57,6 +58,7 @@ TEST(EventsFollowTheirStream) {
   CHECK(milliseconds >= 0);
   Succeed(aclrtDestroyEvent(start));
   Succeed(aclrtDestroyEvent(end));
+  Succeed(aclrtDestroyStream(stream));
 }
 
 TEST(BadRuntimeArguments) {
@@ -74,16 +76,19 @@ TEST(BadRuntimeArguments) {
 
 TEST(SimReportsMisusedDeviceMemory) {
   if (!OnSimulator()) throw harness::Skipped();
-  const Call call = SampleCall(Entry::kIou);
-  Launch launch(call);
+  Succeed(aclrtSetDevice(0));
+  const DeviceMemory memory = AllocateOnDevice(48);
   std::array<char, 4096> host{};
-  CHECK_EQ(aclrtMemcpy(host.data(), 4096, launch.AddressOf("bBoxes"), 4096, ACL_MEMCPY_DEVICE_TO_HOST), 100000);
-  CHECK_EQ(aclrtMemcpy(host.data(), 8, launch.AddressOf("bBoxes"), 8, ACL_MEMCPY_HOST_TO_DEVICE), 100000);
+  CHECK_EQ(aclrtMemcpy(host.data(), 4096, memory.get(), 4096, ACL_MEMCPY_DEVICE_TO_HOST), 100000);
+  CHECK_EQ(aclrtMemcpy(host.data(), 8, memory.get(), 8, ACL_MEMCPY_HOST_TO_DEVICE), 100000);
   CHECK_EQ(aclrtFree(host.data()), 100000);
+}
 
-  // A descriptor that claims more than was allocated gets as far as the kernel.
-  Call lying = call;
-  lying["overlap"].addressShift = 1 << 20;
+// A descriptor that claims more than was allocated gets as far as the kernel.
+TEST_EACH_ENTRY(SimReportsAKernelFault) {
+  if (!OnSimulator()) throw harness::Skipped();
+  Call lying = entry.Sample();
+  lying[entry.parameters.back().name].addressShift = int64_t{1} << 40;
   Launch faulty(lying);
   Succeed(faulty.Prepare());
   Succeed(faulty.Execute());

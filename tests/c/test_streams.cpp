@@ -1,68 +1,60 @@
 // When work runs, and on which thread.
 #include <future>
 
-#include "tests/c/fuzz.h"
-#include "tests/c/harness.h"
-#include "tests/c/reference.h"
+#include "tests/c/checks.h"
 
-TEST(ResultsAppearOnSynchronising) {
-  for (const Entry entry : kEntries) {
-    const Call call = SampleCall(entry);
-    Launch launch(call);
-    Succeed(launch.Prepare());
-    CheckUntouched(call, launch.Finish());
+TEST_EACH_ENTRY(ResultsAppearOnSynchronising) {
+  const Call call = entry.Sample();
+  Launch launch(call);
+  Succeed(launch.Prepare());
+  CheckUntouched(call, launch.Finish());
+  Succeed(launch.Execute());
+  Succeed(aclrtSynchronizeStream(nullptr));  // not its stream
+  OnSimulator() ? CheckUntouched(call, launch.Download()) : CheckAnswer(call, launch.Download());
+  Succeed(aclrtSynchronizeDevice());
+  CheckAnswer(call, launch.Download());
+}
+
+TEST_EACH_ENTRY(InputsAreReadInStreamOrder) {
+  const Call call = entry.Sample();
+  Call blank = call;
+  for (auto& [name, tensor] : blank.tensors) tensor.storage.assign(tensor.storage.size(), 0);
+  Launch launch(blank);
+  Succeed(launch.Prepare());
+  for (const auto& [name, tensor] : call.tensors) {
+    const size_t bytes = tensor.storage.size();
+    Succeed(aclrtMemcpyAsync(launch.AddressOf(name), bytes, tensor.storage.data(), bytes, ACL_MEMCPY_HOST_TO_DEVICE,
+                             launch.stream));
+  }
+  Succeed(launch.Execute());
+  CheckAnswer(call, launch.Finish());
+}
+
+TEST_EACH_ENTRY(SecondPhaseRunsOnAnotherThreadWithoutDescriptors) {
+  const Call call = entry.Sample();
+  Launch launch(call);
+  Succeed(launch.Prepare());
+  launch.DestroyDescriptors();
+  std::async(std::launch::async, [&] {
+    Succeed(aclrtSetDevice(0));
     Succeed(launch.Execute());
-    Succeed(aclrtSynchronizeStream(nullptr));  // not its stream
-    OnSimulator() ? CheckUntouched(call, launch.Download()) : CheckAnswer(call, launch.Download());
-    Succeed(aclrtSynchronizeDevice());
-    CheckAnswer(call, launch.Download());
-  }
+  }).get();
+  CheckAnswer(call, launch.Finish());
 }
 
-TEST(InputsAreReadInStreamOrder) {
-  for (const Entry entry : kEntries) {
-    const Call call = SampleCall(entry);
-    Call blank = call;
-    for (auto& [name, tensor] : blank.tensors) tensor.storage.assign(tensor.storage.size(), 0);
-    Launch launch(blank);
-    Succeed(launch.Prepare());
-    for (const auto& [name, tensor] : call.tensors) {
-      const size_t bytes = tensor.storage.size();
-      Succeed(aclrtMemcpyAsync(launch.AddressOf(name), bytes, tensor.storage.data(), bytes, ACL_MEMCPY_HOST_TO_DEVICE,
-                               launch.stream));
-    }
-    Succeed(launch.Execute());
-    CheckAnswer(call, launch.Finish());
-  }
-}
-
-TEST(SecondPhaseRunsOnAnotherThreadWithoutDescriptors) {
-  for (const Entry entry : kEntries) {
-    const Call call = SampleCall(entry);
-    Launch launch(call);
-    Succeed(launch.Prepare());
-    launch.DestroyDescriptors();
-    std::async(std::launch::async, [&] {
-      Succeed(aclrtSetDevice(0));
-      Succeed(launch.Execute());
-    }).get();
-    CheckAnswer(call, launch.Finish());
-  }
-}
-
-TEST(AnEarlierRuntimeErrorIsNotALaunchError) {
-  const Call call = SampleCall(Entry::kIou);
+TEST_EACH_ENTRY(AnEarlierRuntimeErrorIsNotALaunchError) {
+  const Call call = entry.Sample();
   CHECK(aclrtFree(nullptr) != ACL_SUCCESS);
   CheckAnswer(call, Run(call));
 }
 
-TEST(AUsedWorkspaceServesAgain) {
+TEST_EACH_ENTRY(AUsedWorkspaceServesAgain) {
   constexpr size_t kBytes = 1 << 24;
   Succeed(aclrtSetDevice(0));
   const DeviceMemory memory = AllocateOnDevice(kBytes);
   Succeed(aclrtMemset(memory.get(), kBytes, 0xff, kBytes));
-  for (uint64_t seed = 0; seed < 60; ++seed) {
-    const Call call = RandomCall(seed);
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    const Call call = entry.Random(seed);
     Launch launch(call);
     Succeed(launch.Prepare());
     const size_t shift = OnSimulator() ? 32 * seed : seed;  // the least alignment that each takes
@@ -71,11 +63,11 @@ TEST(AUsedWorkspaceServesAgain) {
   }
 }
 
-TEST(ConcurrentCallsOnSeveralStreams) {
+TEST_EACH_ENTRY(ConcurrentCallsOnSeveralStreams) {
   constexpr uint64_t kThreads = 4;
-  const auto work = [](uint64_t firstSeed) {
-    for (uint64_t seed = firstSeed; seed < 100; seed += kThreads) {
-      const Call call = RandomCall(seed);
+  const auto work = [&entry](uint64_t firstSeed) {
+    for (uint64_t seed = firstSeed; seed < 24; seed += kThreads) {
+      const Call call = entry.Random(seed);
       Launch launch(call);
       Succeed(launch.Prepare());
       Succeed(launch.Execute());
@@ -88,13 +80,14 @@ TEST(ConcurrentCallsOnSeveralStreams) {
   for (auto& thread : threads) thread.get();
 }
 
-TEST(CpuCallsWithThreadsOfTheirOwnRunSideBySide) {
+// The answer to compare with comes from the default float mode, so this also shows the mode of those threads.
+TEST_EACH_ENTRY(CpuCallsWithThreadsOfTheirOwnRunSideBySide) {
   if (OnSimulator()) throw harness::Skipped();
-  for (const Call& call : LargeCalls()) {
-    Call answered = call;
-    answered.tensors = Run(call);
-    auto other = std::async(std::launch::async, Run, call);
-    CheckUntouched(answered, Run(call));
-    CheckUntouched(answered, other.get());
-  }
+  const Call call = entry.Large();
+  Call answered = call;
+  answered.floatMode = {"the default mode", FE_TONEAREST, 0};
+  answered.tensors = Run(answered);
+  auto other = std::async(std::launch::async, Run, call);
+  CheckUntouched(answered, Run(call));
+  CheckUntouched(answered, other.get());
 }

@@ -38,9 +38,14 @@ def test_level_that_the_cpu_lacks_is_refused(forced):
     assert f"GEOMOPS_CPU_LEVEL must be a level that this CPU has ({', '.join(LEVELS)}), got '{forced}'" in result.stderr
 
 
+def test_refused_level_leaves_its_reason():
+    result = run_python("-c", "import geomops._runtime.backends as b; b.cpu_level()", GEOMOPS_CPU_LEVEL="avx3")
+    assert "geomopsCpuLevel: GEOMOPS_CPU_LEVEL must be a level" in result.stderr
+
+
 @each_level
 def test_fuzzer(build_dir, level):
-    assert run(build_dir / "tests" / "c" / "c_tests_cpu", "Fuzz", GEOMOPS_CPU_LEVEL=level).endswith("ok Fuzz\n")
+    assert "ok Fuzz/" in run(build_dir / "tests" / "c" / "c_tests_cpu", "Fuzz", GEOMOPS_CPU_LEVEL=level)
 
 
 @pytest.mark.slow

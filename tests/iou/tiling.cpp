@@ -1,5 +1,5 @@
 #include "op_host/iou/tiling.h"
-#include "tests/tiling/expect.h"
+#include "tests/ascend/tiling.h"
 
 namespace geomops {
 namespace {
@@ -13,34 +13,34 @@ IouProblem Aligned(int64_t m) { return {Dense(m, 4), Dense(m, 4), Dense(m, 1), 0
 void CheckShares(const IouProblem& problem, const Chip& chip) {
   const auto [m, n] = problem.overlap.shape;
   const IouTiling tiling = Tile(problem, chip);
-  const std::initializer_list<int64_t> sizes{m, n, chip.vectorCores};
-  Expect(tiling.rows == m && tiling.columns == n, "the shape is kept whole", sizes);
-  Expect(tiling.stripColumns >= 1 && tiling.stripColumns <= kIouStripColumns, "a strip fits on chip", sizes);
-  Expect(tiling.cores >= 1 && tiling.cores <= chip.vectorCores, "the cores exist", sizes);
+  const harness::Note sizes("m ", m, ", n ", n, ", vectorCores ", chip.vectorCores);
+  CHECK(tiling.rows == m && tiling.columns == n);                              // the shape is kept whole
+  CHECK(tiling.stripColumns >= 1 && tiling.stripColumns <= kIouStripColumns);  // a strip fits on chip
+  CHECK(tiling.cores >= 1 && tiling.cores <= chip.vectorCores);                // the cores exist
 
   const int64_t strips = (n + tiling.stripColumns - 1) / tiling.stripColumns;
-  Expect(tiling.cores * tiling.rowsPerCore >= strips * m, "every row has a core", sizes);
-  Expect((tiling.cores - 1) * tiling.rowsPerCore < strips * m, "every core has a row", sizes);
+  CHECK(tiling.cores * tiling.rowsPerCore >= strips * m);       // every row has a core
+  CHECK((tiling.cores - 1) * tiling.rowsPerCore < strips * m);  // every core has a row
   if (m * n >= 1'000'000) {
     const int64_t fairPairs = m * n / chip.vectorCores;
-    Expect(tiling.rowsPerCore * tiling.stripColumns <= fairPairs + fairPairs / 8,
-           "no core has much more than its share", sizes);
+    // No core has much more than its share.
+    CHECK(tiling.rowsPerCore * tiling.stripColumns <= fairPairs + fairPairs / 8);
   }
 }
 
-void CheckWideStrides() {
+TEST(IouTilingKeepsWideStrides) {
   constexpr int64_t kWide = int64_t{1} << 33;
   IouProblem problem = Pairwise(3, 5);
   problem.boxes.stride = {kWide, 0};
   problem.gtBoxes.stride = {1, kWide + 1};
   problem.overlap.stride = {kWide + 2, 7};
   const IouTiling tiling = Tile(problem, {48});
-  Expect(tiling.boxes == Layout{kWide, 0, ElementType::kFloat32}, "the boxes' strides are kept");
-  Expect(tiling.gtBoxes == Layout{1, kWide + 1, ElementType::kFloat32}, "the ground truth's strides are kept");
-  Expect(tiling.overlap == Layout{kWide + 2, 7, ElementType::kFloat32}, "the output's strides are kept");
+  CHECK(tiling.boxes == Layout{kWide, 0, ElementType::kFloat32});        // the boxes' strides are kept
+  CHECK(tiling.gtBoxes == Layout{1, kWide + 1, ElementType::kFloat32});  // the ground truth's strides are kept
+  CHECK(tiling.overlap == Layout{kWide + 2, 7, ElementType::kFloat32});  // the output's strides are kept
 }
 
-void CheckAll() {
+TEST(IouTilingSharesOutAllTheWork) {
   // 46,341 squared is the first square past 2^31.
   const std::initializer_list<int64_t> extents{1,    2,    47,   48,   49,     100,     257,           1023,
                                                1024, 1025, 2049, 4096, 46'341, 200'000, kLargestExtent};
@@ -50,11 +50,8 @@ void CheckAll() {
       for (const int64_t n : extents) CheckShares(Pairwise(m, n), chip);
     }
   }
-  Expect(Tile(Pairwise(10, 10), {48}).cores == 1, "a small call starts one core");
-  CheckWideStrides();
+  CHECK(Tile(Pairwise(10, 10), {48}).cores == 1);  // a small call starts one core
 }
 
 }  // namespace
 }  // namespace geomops
-
-int main() { geomops::CheckAll(); }

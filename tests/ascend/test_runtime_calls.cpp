@@ -1,0 +1,112 @@
+// What the device library asks of CANN's runtime, which a stand-in here counts and answers.
+#include <cstdlib>
+#include <utility>
+
+#include "op_host/ascend/chip.h"
+#include "op_host/executor.h"
+#include "tests/c/harness.h"
+
+namespace geomops {
+namespace {
+
+struct Runtime {
+  int32_t device = 0;  // negative for none
+  const char* chip = "Ascend910B2";
+  int64_t cores = 48;
+  aclError lastError = ACL_SUCCESS;
+  int driverQueries = 0;
+  int logLines = 0;
+  int launches = 0;
+} runtime;
+
+// Both phases of an entry whose launch leaves this error with the thread.
+aclnnStatus Call(const char* entry, aclError launchError = ACL_SUCCESS) {
+  const auto launch = [launchError](std::byte* /*workspace*/, aclrtStream /*stream*/) {
+    ++runtime.launches;
+    if (launchError != ACL_SUCCESS) runtime.lastError = launchError;
+  };
+  uint64_t size = 0;
+  aclOpExecutor* executor = nullptr;
+  CHECK_EQ(Prepare(entry, &size, &executor, [&] { return Plan{0, launch}; }), ACL_SUCCESS);
+  return Execute(entry, nullptr, 0, executor, nullptr);
+}
+
+void CheckFails(aclnnStatus status, const char* message) {
+  CHECK_EQ(status, 361001);
+  harness::CheckContains(geomopsLastError(), message);
+}
+
+aclnnStatus PrepareOnChip() {
+  uint64_t size = 0;
+  aclOpExecutor* executor = nullptr;
+  const aclnnStatus status = Prepare("aclnnToy", &size, &executor, [] { return Plan{QueryChip().vectorCores, {}}; });
+  geomopsDestroyExecutor(executor);
+  return status;
+}
+
+// One test, because the library remembers all this for the life of the process.
+TEST(OnlyFirstLaunchesAreCheckedAndAFailedOneIsRemembered) {
+  const char* const first = "aclnnFirst";
+  runtime = {};
+  runtime.device = -1;
+  CheckFails(Call(first), "this thread has no device");
+  runtime.device = 0;
+  runtime.lastError = ACL_ERROR_INVALID_PARAM;  // someone else's
+  for (int call = 0; call < 100; ++call) CHECK_EQ(Call(first), ACL_SUCCESS);
+  CHECK_EQ(runtime.launches, 100);
+  CHECK_EQ(runtime.logLines, 2);
+
+  setenv("GEOMOPS_CHECK_LAUNCHES", "1", 1);
+  CheckFails(Call(first, ACL_ERROR_RT_PARAM_INVALID), "a kernel launch failed with acl error 107000");
+  CHECK_EQ(Call(first), ACL_SUCCESS);
+  unsetenv("GEOMOPS_CHECK_LAUNCHES");
+
+  const char* const second = "aclnnSecond";
+  CheckFails(Call(second, ACL_ERROR_RT_INTERNAL_ERROR), "first launch failed with acl error 507000");
+  for (const char* entry : {second, first, "aclnnThird"}) CheckFails(Call(entry), "acl error 507000");
+  CHECK_EQ(runtime.launches, 103);
+}
+
+TEST(TheDriverIsAskedOnceForEachDevice) {
+  runtime = {};
+  for (int32_t call = 0; call < 100; ++call) {
+    runtime.device = call % 2;
+    runtime.cores = runtime.device == 0 ? 48 : 40;
+    CHECK_EQ(QueryChip().vectorCores, runtime.cores);
+  }
+  CHECK_EQ(runtime.driverQueries, 2);
+}
+
+// tests/ascend/test_ascend.py also looks for these messages on standard error.
+TEST(NoCoresAndAnUnknownChipHaveMessagesOfTheirOwn) {
+  runtime = {2, "Ascend910B2", 0};
+  CheckFails(PrepareOnChip(), "the runtime reports no vector cores on device 2, Ascend910B2");
+  runtime = {2, "Ascend1", 0};
+  CheckFails(PrepareOnChip(), "the chip Ascend1 is not supported");
+  runtime = {2};
+  CHECK_EQ(PrepareOnChip(), ACL_SUCCESS);  // a failure is not kept
+}
+
+}  // namespace
+}  // namespace geomops
+
+using geomops::runtime;
+
+const char* aclGetRecentErrMsg() { return nullptr; }
+const char* aclrtGetSocName() { return runtime.chip; }
+
+aclError aclrtGetLastError(aclrtLastErrLevel /*level*/) {
+  ++runtime.logLines;
+  return std::exchange(runtime.lastError, ACL_SUCCESS);
+}
+
+aclError aclrtGetDevice(int32_t* deviceId) {
+  *deviceId = runtime.device;
+  return runtime.device < 0 ? ACL_ERROR_RT_CONTEXT_NULL : ACL_SUCCESS;
+}
+
+aclError aclrtGetDeviceInfo(uint32_t /*deviceId*/, aclrtDevAttr /*attr*/, int64_t* value) {
+  ++runtime.driverQueries;
+  *value = runtime.cores;
+  return ACL_SUCCESS;
+}
