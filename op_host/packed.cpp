@@ -1,5 +1,7 @@
 #include "op_host/packed.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <new>
 
@@ -9,6 +11,7 @@ namespace geomops {
 namespace {
 
 constexpr int64_t kAbsent = -1;
+constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 int64_t BytesOf(aclDataType type) {
   if (type == ACL_FLOAT16 || type == ACL_BF16) return 2;
@@ -46,6 +49,11 @@ aclnnStatus ExecuteOnHost(const char* entry, const Planned& planned) {
   if (workspace == nullptr) {
     geomopsDestroyExecutor(planned.executor);
     Fail(Status::kOutOfMemory, "out of host memory for a workspace of ", planned.workspaceSize, " bytes");
+  }
+  // As NumPy does for its arrays: faults on fresh 4 KiB pages would take a third of a large call.
+  if (planned.workspaceSize >= 2 * kHugePageBytes) {
+    const size_t skipped = -reinterpret_cast<uintptr_t>(workspace.get()) % kHugePageBytes;
+    madvise(workspace.get() + skipped, planned.workspaceSize - skipped, MADV_HUGEPAGE);
   }
   return Execute(entry, workspace.get(), planned.workspaceSize, planned.executor, nullptr);
 }

@@ -1,7 +1,9 @@
 // The candidates of NMS, laid out by the grid cell of their centres so that a kept box tests only those near it.
 //
-// A row of cells is one run of vectors. The grid just narrows the search: every suppression is an exact test, and
-// testing a box too many does no harm. So the grid may be guessed from a sample, and runs are rounded to whole vectors.
+// Cells are sized by a typical box and have no bounds: the endless grid is wound round a table with about a bucket for
+// each box, so it does not matter how far apart the boxes lie. A row of cells is one run of vectors. The grid just
+// narrows the search: every suppression is an exact test, and testing a box too many does no harm. So the grid may be
+// guessed from a sample, and runs are rounded to whole vectors.
 #pragma once
 
 #include <algorithm>
@@ -15,11 +17,9 @@ namespace geomops::GEOMOPS_LEVEL {
 struct Box {
   std::array<float, 2> low;
   std::array<float, 2> high;
-  int64_t label;
 
   [[nodiscard]] float Side(int axis) const { return high[axis] - low[axis]; }
-  // Twice the centre: that is one rounding, so the order of centres is kept.
-  [[nodiscard]] float Position(int axis) const { return low[axis] + high[axis]; }
+  [[nodiscard]] double Position(int axis) const { return static_cast<double>(low[axis]) + high[axis]; }  // 2 x centre
   // NaN for a box that can neither suppress nor be suppressed.
   [[nodiscard]] float Area() const {
     const float area = Side(0) * Side(1);
@@ -29,44 +29,32 @@ struct Box {
 
 class BoxGrid {
  public:
-  BoxGrid(Arena& arena, int64_t capacity, float threshold, bool labelled)
+  BoxGrid(Arena& arena, int64_t capacity, float threshold)
       : threshold_(threshold),
-        labelled_(labelled),
         reachPerSide_(1 / std::max(threshold - kSlack, 0x1p-1000) - 1),
         slotOf_(arena.Take<int32_t>(capacity)),
-        cellStart_(arena.Take<int32_t>(capacity + 3)) {
-    for (float** plane : {&x0_, &y0_, &x1_, &y1_, &area_}) *plane = arena.Take<float>(capacity + kLanes);
-    for (int32_t** plane : {&labelLow_, &labelHigh_}) *plane = arena.Take<int32_t>(labelled ? capacity + kLanes : 0);
-  }
+        bucketStart_(arena.Take<int32_t>(2 * capacity + 1)),
+        loners_(arena.Take<uint64_t>(capacity / kMaskBits + 1)),
+        blocks_(arena.Take<Block>(CeilDiv(capacity, kLanes))) {}
 
-  // Boxes come in the order of their scores, and keep it within a cell. Unless `indexed`, there is one cell.
-  void Build(const Box* boxes, int32_t count, bool indexed) {
-    count_ = count;
-    indexed_ = indexed && threshold_ < 1 && Fit(boxes);
-    if (indexed_) {
-      SortIntoCells(boxes);
-    } else {
-      for (int32_t i = 0; i < count; ++i) slotOf_[i] = i;
+  // Greedy NMS of `count` candidates, best first, which the `settled` boxes before them suppress too.
+  // Calls keep(rank) for each that is kept, and stops after `room` of them.
+  template <class Keep>
+  void Select(const Box* boxes, int64_t settled, int64_t count, int64_t room, bool mayIndex, const Keep& keep) {
+    const Box* candidates = boxes + settled;
+    Build(candidates, static_cast<int32_t>(count), mayIndex && settled + room >= kKeptWorthGrid);
+    for (int64_t i = 0; i < settled; ++i) SuppressAround(boxes[i], 0);
+    const bool beyondCache = indexed_ && count > kCandidatesInCache;
+    if (beyondCache) FindLoners();
+    for (int64_t rank = 0; rank < count && room > 0; ++rank) {
+      const uint32_t slot = slotOf_[rank];
+      if (!beyondCache || (loners_[slot / kMaskBits] >> slot % kMaskBits & 1) == 0) {
+        if (blocks_[slot / kLanes].area[slot % kLanes] == kSuppressed) continue;
+        SuppressAround(candidates[rank], rank + 1);
+      }
+      keep(rank);
+      --room;
     }
-    for (int32_t i = 0; i < count; ++i) Set(slotOf_[i], boxes[i]);
-    for (int64_t slot = count; slot < RoundUp<int64_t>(count, kLanes); ++slot) Set(slot, Box{});
-  }
-
-  [[nodiscard]] bool IsSuppressed(int64_t rank) const { return area_[slotOf_[rank]] == kSuppressed; }
-
-  // Suppresses what overlaps `box` too much, among the candidates from `firstRank` on.
-  void SuppressAround(const Box& box, int64_t firstRank) {
-    const float area = box.Area();
-    if (!(area > 0) || threshold_ >= 1) return;
-    if (!indexed_) return Sweep(box, area, firstRank, count_);
-    if (area < kTinyArea) return Sweep(box, area, 0, count_);
-    const auto [left, right] = CellsNear(box, 0);
-    const auto [top, bottom] = CellsNear(box, 1);
-    const int64_t columns = axes_[0].cells;
-    for (int64_t row = top; row <= bottom; ++row) {
-      Sweep(box, area, cellStart_[row * columns + left], cellStart_[row * columns + right + 1]);
-    }
-    Sweep(box, area, cellStart_[OversizeCell()], count_);
   }
 
  private:
@@ -74,19 +62,34 @@ class BoxGrid {
   static constexpr double kSlack = 0x1p-10;        // far more than all the roundings of an IoU
   static constexpr float kTinyArea = 0x1p-100F;    // near underflow, where those roundings have no bound
   static constexpr float kLowThreshold = 0.2F;     // below it, a box's own size says little of how far it reaches
+  static constexpr int64_t kCandidatesWorthGrid = 400;
+  static constexpr int64_t kKeptWorthGrid = 64;
+  static constexpr int64_t kCandidatesInCache = 1 << 15;
+  static constexpr int64_t kAhead = 16;
   static constexpr int64_t kSamples = 32;
+  static constexpr int64_t kTestsPerRow = 32;  // what starting a run costs
+
+  struct Block {
+    alignas(sizeof(Floats)) std::array<float, kLanes> x0, y0, x1, y1, area;
+  };
 
   struct Axis {
-    float origin;
-    float scale;
-    int32_t cells;
-    float maxSide;  // longer boxes go to a cell of their own, which every kept box tests
+    double origin;
+    double scale;
+    float maxSide;  // longer boxes go to a bucket of their own, which every kept box tests
 
-    // Never falls as the position rises. The outer cells extend to infinity.
-    [[nodiscard]] int32_t Cell(float position) const {
-      const float cell = (position - origin) * scale;
-      return std::min(static_cast<int32_t>(std::min(cell > 0 ? cell : 0, 0x1p30F)), cells - 1);
+    // Never falls as the position rises. What lies beyond the ends, or is NaN, shares the last cells.
+    [[nodiscard]] int32_t Cell(double position) const {
+      const double cell = (position - origin) * scale + 0x1p29;
+      return static_cast<int32_t>(std::min(cell > 0 ? cell : 0, 0x1p30));
     }
+  };
+
+  // The cells that can hold what a box suppresses.
+  struct Window {
+    int32_t left, columns, top, rows;
+
+    [[nodiscard]] int64_t Tests() const { return rows * (columns + kTestsPerRow); }
   };
 
   // How far apart the positions of a box with this side and a box that it suppresses can be. They must touch; and
@@ -96,109 +99,182 @@ class BoxGrid {
     return std::min(side * reachPerSide_, (side + axes_[axis].maxSide) * (1 + kSlack));
   }
 
-  [[nodiscard]] std::array<int32_t, 2> CellsNear(const Box& box, int axis) const {
-    const double position = static_cast<double>(box.low[axis]) + box.high[axis];
-    const double reach = Reach(box.Side(axis), axis);
-    return {axes_[axis].Cell(static_cast<float>(position - reach)),
-            axes_[axis].Cell(static_cast<float>(position + reach))};
+  [[nodiscard]] Window WindowOf(const Box& box) const {
+    const auto edge = [&](int axis, double sign) {
+      return axes_[axis].Cell(box.Position(axis) + sign * Reach(box.Side(axis), axis));
+    };
+    return {edge(0, -1), edge(0, 1) - edge(0, -1) + 1, edge(1, -1), edge(1, 1) - edge(1, -1) + 1};
   }
 
-  [[nodiscard]] int32_t OversizeCell() const { return axes_[0].cells * axes_[1].cells; }
+  [[nodiscard]] int32_t BucketOf(uint32_t column, uint32_t row) const {
+    return static_cast<int32_t>((row * rowStep_ + column) & (buckets_ - 1));
+  }
 
-  // Chooses cells from a sample, ignoring outliers. False if a typical box would reach most of them anyway.
-  bool Fit(const Box* boxes) {
-    std::array<double, 2> extent{};
-    std::array<double, 2> reaches{};  // in the extent
-    for (int axis = 0; axis < 2; ++axis) {
-      std::array<float, kSamples> positions;
-      std::array<float, kSamples> sides;
-      int64_t count = 0;
-      for (int64_t sample = 0; sample < kSamples; ++sample) {
-        const Box& box = boxes[SamplePlace(sample, count_)];
-        positions[count] = box.Position(axis);
-        sides[count] = box.Side(axis);
-        count += box.Area() >= kTinyArea && std::abs(positions[count]) < 0x1p100F ? 1 : 0;
-      }
-      if (count < kSamples / 4) return false;
-      const float low = NthSmallest(positions.data(), count, 1);
-      const float high = NthSmallest(positions.data(), count, count - 2);
-      axes_[axis].origin = low - (high - low) / 8;
-      axes_[axis].maxSide = threshold_ < kLowThreshold ? 2 * NthSmallest(sides.data(), count, count - 2) : kInfinity;
-      extent[axis] = std::max((high - low) * 1.25, 0x1p-90);
-      reaches[axis] = std::max(extent[axis] / Reach(NthSmallest(sides.data(), count, count / 2), axis), 1.0);
+  [[nodiscard]] bool IsOversize(const Box& box) const {
+    return ((box.Side(0) > axes_[0].maxSide) | (box.Side(1) > axes_[1].maxSide)) != 0;
+  }
+
+  // Boxes keep their order within a bucket. Without an index there is one bucket.
+  void Build(const Box* boxes, int32_t count, bool mayIndex) {
+    count_ = count;
+    indexed_ = mayIndex && count >= kCandidatesWorthGrid && threshold_ < 1 && Fit(boxes);
+    if (indexed_) {
+      SortIntoBuckets(boxes);
+    } else {
+      for (int32_t i = 0; i < count; ++i) slotOf_[i] = i;
     }
-    if (reaches[0] * reaches[1] < 8) return false;
-
-    // Each row costs a kept box a separate run, while columns are free. There are no more cells than boxes.
-    const double boxCount = count_;
-    const double rows =
-        std::clamp(std::min(reaches[1] / 2, std::sqrt(boxCount * reaches[1] / reaches[0] / 8)), 1.0, boxCount);
-    const double columns = std::clamp(reaches[0] * 4, 1.0, boxCount / rows);
-    axes_[0].cells = static_cast<int32_t>(columns);
-    axes_[1].cells = static_cast<int32_t>(rows);
-    for (int axis = 0; axis < 2; ++axis) axes_[axis].scale = static_cast<float>(axes_[axis].cells / extent[axis]);
-    return true;
-  }
-
-  // A counting sort. slotOf_ holds each box's cell until its slot is known.
-  void SortIntoCells(const Box* boxes) {
-    const auto [x, y] = axes_;
-    const int32_t oversizeCell = OversizeCell();
-    const int32_t count = count_;
     for (int32_t i = 0; i < count; ++i) {
-      const bool oversize = (boxes[i].Side(0) > x.maxSide) | (boxes[i].Side(1) > y.maxSide);
-      const int32_t cell = y.Cell(boxes[i].Position(1)) * x.cells + x.Cell(boxes[i].Position(0));
-      slotOf_[i] = oversize ? oversizeCell : cell;
-    }
-    for (int32_t cell = 0; cell <= oversizeCell; ++cell) cellStart_[cell] = 0;
-    for (int32_t i = 0; i < count; ++i) ++cellStart_[slotOf_[i]];
-    for (int32_t cell = 0; cell < oversizeCell; ++cell) cellStart_[cell + 1] += cellStart_[cell];
-    for (int32_t i = count - 1; i >= 0; --i) slotOf_[i] = --cellStart_[slotOf_[i]];
-  }
-
-  void Set(int64_t slot, const Box& box) {
-    x0_[slot] = box.low[0];
-    y0_[slot] = box.low[1];
-    x1_[slot] = box.high[0];
-    y1_[slot] = box.high[1];
-    area_[slot] = box.Area();
-    if (labelled_) {
-      labelLow_[slot] = static_cast<int32_t>(box.label);
-      labelHigh_[slot] = static_cast<int32_t>(box.label >> 32);
-    }
-  }
-
-  void Sweep(const Box box, float area, int64_t begin, int64_t end) const {
-    if (begin == end) return;
-    const BoxGrid grid = *this;  // in registers: a vector store might change anything else
-    for (int64_t i = begin & -kLanes; i < end; i += kLanes) {
-      const Floats width =
-          xsimd::min(Load(grid.x1_ + i), Floats(box.high[0])) - xsimd::max(Load(grid.x0_ + i), Floats(box.low[0]));
-      const Floats height =
-          xsimd::min(Load(grid.y1_ + i), Floats(box.high[1])) - xsimd::max(Load(grid.y0_ + i), Floats(box.low[1]));
-      // Areas are positive, so with one side clamped, boxes that are apart have no positive quotient.
-      const Floats intersection = xsimd::max(width, Floats(0)) * height;
-      const Floats areas = Load(grid.area_ + i);
-      auto suppressed = Divide(intersection, (areas + area) - intersection) > grid.threshold_;
-      if (grid.labelled_) {
-        const auto sameLow = Ints::load_aligned(grid.labelLow_ + i) == static_cast<int32_t>(box.label);
-        const auto sameHigh = Ints::load_aligned(grid.labelHigh_ + i) == static_cast<int32_t>(box.label >> 32);
-        suppressed = suppressed && xsimd::batch_bool_cast<float>(sameLow && sameHigh);
+      if (count > kCandidatesInCache && i + kAhead < count) {
+        const Block& block = blocks_[slotOf_[i + kAhead] / kLanes];
+        for (const auto* plane : {&block.x0, &block.x1, &block.area}) __builtin_prefetch(plane);
       }
-      xsimd::select(suppressed, Floats(kSuppressed), areas).store_aligned(grid.area_ + i);
+      Set(slotOf_[i], boxes[i]);
+    }
+    for (int64_t slot = count; slot % kLanes != 0; ++slot) Set(slot, Box{});
+  }
+
+  // Chooses the cells from a sample. False if, for the sample, they would save less than half of the tests.
+  bool Fit(const Box* boxes) {
+    std::array<Box, kSamples> sample;
+    int64_t count = 0;
+    for (int64_t i = 0; i < kSamples; ++i) {
+      sample[count] = boxes[SamplePlace(i, count_)];
+      count += sample[count].Area() >= kTinyArea ? 1 : 0;
+    }
+    if (count < kSamples / 4) return false;
+    for (int axis = 0; axis < 2; ++axis) {
+      std::array<float, kSamples> lows;
+      std::array<float, kSamples> sides;
+      for (int64_t i = 0; i < count; ++i) {
+        lows[i] = sample[i].low[axis];
+        sides[i] = sample[i].Side(axis);
+      }
+      axes_[axis].origin = 2.0 * NthSmallest(lows.data(), count, count / 2);
+      axes_[axis].maxSide = threshold_ < kLowThreshold ? 2 * NthSmallest(sides.data(), count, count - 2) : kInfinity;
+      // Each row costs a kept box a separate run, while columns are nearly free.
+      axes_[axis].scale = (axis == 0 ? 2 : 0.4) / Reach(NthSmallest(sides.data(), count, count / 2), axis);
+    }
+    for (buckets_ = 1; buckets_ < static_cast<uint32_t>(count_);) buckets_ *= 2;
+    rowStep_ = static_cast<uint32_t>(buckets_ * 0.618034) | 1;  // the golden ratio spreads the rows evenly
+    return SampledTests(sample.data(), count) < count * count_ / 4;
+  }
+
+  // Brute force takes half of count_ for each box.
+  [[nodiscard]] int64_t SampledTests(const Box* sample, int64_t count) const {
+    std::array<int32_t, kSamples> columns;
+    std::array<int32_t, kSamples> rows;
+    for (int64_t i = 0; i < count; ++i) {
+      columns[i] = axes_[0].Cell(sample[i].Position(0));
+      rows[i] = axes_[1].Cell(sample[i].Position(1));
+    }
+    int64_t tests = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const Window window = WindowOf(sample[i]);
+      int32_t near = -1;  // without itself
+      for (int64_t j = 0; j < count; ++j) {
+        near += (static_cast<uint32_t>(columns[j] - window.left) < static_cast<uint32_t>(window.columns)) &
+                (static_cast<uint32_t>(rows[j] - window.top) < static_cast<uint32_t>(window.rows));
+      }
+      tests += std::min<int64_t>(window.Tests() + int64_t{near} * count_ / count, count_);
+    }
+    return tests;
+  }
+
+  // A counting sort. slotOf_ holds each box's bucket until its slot is known.
+  void SortIntoBuckets(const Box* boxes) {
+    const BoxGrid grid = *this;  // in registers: a store might change anything else
+    const auto oversize = static_cast<int32_t>(buckets_);
+    for (int32_t i = 0; i < grid.count_; ++i) {
+      const Box& box = boxes[i];
+      const int32_t bucket = grid.BucketOf(grid.axes_[0].Cell(box.Position(0)), grid.axes_[1].Cell(box.Position(1)));
+      grid.slotOf_[i] = grid.IsOversize(box) ? oversize : bucket;
+    }
+    for (int32_t bucket = 0; bucket <= oversize; ++bucket) grid.bucketStart_[bucket] = 0;
+    for (int32_t i = 0; i < grid.count_; ++i) ++grid.bucketStart_[grid.slotOf_[i]];
+    for (int32_t bucket = 0; bucket < oversize; ++bucket) grid.bucketStart_[bucket + 1] += grid.bucketStart_[bucket];
+    for (int32_t i = grid.count_ - 1; i >= 0; --i) grid.slotOf_[i] = --grid.bucketStart_[grid.slotOf_[i]];
+  }
+
+  void Set(uint32_t slot, const Box& box) {
+    Block& block = blocks_[slot / kLanes];
+    block.x0[slot % kLanes] = box.low[0];
+    block.y0[slot % kLanes] = box.low[1];
+    block.x1[slot % kLanes] = box.high[0];
+    block.y1[slot % kLanes] = box.high[1];
+    block.area[slot % kLanes] = box.Area();
+  }
+
+  // Calls visit(block) for the blocks that can hold what `box` suppresses from `firstRank` on, until it returns true.
+  template <class Visit>
+  [[gnu::always_inline]] bool AnyBlockNear(const Box& box, float area, int64_t firstRank, const Visit visit) const {
+    const auto run = [&](uint32_t begin, uint32_t end) {
+      if (begin == end) return false;
+      for (Block *block = blocks_ + begin / kLanes, *last = blocks_ + (end - 1) / kLanes; block <= last; ++block) {
+        if (visit(*block)) return true;
+      }
+      return false;
+    };
+    if (!indexed_) return run(firstRank, count_);
+    const Window window = WindowOf(box);
+    if (area < kTinyArea || window.Tests() >= count_) return run(0, count_);
+    const auto buckets = static_cast<int32_t>(buckets_);
+    for (int32_t row = window.top; row < window.top + window.rows; ++row) {
+      const int32_t first = BucketOf(window.left, row);
+      const int32_t wrapped = window.columns - (buckets - first);
+      if (run(bucketStart_[first], bucketStart_[wrapped > 0 ? buckets : first + window.columns])) return true;
+      if (wrapped > 0 && run(0, bucketStart_[wrapped])) return true;
+    }
+    return run(bucketStart_[buckets], count_);
+  }
+
+  static auto Suppresses(const Box& box, float area, const Block& block, float threshold) {
+    const auto overlap = [&](const auto& low, const auto& high, int axis) {
+      return xsimd::min(Load(high.data()), Floats(box.high[axis])) -
+             xsimd::max(Load(low.data()), Floats(box.low[axis]));
+    };
+    // Areas are positive, so with one side clamped, boxes that are apart have no positive quotient.
+    const Floats shared = xsimd::max(overlap(block.x0, block.x1, 0), Floats(0)) * overlap(block.y0, block.y1, 1);
+    return Divide(shared, (Load(block.area.data()) + area) - shared) > threshold;
+  }
+
+  void SuppressAround(const Box box, int64_t firstRank) const {
+    const float area = box.Area();
+    if (!(area > 0) || threshold_ >= 1) return;
+    AnyBlockNear(box, area, firstRank, [box, area, threshold = threshold_](Block& block) {
+      const auto suppressed = Suppresses(box, area, block, threshold);
+      xsimd::select(suppressed, Floats(kSuppressed), Load(block.area.data())).store_aligned(block.area.data());
+      return false;
+    });
+  }
+
+  // Taken by score, each box would miss the cache. Most boxes of a large scene overlap no other too much, and those
+  // are found here in the table's own order.
+  void FindLoners() {
+    for (int32_t word = 0; word <= count_ / kMaskBits; ++word) loners_[word] = 0;
+    for (uint32_t slot = 0; slot < static_cast<uint32_t>(count_); ++slot) {
+      const Block& home = blocks_[slot / kLanes];
+      const uint32_t lane = slot % kLanes;
+      const Box box{{home.x0[lane], home.y0[lane]}, {home.x1[lane], home.y1[lane]}};
+      const float area = home.area[lane];
+      const auto meetsAnother = [&](const Block& block) {
+        return (Suppresses(box, area, block, threshold_).mask() & ~(uint64_t{&block == &home} << lane)) != 0;
+      };
+      const bool alone = area < kSuppressed && !AnyBlockNear(box, area, 0, meetsAnother);
+      loners_[slot / kMaskBits] |= uint64_t{alone} << slot % kMaskBits;
     }
   }
 
   float threshold_;
-  bool labelled_;
   double reachPerSide_;
   int32_t count_ = 0;
   bool indexed_ = false;
   std::array<Axis, 2> axes_{};
+  uint32_t buckets_ = 0;  // a power of two
+  uint32_t rowStep_ = 0;
   int32_t* slotOf_;  // by rank
-  int32_t* cellStart_;
-  float *x0_, *y0_, *x1_, *y1_, *area_;
-  int32_t *labelLow_, *labelHigh_;
+  int32_t* bucketStart_;
+  uint64_t* loners_;  // a bit for each slot
+  Block* blocks_;
 };
 
 }  // namespace geomops::GEOMOPS_LEVEL

@@ -1,80 +1,16 @@
-// NMS in both forms. Candidates are taken by falling score, and each one that is kept suppresses those after it.
-// The classes of all batches are independent lists, which threads share out.
+// NMS in both forms. The classes of all batches are independent lists, which threads share out.
 #include <algorithm>
 
 #include "op_cpu/elements.h"
 #include "op_cpu/levels.h"
-#include "op_cpu/nms/box_grid.h"
-#include "op_cpu/nms/score_bands.h"
+#include "op_cpu/nms/selector.h"
 #include "op_cpu/threads.h"
 #include "op_host/nms/problem.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 namespace {
 
-constexpr int64_t kCandidatesWorthGrid = 400;
-constexpr int64_t kKeptWorthGrid = 64;
 constexpr double kNanosecondsPerScore = 0.1;
-constexpr double kNanosecondsPerCandidate = 40;
-
-Box MakeBox(BoxFormat format, float a, float b, float c, float d) {
-  if (format == BoxFormat::kMinMax) return {{a, b}, {c, d}, 0};
-  if (format == BoxFormat::kCenterSize) return {{a - c / 2, b - d / 2}, {a + c / 2, b + d / 2}, 0};
-  return {{std::min(a, c), std::min(b, d)}, {std::max(c, a), std::max(d, b)}, 0};  // this order keeps a NaN
-}
-
-// One thread's selection.
-class Selector {
- public:
-  Selector(Arena& arena, const NmsProblem& problem)
-      : problem_(problem),
-        bands_(arena, problem),
-        boxes_(arena.Take<Box>(problem.boxes.shape[1])),
-        grid_(arena, problem.boxes.shape[1], problem.iouThreshold, problem.labels.has_value()) {}
-
-  // Writes the indices of the kept boxes, and returns their number.
-  int32_t Select(int64_t batch, int64_t classIndex, bool mayIndex, int32_t* kept) {
-    int32_t keptCount = 0;
-    bands_.Start(batch, classIndex, problem_.limit);
-    while (keptCount < problem_.limit && !bands_.Done()) {
-      const auto [candidates, count] = bands_.Next();
-      if (count == 0) continue;
-      // boxes_ holds the boxes kept so far, and then this band.
-      Box* band = boxes_ + keptCount;
-      ReadBoxes(batch, candidates, count, band);
-      const bool indexed = mayIndex && count >= kCandidatesWorthGrid && problem_.limit >= kKeptWorthGrid;
-      grid_.Build(band, static_cast<int32_t>(count), indexed);
-      for (int32_t i = 0; i < keptCount; ++i) grid_.SuppressAround(boxes_[i], 0);
-      for (int64_t rank = 0; rank < count && keptCount < problem_.limit; ++rank) {
-        if (grid_.IsSuppressed(rank)) continue;
-        grid_.SuppressAround(band[rank], rank + 1);
-        boxes_[keptCount] = band[rank];
-        kept[keptCount++] = candidates[rank].index;
-      }
-    }
-    return keptCount;
-  }
-
- private:
-  void ReadBoxes(int64_t batch, const Ranked* candidates, int64_t count, Box* boxes) const {
-    const std::array<int64_t, 3> stride = problem_.boxes.stride;
-    const BoxFormat format = problem_.format;
-    WithFloats(problem_.boxes, [&](const auto* data) {
-      for (int64_t i = 0; i < count; ++i) {
-        const auto* box = data + batch * stride[0] + candidates[i].index * stride[1];
-        const auto value = [&](int64_t column) { return Widen(box[column * stride[2]]); };
-        boxes[i] = MakeBox(format, value(0), value(1), value(2), value(3));
-      }
-    });
-    if (!problem_.labels) return;
-    for (int64_t i = 0; i < count; ++i) boxes[i].label = IntegerAt(*problem_.labels, candidates[i].index);
-  }
-
-  const NmsProblem& problem_;
-  ScoreBands bands_;
-  Box* boxes_;
-  BoxGrid grid_;
-};
 
 // The time to select, if this share of the scores passes the threshold.
 double Nanoseconds(const NmsProblem& problem, double share) {

@@ -1,18 +1,14 @@
-"""What every form of non-maximum suppression shares: its checks, its call, and the greedy choice in NumPy."""
+"""What every form of non-maximum suppression shares: its checks, and the greedy choice in NumPy."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, Callable
 
 import numpy as np
 
 from geomops._ops import _boxes
 from geomops._runtime import checks
-from geomops._runtime.aclnn import Entry
 from geomops._runtime.arrays import Array
-from geomops._runtime.checks import Shape
-from geomops._runtime.place import Place
 
 MAX_BOXES = 2**30
 
@@ -22,17 +18,6 @@ def checked_threshold(value: Any) -> float:
     if not 0 <= threshold <= 1:
         raise ValueError(f"iou_threshold must be within [0, 1], got {threshold}")
     return threshold
-
-
-def select(
-    place: Place, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], shape: Shape, padded: bool, limit: str
-) -> Any:
-    """`place.select`. `limit` names the argument that sets the number of rows."""
-    try:
-        return place.select(entry, inputs, scalars, shape, padded)
-    except place.out_of_memory as error:
-        cure = f"Room is reserved for all {shape[0]} rows that {limit} allows, so a lower limit takes less memory"
-        raise place.out_of_memory(f"{error}. {cure}") from None
 
 
 def ranking(scores: Array, threshold: float | None) -> Array:

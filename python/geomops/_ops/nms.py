@@ -102,7 +102,7 @@ def run_entry(
             raise checks.misshaped("labels", f"({size},) to match boxes", labels.shape)
         labels = place.labels(labels)
     inputs = place.coordinates(spoils, boxes=boxes)[0], place.scores(scores, None)[0], labels
-    return _greedy.select(place, entry, inputs, scalars, (limit,), padded, "max_output")
+    return place.select(entry, inputs, scalars, (limit,), padded)
 
 
 def statement(boxes: Array, scores: Array, labels: Array | None, iou_threshold: float, limit: int) -> Array:

@@ -117,7 +117,7 @@ def _select(place: Place, boxes: Any, scores: Any, scalars: tuple[Any, ...], pad
     batches, classes, _ = scores.shape
     rows = batches * classes * scalars[0]
     if rows <= HOST_ROWS or padded or not place.on_host or batches * classes == 1:
-        return _greedy.select(place, ENTRY, (boxes, scores), scalars, (rows, 3), padded, "max_output_boxes_per_class")
+        return place.select(ENTRY, (boxes, scores), scalars, (rows, 3), padded)
     axis = 0 if batches > 1 else 1
     middle = [scores.shape[axis] // 2]
     halves = zip(np.split(boxes, middle) if axis == 0 else (boxes, boxes), np.split(scores, middle, axis))

@@ -15,13 +15,14 @@ from geomops._runtime.checks import Shape
 from geomops._runtime.place import Judge
 
 _FLOAT32, _FLOAT64, _INT64 = map(np.dtype, (np.float32, np.float64, np.int64))
+_ACL_TYPES = {np.dtype(name): code for name, code in ACL_TYPES.items() if name != "bfloat16"}
+_BFLOAT16 = ACL_TYPES["bfloat16"]  # its dtype exists only once ml_dtypes is imported
 
 
 class NumpyPlace:
     """Runs each operator's NumPy statement. The other places for NumPy arrays share its conversions."""
 
     on_host = True
-    out_of_memory: type[Exception] = MemoryError
 
     def array(self, name: str, value: Any, empty_shape: Shape = (0,)) -> Array:
         array = value if type(value) is np.ndarray and not value.dtype.hasobject else as_array(name, value)
@@ -124,16 +125,14 @@ class CpuPlace(NumpyPlace):
             return super().select(entry, inputs, scalars, shape, padded)
         rows, count = np.empty(shape, _INT64), np.empty(1, _INT64)
         self.library.run(entry, entry.frame(describe, inputs, (*scalars, padded), (rows, count)))
-        return (rows, count) if padded else rows[: count.item()].copy()  # a view would keep all the rows alive
+        if padded:
+            return rows, count
+        rows.resize((count.item(), *shape[1:]), refcheck=False)  # a view would keep all the rows alive
+        return rows
 
 
 def describe(array: Array) -> Words:
-    return address_of(array), _acl_type(array.dtype), array.ndim, *array.shape, *array.strides
-
-
-@functools.cache
-def _acl_type(dtype: np.dtype[Any]) -> int:
-    return ACL_TYPES[dtype.name]
+    return (address_of(array), _ACL_TYPES.get(array.dtype, _BFLOAT16), array.ndim) + array.shape + array.strides  # noqa: RUF005
 
 
 @functools.lru_cache(maxsize=64)

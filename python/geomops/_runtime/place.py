@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Callable, Protocol
 
 from geomops._runtime.aclnn import Entry
@@ -17,7 +18,6 @@ class Place(Protocol):
 
     on_host: bool
     """Whether the work is done in host memory."""
-    out_of_memory: type[Exception]
 
     def array(self, name: str, value: Any, empty_shape: Shape = (0,)) -> Any:
         """The argument as it lies. An empty list, which has no shape to speak of, takes `empty_shape`."""
@@ -53,3 +53,13 @@ class Place(Protocol):
         Returns the selected rows, or if `padded` all rows and the count. The entry's statement takes the inputs and
         the scalars, and returns the selected rows.
         """
+
+
+@contextmanager
+def reserving(rows: int, out_of_memory: type[Exception]) -> Iterator[None]:
+    """Around a selection on a device, which cannot know beforehand how many rows it needs."""
+    try:
+        yield
+    except out_of_memory as error:
+        cure = f"The device reserves all {rows} rows that the call may select, so a lower limit takes less memory"
+        raise out_of_memory(f"{error}. {cure}") from None

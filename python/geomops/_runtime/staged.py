@@ -13,6 +13,7 @@ from geomops._runtime.aclnn import ACL_TYPES, Entry, Library, Words
 from geomops._runtime.arrays import Array, address_of
 from geomops._runtime.checks import Shape
 from geomops._runtime.host import NumpyPlace, describe
+from geomops._runtime.place import reserving
 
 # A view goes to the device as it lies, gaps included, unless it spans this many times its own size.
 SPARSE_VIEW = 32
@@ -33,7 +34,7 @@ class StagedPlace(NumpyPlace):
 
     def select(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], shape: Shape, padded: bool) -> Any:
         count = np.empty(1, np.int64)
-        with self.runtime.session() as session:
+        with reserving(shape[0], MemoryError), self.runtime.session() as session:
             blanks = _blank(session, shape, count.dtype), _blank(session, count.shape, count.dtype)
             self._run(session, entry, inputs, (*scalars, padded), blanks)
             _fetch(session, blanks[1], count)

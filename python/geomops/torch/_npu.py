@@ -14,7 +14,7 @@ import torch_npu  # type: ignore[import-not-found]
 from geomops._runtime import backends, checks
 from geomops._runtime.aclnn import ACL_TYPES, Entry, Words
 from geomops._runtime.checks import Shape
-from geomops._runtime.place import Judge, Place
+from geomops._runtime.place import Judge, Place, reserving
 from geomops.torch._tensors import as_labels, float_type, type_name
 from torch import Tensor
 
@@ -32,7 +32,6 @@ def check_format(name: str, tensor: Tensor) -> None:
 
 class TensorPlace:
     on_host = False
-    out_of_memory: type[Exception] = torch.cuda.OutOfMemoryError  # every device's
 
     def array(self, name: str, value: Tensor, empty_shape: Shape = (0,)) -> Tensor:
         return value.view(*empty_shape) if value.shape == (0,) else value
@@ -79,8 +78,9 @@ class TensorPlace:
         backends.library("npu").launch(entry, entry.frame(_describe, inputs, scalars, outputs), allocate, _stream)
 
     def select(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], shape: Shape, padded: bool) -> Any:
-        rows, count = self.empty(shape, "int64"), self.empty((1,), "int64")
-        self.call(entry, inputs, (*scalars, padded), (rows, count))
+        with reserving(shape[0], torch.cuda.OutOfMemoryError):  # every device raises this one
+            rows, count = self.empty(shape, "int64"), self.empty((1,), "int64")
+            self.call(entry, inputs, (*scalars, padded), (rows, count))
         if padded:
             return rows, count
         selected = rows[: int(count)]
