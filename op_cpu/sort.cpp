@@ -16,17 +16,6 @@ uint32_t Key(const Ranked& item) {
   return bits ^ (~(bits >> 31) & INT32_MAX);
 }
 
-// Each item's place is the number of items that precede it. Quadratic, but vectorised and free of branches.
-Ranked* CountingRanks(const Ranked* items, Ranked* sorted, int32_t count, uint32_t* keys) {
-  std::transform(items, items + count, keys, Key);
-  for (int32_t i = 0; i < count; ++i) {
-    int32_t place = 0;
-    for (int32_t j = 0; j < count; ++j) place += (keys[j] < keys[i]) | ((keys[j] == keys[i]) & (j < i));
-    sorted[place] = items[i];
-  }
-  return sorted;
-}
-
 template <int kBits>
 Ranked* RadixSort(Ranked* items, Ranked* spare, int64_t count) {
   constexpr int kPasses = (32 + kBits - 1) / kBits;
@@ -48,12 +37,8 @@ Ranked* RadixSort(Ranked* items, Ranked* spare, int64_t count) {
 }  // namespace
 
 Ranked* SortFalling(Ranked* items, Ranked* spare, int64_t count) {
-  constexpr int64_t kFew = 32;
   constexpr int64_t kMany = 2048;  // from here, a pass saved is worth the larger tables
-  if (count <= kFew) {
-    std::array<uint32_t, kFew> keys;
-    return CountingRanks(items, spare, static_cast<int32_t>(count), keys.data());
-  }
+  if (count < 2) return items;
   return count < kMany ? RadixSort<8>(items, spare, count) : RadixSort<11>(items, spare, count);
 }
 

@@ -11,35 +11,48 @@ namespace geomops {
 namespace {
 
 constexpr int64_t kAbsent = -1;
+constexpr int kInHeader = -1;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 
-int64_t BytesOf(aclDataType type) {
-  if (type == ACL_FLOAT16 || type == ACL_BF16) return 2;
-  if (type == ACL_BOOL) return 1;
-  return type == ACL_INT64 ? 8 : 4;
+// The start of NumPy's PyArrayObject, after Python's own header. _runtime/arrays.py checks this layout on import.
+struct ArrayHeader {
+  void* data;
+  int rank;
+  const int64_t* shape;
+  const int64_t* strides;
+};
+
+int Log2BytesOf(aclDataType type) {
+  if (type == ACL_FLOAT16 || type == ACL_BF16) return 1;
+  if (type == ACL_BOOL) return 0;
+  return type == ACL_INT64 ? 3 : 2;
 }
 
 }  // namespace
 
-// The words are the address, the type, the rank, the shape, and the strides in bytes.
+// The words are the address, the type, the rank, the shape, and the strides in bytes. With a rank of kInHeader they
+// stop there, and the address is that of a NumPy array's header.
 aclTensor* Frame::ReadTensor() {
-  auto* const data = reinterpret_cast<void*>(Read<uintptr_t>());
+  ArrayHeader array{reinterpret_cast<void*>(Read<uintptr_t>()), 0, nullptr, nullptr};
   const auto code = Read<int64_t>();
-  const auto rank = Read<size_t>();
-  std::array<int64_t, kMaxRank> shape{};
-  std::array<int64_t, kMaxRank> strides{};
-  for (size_t axis = 0; axis < rank; ++axis) shape.at(axis) = Read<int64_t>();
-  for (size_t axis = 0; axis < rank; ++axis) strides[axis] = Read<int64_t>();
+  array.rank = Read<int>();
+  if (array.rank != kInHeader) {
+    array.shape = reinterpret_cast<const int64_t*>(next_);
+    array.strides = array.shape + array.rank;
+    next_ += 2 * sizeof(int64_t) * array.rank;
+  }
   if (code == kAbsent) return nullptr;
+  if (array.rank == kInHeader) array = *static_cast<const ArrayHeader*>(array.data);
 
   const auto type = static_cast<aclDataType>(code);
+  std::array<int64_t, kMaxRank> strides{};
   int64_t span = 1;
-  for (size_t axis = 0; axis < rank; ++axis) {
-    strides[axis] /= BytesOf(type);
-    span += std::max<int64_t>(shape[axis] - 1, 0) * strides[axis];
+  for (int axis = 0; axis < array.rank; ++axis) {
+    strides.at(axis) = array.strides[axis] >> Log2BytesOf(type);
+    span += std::max<int64_t>(array.shape[axis] - 1, 0) * strides[axis];
   }
   auto& tensor = tensors_.at(tensorCount_++);
-  tensor.reset(aclCreateTensor(shape.data(), rank, type, strides.data(), 0, ACL_FORMAT_ND, &span, 1, data));
+  tensor.reset(aclCreateTensor(array.shape, array.rank, type, strides.data(), 0, ACL_FORMAT_ND, &span, 1, array.data));
   if (tensor == nullptr) throw std::bad_alloc();
   return tensor.get();
 }

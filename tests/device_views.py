@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from geomops._runtime import backends
-from geomops._runtime.host import describe
+from geomops._runtime.staged import describe
 from support import STRIDED_LAYOUTS, each
 
 EACH_BACKEND_AND_LAYOUT = [pytest.mark.backends("cpu", "sim", "npu"), each("layout", STRIDED_LAYOUTS)]
@@ -16,7 +16,7 @@ EACH_BACKEND_AND_LAYOUT = [pytest.mark.backends("cpu", "sim", "npu"), each("layo
 def launch(backend, entry, inputs, scalars, outputs):
     """Calls an entry with the whole buffer behind each view on the device, and brings all the buffers back."""
     if backend == "cpu":
-        return backends.library(backend).run(entry, entry.frame(describe, inputs, scalars, outputs))
+        return backends.library(backend).run(entry, entry.frame_in_place(inputs, scalars, outputs))
     buffers = []
     with backends.runtime(backend).session() as session:
 
@@ -24,7 +24,7 @@ def launch(backend, entry, inputs, scalars, outputs):
             buffer = view if view.base is None else view.base
             placed = session.upload(buffer.ctypes.data, buffer.nbytes)
             buffers.append((buffer.ctypes.data, placed, buffer.nbytes))
-            return placed + view.ctypes.data - buffer.ctypes.data, *describe(view)[1:]
+            return describe(view, placed + view.ctypes.data - buffer.ctypes.data)
 
         backends.host_place(backend).launch(session, entry, entry.frame(upload, inputs, scalars, outputs))
         for buffer in buffers:

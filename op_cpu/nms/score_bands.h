@@ -51,13 +51,32 @@ class ScoreBands {
     });
     ceiling_ = lowest;
     wanted_ *= kGrowth;
-    return {SortFalling(items_, spare_, count), count};
+    return {count <= kFew ? SortFew(count) : SortFalling(items_, spare_, count), count};
   }
 
  private:
   static constexpr int64_t kSmallestBand = 256;
+  static constexpr int64_t kFew = 16 * kLanes;
   static constexpr int64_t kGrowth = 3;
   static constexpr int64_t kSamplesPerBand = 8;
+
+  // An item's place is the number of higher scores, and then of earlier equal ones. Quadratic, but free of branches.
+  const Ranked* SortFew(int64_t count) {
+    std::array<float, kFew> scores;
+    std::array<int32_t, kFew> places;
+    std::array<int32_t, kFew> taken;
+    for (int64_t i = 0; i < RoundUp(count, kLanes); ++i) scores[i] = i < count ? items_[i].value : 0;
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const Floats own = Load(&scores[i]);
+      Ints higher = 0;
+      for (int64_t j = 0; j < count; ++j)
+        higher = xsimd::incr_if(higher, xsimd::batch_bool_cast<int32_t>(own < scores[j]));
+      higher.store_unaligned(&places[i]);
+      Ints(0).store_unaligned(&taken[i]);
+    }
+    for (int64_t i = 0; i < count; ++i) spare_[places[i] + taken[places[i]]++] = items_[i];
+    return spare_;
+  }
 
   // A score that about wanted_ of the remaining ones reach, judged from a sample.
   template <class T>

@@ -1,5 +1,7 @@
 """Inputs meant to mislead the grid and the bands of scores of the cpu back end."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -17,6 +19,36 @@ def test_nms(rng, scene, threshold):
     for options in ({}, {"max_output": 140, "labels": rng.choice([0, 1, 1 << 32], BOXES)}):
         expected = geomops.nms(boxes, scores, threshold, **options, backend="numpy")
         np.testing.assert_array_equal(geomops.nms(boxes, scores, threshold, **options, backend="cpu"), expected)
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        "scattered",
+        "duplicated",
+        *(pytest.param(name, marks=pytest.mark.exhaustive) for name in ("not finite", "all sizes")),
+    ],
+)
+def test_a_scene_too_large_for_the_cache(rng, scene):
+    """Boxes that overlap no other then take a path of their own. With the limit, a second band meets the first."""
+    count = 33_500 if scene != "duplicated" else 200_000
+    boxes, scores = SCENES[scene](rng, count).astype(np.float32), rng.random(count, np.float32)
+    arguments, limit = (boxes, scores, 0.15), None if scene != "duplicated" else 12_000
+    expected = geomops.nms(*arguments, max_output=limit, backend="numpy")
+    np.testing.assert_array_equal(geomops.nms(*arguments, max_output=limit, backend="cpu"), expected)
+
+
+@pytest.mark.parametrize("limit", [None, 4500])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_groups_of_every_size_on_threads(rng, threads, limit):
+    count = 30_000
+    boxes = SCENES["scattered"](rng, 150)[rng.integers(150, size=count)].astype(np.float32)
+    arguments, labels = (boxes, rng.random(count, np.float32), 0.3), rng.geometric(0.05, count) ** 7 - 9
+    expected = geomops.nms(*arguments, labels=labels, max_output=limit, backend="numpy")
+    geomops.set_num_threads(threads)
+    kept = geomops.nms(*arguments, labels=labels, max_output=limit, backend="cpu")
+    geomops.set_num_threads(len(os.sched_getaffinity(0)))
+    np.testing.assert_array_equal(kept, expected)
 
 
 SCORES = {

@@ -98,9 +98,10 @@ def run(
     lists = batches * scores.shape[1]
     limit = min(max(checks.integer("max_output_boxes_per_class", max_output), 0), size)
     score_threshold = checks.optional_real("score_threshold", score_threshold)
-    checks.at_most("the number of boxes", size, _greedy.MAX_BOXES)
-    checks.at_most("batches x classes of scores", lists, MAX_CLASSES)
-    checks.at_most("batches x classes x max_output_boxes_per_class", lists * limit, checks.MAX_INDEX)
+    if (lists + 1) * (size + 1) > MAX_CLASSES:  # the lowest of these limits
+        checks.at_most("the number of boxes", size, _greedy.MAX_BOXES)
+        checks.at_most("batches x classes of scores", lists, MAX_CLASSES)
+        checks.at_most("batches x classes x max_output_boxes_per_class", lists * limit, checks.MAX_INDEX)
     iou_threshold = _greedy.checked_threshold(iou_threshold)
     center_size, padded = checks.flag("center_point_box", center_point_box), checks.flag("padded", padded)
 

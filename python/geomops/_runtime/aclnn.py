@@ -13,12 +13,16 @@ from collections.abc import Sequence
 from ctypes import c_char_p, c_int32, c_uint64, c_void_p
 from typing import Any, Callable, Optional
 
+from geomops._runtime.arrays import HEADER_OFFSET, Array
+
 # A tensor in a frame: its address, its aclDataType, its rank, its shape, and its strides in bytes.
 Words = tuple[int, ...]
 OptionalFloat = Optional[float]
 
 ACL_TYPES = {"float32": 0, "float16": 1, "int32": 3, "int64": 9, "bool": 12, "bfloat16": 27}
 _ABSENT = -1  # in place of the type
+_IN_HEADER = -1  # in place of the rank
+_NO_HEADER = 0, _ABSENT, _IN_HEADER
 _SCALAR_FORMATS = {float: "d", int: "q", bool: "q", str: "15sx", OptionalFloat: "qd"}
 _EXCEPTIONS = {161001: ValueError, 161002: ValueError, 200000: MemoryError, 207001: MemoryError}
 _Planned = c_uint64 * 2  # the workspace's size and the executor
@@ -51,9 +55,11 @@ class Entry:
     ) -> None:
         self.name, self.statement = name, statement
         self._absent = [(0, _ABSENT, rank) + (0,) * 2 * rank for rank in inputs]
-        self._scalars = scalars
+        self._irregular = [(place, kind) for place, kind in enumerate(scalars) if kind in (str, OptionalFloat)][::-1]
+        middle = "".join(_SCALAR_FORMATS[kind] for kind in scalars)
         before, after = ("".join(f"Q{2 + 2 * rank}q" for rank in ranks) for ranks in (inputs, outputs))
-        self._pack = struct.Struct(before + "".join(_SCALAR_FORMATS[kind] for kind in scalars) + after).pack
+        self._pack = struct.Struct(before + middle + after).pack
+        self._pack_headers = struct.Struct("Qqq" * len(inputs) + middle + "Qqq" * len(outputs)).pack
 
     def frame(
         self, describe: Callable[[Any], Words], inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Any]
@@ -61,14 +67,37 @@ class Entry:
         words: list[Any] = []
         for array, absent in zip(inputs, self._absent):
             words += absent if array is None else describe(array)
-        for value, kind in zip(scalars, self._scalars):
-            if kind is OptionalFloat:
-                words += (False, 0) if value is None else (True, value)
-            else:
-                words.append(value.encode() if kind is str else value)
+        words += self._regular(scalars)
         for array in outputs:
             words += describe(array)
         return self._pack(*words)
+
+    def frame_in_place(self, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Array]) -> bytes:
+        """For NumPy arrays where they lie. Reading their headers in C saves a sixth of a small call."""
+        words: list[Any] = []
+        for array in inputs:
+            words += _NO_HEADER if array is None else (id(array) + HEADER_OFFSET, _CODES[array.dtype], _IN_HEADER)
+        words += self._regular(scalars)
+        for array in outputs:
+            words += id(array) + HEADER_OFFSET, _CODES[array.dtype], _IN_HEADER
+        return self._pack_headers(*words)
+
+    def _regular(self, scalars: Sequence[Any]) -> list[Any]:
+        words = [*scalars]
+        for place, kind in self._irregular:
+            value = words[place]
+            words[place : place + 1] = (value.encode(),) if kind is str else (value is not None, value or 0)
+        return words
+
+
+class _Codes(dict[Any, int]):
+    """The aclDataType of each NumPy type. Filled on demand, as bfloat16 exists only once ml_dtypes is imported."""
+
+    def __missing__(self, dtype: Any) -> int:
+        return self.setdefault(dtype, ACL_TYPES[dtype.name])
+
+
+_CODES = _Codes()
 
 
 class Library:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import struct
 import sys
 from numbers import Real
 from typing import Any
@@ -16,16 +17,18 @@ Array = NDArray[Any]
 # Cached, as naming a dtype takes microseconds. A byte-swapped type has a name like ">f4", so it gets converted.
 type_name = functools.lru_cache(maxsize=64)(str)
 
-_pointer_at = ctypes.c_size_t.from_address
-_DATA_FIELD = object.__basicsize__
+HEADER_OFFSET = object.__basicsize__
+"""From `id(array)` to its data pointer, rank, shape and strides, which NumPy's ABI fixes and `cpu` reads."""
 
 
-def address_of(array: Array) -> int:
-    """PyArray_DATA: NumPy's ABI has the pointer right after the object header. `array.ctypes.data` is far slower."""
-    return _pointer_at(id(array) + _DATA_FIELD).value
+def _has_the_known_header(array: Array) -> bool:
+    data, rank, shape, strides = struct.unpack("PiPP", ctypes.string_at(id(array) + HEADER_OFFSET, 32))
+    if (data, rank) != (array.ctypes.data, 1):
+        return False
+    return [ctypes.c_ssize_t.from_address(at).value for at in (shape, strides)] == [len(array), array.itemsize]
 
 
-if sys.implementation.name != "cpython" or address_of(_probe := np.empty(1)) != _probe.ctypes.data:
+if sys.implementation.name != "cpython" or (sys.maxsize > 2**32 and not _has_the_known_header(np.empty(3))):
     raise ImportError("geomops needs CPython, and a NumPy that lays out its arrays as versions 1 and 2 do")
 
 

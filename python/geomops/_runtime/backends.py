@@ -58,7 +58,9 @@ def host_name(backend: Any) -> Name:
 
 def host_place(backend: Any) -> Place:
     """The place for NumPy arrays. The benchmarks pass places of their own, which measure."""
-    return backend if isinstance(backend, NumpyPlace) else _place(requested(backend) or _default())
+    if isinstance(backend, NumpyPlace):
+        return backend
+    return _place(backend if backend in NAMES else host_name(backend))
 
 
 def cpu_level() -> str:

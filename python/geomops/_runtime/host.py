@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 
 from geomops._runtime import checks, wide
-from geomops._runtime.aclnn import ACL_TYPES, Entry, Library, Words
-from geomops._runtime.arrays import Array, address_of, as_array, converted, is_addressable, type_name
+from geomops._runtime.aclnn import Entry, Library
+from geomops._runtime.arrays import Array, as_array, converted, is_addressable, type_name
 from geomops._runtime.checks import Shape
 from geomops._runtime.place import Judge
 
-_FLOAT32, _FLOAT64, _INT64 = map(np.dtype, (np.float32, np.float64, np.int64))
-_ACL_TYPES = {np.dtype(name): code for name, code in ACL_TYPES.items() if name != "bfloat16"}
-_BFLOAT16 = ACL_TYPES["bfloat16"]  # its dtype exists only once ml_dtypes is imported
+_FLOAT32, _INT64 = np.dtype(np.float32), np.dtype(np.int64)
 
 
 class NumpyPlace:
@@ -34,7 +32,7 @@ class NumpyPlace:
     def coordinates(self, spoils: Judge, **arrays: Array) -> Sequence[Array]:
         given = [*arrays.values()]
         for array in given:
-            if array.dtype is not _FLOAT32 or not is_addressable(array):
+            if array.dtype is not _FLOAT32 or not (array.flags.carray or is_addressable(array)):
                 break
         else:
             return given
@@ -54,7 +52,7 @@ class NumpyPlace:
         return converted(array, checks.float_type(name, _plain_name(array.dtype)))
 
     def scores(self, array: Array, threshold: float | None) -> tuple[Array, float | None]:
-        if array.dtype is _FLOAT32 and is_addressable(array):
+        if array.dtype is _FLOAT32 and array.flags.carray:
             return array, threshold
         dtype = _plain_name(array.dtype)
         if checks.float_type("scores", dtype) == dtype:
@@ -110,29 +108,25 @@ class NumpyPlace:
 
 
 class CpuPlace(NumpyPlace):
-    """Runs the SIMD kernels on the arrays' own memory. They lack float64, which goes to the statement."""
+    """Runs the SIMD kernels on the arrays' own memory. They lack 8-byte coordinates, which go to the statement."""
 
     def __init__(self, library: Library) -> None:
         self.library = library
 
     def call(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Array]) -> None:
-        if inputs[0].dtype == _FLOAT64:
+        if inputs[0].itemsize == 8:
             return super().call(entry, inputs, scalars, outputs)
-        return self.library.run(entry, entry.frame(describe, inputs, scalars, outputs))
+        return self.library.run(entry, entry.frame_in_place(inputs, scalars, outputs))
 
     def select(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], shape: Shape, padded: bool) -> Any:
-        if inputs[0].dtype == _FLOAT64:
+        if inputs[0].itemsize == 8:
             return super().select(entry, inputs, scalars, shape, padded)
         rows, count = np.empty(shape, _INT64), np.empty(1, _INT64)
-        self.library.run(entry, entry.frame(describe, inputs, (*scalars, padded), (rows, count)))
+        self.library.run(entry, entry.frame_in_place(inputs, (*scalars, padded), (rows, count)))
         if padded:
             return rows, count
         rows.resize((count.item(), *shape[1:]), refcheck=False)  # a view would keep all the rows alive
         return rows
-
-
-def describe(array: Array) -> Words:
-    return (address_of(array), _ACL_TYPES.get(array.dtype, _BFLOAT16), array.ndim) + array.shape + array.strides  # noqa: RUF005
 
 
 @functools.lru_cache(maxsize=64)

@@ -10,9 +10,9 @@ import numpy as np
 
 from geomops._runtime.acl import Runtime, Session
 from geomops._runtime.aclnn import ACL_TYPES, Entry, Library, Words
-from geomops._runtime.arrays import Array, address_of
+from geomops._runtime.arrays import Array
 from geomops._runtime.checks import Shape
-from geomops._runtime.host import NumpyPlace, describe
+from geomops._runtime.host import NumpyPlace
 from geomops._runtime.place import reserving
 
 # A view goes to the device as it lies, gaps included, unless it spans this many times its own size.
@@ -52,12 +52,17 @@ class StagedPlace(NumpyPlace):
         self.launch(session, entry, entry.frame(tuple, copies, scalars, outputs))
 
 
+def describe(array: Array, address: int) -> Words:
+    """The array's layout, at an address on the device."""
+    return address, ACL_TYPES[array.dtype.name], array.ndim, *array.shape, *array.strides
+
+
 def _uploaded(session: Session, array: Array) -> Words:
     last = sum((size - 1) * stride for size, stride in zip(array.shape, array.strides))
     size = last + array.itemsize if array.size else 0
     if size > SPARSE_VIEW * array.nbytes:
         return _uploaded(session, array.copy())
-    return session.upload(address_of(array), size), *describe(array)[1:]
+    return describe(array, session.upload(array.ctypes.data, size))
 
 
 def _blank(session: Session, shape: Shape, dtype: np.dtype[Any]) -> Words:
@@ -68,6 +73,6 @@ def _blank(session: Session, shape: Shape, dtype: np.dtype[Any]) -> Words:
 def _fetch(session: Session, blank: Words, array: Array) -> None:
     """Copies the start of an output into `array`."""
     packed = array if array.flags.c_contiguous else np.empty(array.shape, array.dtype)
-    session.download(address_of(packed), blank[0], packed.nbytes)
+    session.download(packed.ctypes.data, blank[0], packed.nbytes)
     if packed is not array:
         array[...] = packed

@@ -13,7 +13,7 @@ import numpy as np
 import geomops
 from geomops._runtime import backends
 from geomops._runtime.aclnn import Entry, Library
-from geomops._runtime.arrays import Array, address_of
+from geomops._runtime.arrays import Array
 from geomops._runtime.host import CpuPlace
 from geomops._tools.bench import peers
 from geomops._tools.bench.report import Row, shortest_ms
@@ -71,7 +71,7 @@ class _VisibleWorkspace(Library):
 
         def allocate(size: int) -> int:
             held.append(np.empty(size, np.uint8))
-            return address_of(held[0])
+            return held[0].ctypes.data
 
         self.launch(entry, frame, allocate, lambda: None)
 

@@ -39,6 +39,13 @@ def _nested(rng: Generator, count: int) -> Array:
     return np.vstack([inner, outer])
 
 
+def _hairlines(rng: Generator, count: int) -> Array:
+    """Across the whole scene; a quarter of them stand upright."""
+    lines = _around(_places(rng, count) * [0, 1] + [4.5 * count**0.5, 0], np.array([9 * count**0.5, 0.05]))
+    lines[::4] = lines[::4, [1, 0, 3, 2]]
+    return lines
+
+
 SCENES: dict[str, Callable[[Generator, int], Array]] = {
     "scattered": _scattered,
     "lattice": lambda rng, n: _around(_places(rng, n) // 5, 2 * rng.integers(4, size=(n, 2))),
@@ -48,6 +55,8 @@ SCENES: dict[str, Callable[[Generator, int], Array]] = {
     "concentric": lambda rng, n: _around(np.zeros(2), rng.uniform(1, 100, (n, 2))),
     "all sizes": lambda rng, n: _around(_places(rng, n), rng.lognormal(1, 1.5, (n, 2))),
     "nested": _nested,
+    "hairlines": _hairlines,
+    "distant sites": lambda rng, n: _scattered(rng, n) + np.tile(rng.choice([-2e6, 0, 3e6], (n, 2)), 2),
     "one huge": lambda rng, n: with_first_row(_scattered(rng, n), [-50, 100, 4000, 4000]),
     "outlier": lambda rng, n: with_first_row(_scattered(rng, n), [1e9, 1e9, 2e9, 2e9]),
     "map coordinates": lambda rng, n: _scattered(rng, n) / 4 + 5.4e6,

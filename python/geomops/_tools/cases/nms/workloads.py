@@ -111,7 +111,10 @@ def workloads(source: Source) -> Iterator[Workload]:
     yield rpn
     yield replace(rpn, name="NMS RPN 12000, limit 1000", max_output=1000)
     yield Nms("NMS 100 boxes", proposals(100, 10), distinct_scores(100), 0.5)
-    yield Nms("NMS sparse 100000", random_boxes(rng, 100_000, 10_000, 10, 50), distinct_scores(100_000), 0.5)
+    sparse = Nms("NMS sparse 100000", random_boxes(rng, 100_000, 10_000, 10, 50), distinct_scores(100_000), 0.5)
+    yield sparse
+    sites = np.resize(np.array([[0], [3e6], [-2e6]], np.float32), (100_000, 1))
+    yield replace(sparse, name="NMS sparse 100000, three distant sites", boxes=sparse.boxes + sites)
     boxes, scores, labels = proposals(30_000, 100), distinct_scores(30_000), rng.integers(80, size=30_000)
     yield Nms("NMS RPN 30000, 80 labels, limit 300", boxes, scores, 0.7, max_output=300, labels=labels)
     for count in 12_000, 30_000:
