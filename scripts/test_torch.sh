@@ -19,7 +19,7 @@ export PYTHONPATH="$PWD/build/site"
 # The tensors are tiny, and spinning OpenMP threads would only slow a busy machine.
 export OMP_NUM_THREADS=1
 
-environment .venv-torch torch==2.14.1 torchvision==0.29.1
+environment .venv-torch torch==2.14.1 torchvision==0.29.1 onnx onnxruntime onnxscript
 .venv-torch/bin/pytest -q tests/torch tests/test_docs.py
 
 environment .venv-torch-npu torch==2.13.0 torch-npu==2.13.0 pyyaml

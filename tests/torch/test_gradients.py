@@ -52,10 +52,49 @@ def test_no_ground_truth_gives_zero_gradients():
     assert torch.equal(predicted, torch.zeros(3, 4))
 
 
-def test_forward_mode_is_refused_and_not_zero():
+@pytest.mark.parametrize("function", [geomops.iou, geomops.torch.box_iou, geomops.torch.bbox_overlaps])
+def test_float64_far_from_the_origin(function):
+    origin = torch.tensor([139.7, 35.6] * 2, dtype=torch.float64)
+    box_sets = [random_boxes(5, seed=seed).double() * 1e-6 + origin for seed in (1, 2)]
+    assert_close(function(*box_sets).float(), bbox_overlaps(*box_sets).float())
+    assert_close(gradients(function, *box_sets), gradients(bbox_overlaps, *box_sets))
+
+
+def test_float32_boxes_against_large_integers():
+    predicted, truth = torch.tensor([[0.0, 0, 64, 64]]) + 2**27, torch.tensor([[3, 3, 69, 69]]) + 2**27
+    expected = gradients(lambda boxes: bbox_overlaps(boxes.double(), truth.double()), predicted)
+    assert_close(gradients(lambda boxes: geomops.iou(boxes, truth), predicted), expected)
+
+
+def test_drop_ins_pass_gradcheck():
+    box_sets = [random_boxes(3, seed=seed).double().requires_grad_() for seed in (1, 2)]
+    assert torch.autograd.gradcheck(geomops.torch.box_iou, box_sets, check_forward_ad=True, check_batched_grad=True)
+    assert torch.autograd.gradgradcheck(geomops.torch.box_iou, box_sets)
+
+
+def test_forward_mode():
     boxes = random_boxes(3)
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
-        geomops.iou(forward_ad.make_dual(boxes, torch.ones(3, 4)), boxes + 1)
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(boxes, random_boxes(3, seed=1))
+        assert_close(*(forward_ad.unpack_dual(each(dual, boxes + 1)) for each in (geomops.iou, bbox_overlaps)))
+
+
+@pytest.mark.parametrize("function", [geomops.iou, geomops.torch.box_iou, torch.jit.script(geomops.torch.box_iou)])
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda loss: torch.func.grad_and_value(loss, argnums=(0, 1)),
+        torch.func.jacrev,
+        torch.func.hessian,
+        lambda loss: lambda a, b: torch.vmap(torch.func.grad(loss), (0, None))(a[:, None], b),
+        lambda loss: torch.func.grad(lambda a, b: torch.vmap(loss, (None, 0))(a, b[:, None]).sum()),
+    ],
+    ids=["grad", "jacrev", "hessian", "vmap_of_grad", "grad_of_vmap"],
+)
+def test_torch_func(transform, function):
+    box_sets = random_boxes(5, seed=1), random_boxes(6, seed=2)
+    ours = transform(lambda a, b: function(a, b).square().sum())
+    assert_close(ours(*box_sets), transform(lambda a, b: bbox_overlaps(a, b).square().sum())(*box_sets))
 
 
 def test_under_activation_checkpointing():

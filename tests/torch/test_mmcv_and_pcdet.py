@@ -21,6 +21,45 @@ def test_bbox_overlaps(mode, aligned, offset):
     assert_close(bbox_overlaps(*arguments), upstream.bbox_overlaps(*arguments), check_stride=True)
 
 
+@pytest.mark.parametrize("mode", ["iou", "iof"])
+@pytest.mark.parametrize("second", [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int32])
+@pytest.mark.parametrize("first", [torch.float16, torch.float32, torch.float64, torch.int64])
+def test_bbox_overlaps_has_the_first_sets_type(first, second, mode):
+    sets = random_boxes(5, seed=1).to(first), random_boxes(6, seed=2).to(second)
+    expected = upstream.bbox_overlaps(*(boxes.double() for boxes in sets), mode)
+    result = bbox_overlaps(*sets, mode)
+    assert_close(result, expected.to(first if first.is_floating_point else torch.float32))
+    if first == torch.float64:
+        assert torch.equal(result, expected)
+
+
+def test_bbox_overlaps_under_autocast_gives_float32():
+    boxes = random_boxes(3).bfloat16()
+    with torch.autocast("cpu"):
+        results = bbox_overlaps(boxes, boxes), bbox_overlaps(boxes, boxes.float())
+    assert_close(results, (upstream.bbox_overlaps(boxes.float(), boxes.float()),) * 2)
+
+
+@pytest.mark.parametrize("north", [0, 5_403_000.123])
+def test_points_in_float64(north):
+    xyz = torch.tensor([[0, 5, 0], [0, 0.9, 0], [0, -1.1, 0], [0, 0, 0]], dtype=torch.float64)
+    xyz[:, 1] += north
+    assert ball_query(0, 1, 3, xyz[None], xyz[None, 3:]).tolist() == [[[1, 3, 1]]]
+    assert ball_query(0, 1, 3, xyz, xyz[3:], counts(4), counts(1)).tolist() == [[1, 3, 1]]
+    groups, _ = QueryAndGroup(1, 2)(xyz, counts(4), xyz[3:], counts(1))
+    assert_close(groups, torch.tensor([[[0, 0], [0.9, 0], [0, 0]]], dtype=torch.float64))
+
+
+def test_ball_query_takes_any_radius_and_no_samples():
+    xyz = torch.tensor([[5, 0, 0], [0.5, 0, 0], [0, 0, 0]])
+    stacked = xyz, xyz[2:], counts(3), counts(1)
+    assert ball_query(-2, -1, 2, *stacked).tolist() == [[1, 2]]
+    assert ball_query(-1, 0, 2, *stacked).tolist() == [[-1, 0]]
+    assert ball_query(0, 1, 0, *stacked).shape == (1, 0)
+    for radii in (-1, 0), (-2, 1):  # the dense form always takes a point on the centre
+        assert ball_query(*radii, 2, xyz[None], xyz[None, 2:]).tolist() == [[[2, 2]]]
+
+
 def test_iof_divides_by_the_first_box():
     assert bbox_overlaps(torch.tensor([[0.0, 0, 10, 10]]), torch.tensor([[0.0, 0, 5, 10]]), "iof").item() == 0.5
 

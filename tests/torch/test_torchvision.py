@@ -1,5 +1,8 @@
 """The torchvision drop-ins against torchvision itself."""
 
+import itertools
+import math
+
 import pytest
 import torchvision.ops
 from torch.testing import assert_close
@@ -9,6 +12,11 @@ from geomops.torch import batched_nms, box_iou, nms, register_torchvision
 from torch_references import random_boxes
 
 A, F = [0.0, 0, 10, 10], [20.0, 20, 30, 30]
+B, SCORES = torch.tensor([A, [0, 0, 10, 8], F]), torch.tensor([0.9, 0.8, 0.7])
+TYPES = torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int16, torch.int32, torch.int64
+# Two-metre boxes in degrees of longitude and latitude. Their IoU is a third.
+DEGREES = torch.tensor([[0, 0, 2e-5, 2e-5], [1e-5, 0, 3e-5, 2e-5]], dtype=torch.float64)
+DEGREES += torch.tensor([139.7, 35.6] * 2, dtype=torch.float64)
 
 
 def nms_class_by_class(boxes, scores, labels, threshold):
@@ -48,7 +56,10 @@ def test_box_iou_on_real_boxes_is_bit_identical(load_data, name):
 @pytest.mark.parametrize("fmt", ["xyxy", "xywh", "cxcywh"])
 @pytest.mark.parametrize(
     ("first", "second"),
-    [((5,), (7,)), ((0,), (7,)), ((2, 5), (2, 7)), ((3, 1, 5), (2, 7)), ((5,), (2, 0)), ((0, 5), (7,))],
+    [
+        *[((5,), (7,)), ((0,), (7,)), ((2, 5), (2, 7)), ((3, 1, 5), (2, 7)), ((5,), (2, 0)), ((0, 5), (7,))],
+        *[((2, 3, 5), (7,)), ((5,), (3, 1, 7)), ((4, 1, 5), (3, 7)), ((9, 0), (9, 2)), ((9, 30), (9, 20))],
+    ],
 )
 def test_box_iou_formats_batches_and_gradients(fmt, first, second):
     box_sets = random_boxes(*first, seed=1).requires_grad_(), random_boxes(*second, seed=2).requires_grad_()
@@ -57,11 +68,62 @@ def test_box_iou_formats_batches_and_gradients(fmt, first, second):
     assert_close(*(torch.autograd.grad(result.square().sum(), box_sets) for result in results))
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.int32, torch.int64])
-def test_box_iou_returns_float32(dtype):
-    boxes = torch.tensor([[0, 0, 320, 320], [0, 0, 320, 240]], dtype=dtype)
-    assert_close(box_iou(boxes, boxes.float()), torchvision.ops.box_iou(boxes, boxes.float()), rtol=0, atol=0)
-    assert_close(box_iou(boxes, boxes), torchvision.ops.box_iou(boxes, boxes), rtol=0, atol=0)
+@pytest.mark.parametrize("fmt", ["xyxy", "xywh", "cxcywh"])
+def test_box_iou_of_every_pair_of_types(fmt):
+    boxes = torch.tensor([[0, 0, 320, 320], [0, 0, 320, 240], [6, 6, 18, 22]])
+    for first, second in itertools.product(TYPES, repeat=2):
+        sets = boxes.to(first), boxes[1:].to(second)
+        assert_close(box_iou(*sets, fmt), torchvision.ops.box_iou(*sets, fmt), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("boxes", [random_boxes(40).double() / 3, random_boxes(3, 40).double() / 3, DEGREES])
+def test_box_iou_of_float64_is_bit_identical(boxes):
+    assert torch.equal(box_iou(boxes, boxes.flip(0)), torchvision.ops.box_iou(boxes, boxes.flip(0)))
+
+
+@pytest.mark.parametrize(("scale", "origin"), [(40, 0), (40, -1400), (1000, 0), (1000, 2**30)])
+def test_box_iou_of_integers_is_rounded_once(scale, origin):
+    boxes = (random_boxes(60) * scale).int() + origin
+    assert torch.equal(box_iou(boxes, boxes), torchvision.ops.box_iou(boxes.double(), boxes.double()).float())
+
+
+def test_box_iou_of_float64_on_a_device_warns_where_rounding_spoils_it(monkeypatch):
+    monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
+    assert_close(box_iou(B.double(), B), torchvision.ops.box_iou(B.double(), B))
+    with pytest.warns(UserWarning, match="subtract a common origin"):
+        box_iou(DEGREES, DEGREES)
+
+
+def test_nms_of_every_pair_of_types():
+    for boxes, scores in itertools.product(TYPES, repeat=2):
+        arguments = B.to(boxes), (SCORES * 10).to(scores)
+        assert nms(*arguments, 0.5).tolist() == batched_nms(*arguments, torch.zeros(3), 0.5).tolist() == [0, 2]
+
+
+def test_nms_of_float64_loses_nothing():
+    close = torch.tensor([1 - 2e-9, 1 - 1e-9], dtype=torch.float64)
+    for arguments in (B[:2].double(), close, 0.5), (DEGREES, close, 0.45), (DEGREES, close, 0.33):
+        assert_close(nms(*arguments), torchvision.ops.nms(*arguments))
+
+
+@pytest.mark.parametrize("origin", [0, 2**40])
+@pytest.mark.parametrize("tenths", range(1, 10))
+def test_nms_of_float64_keeps_a_pair_on_the_threshold(tenths, origin):
+    boxes = torch.tensor([[0, 0, 10, 1], [0, 0, tenths, 1]], dtype=torch.float64) + origin
+    arguments = boxes, SCORES[:2].double(), tenths / 10
+    assert nms(*arguments).tolist() == torchvision.ops.nms(*arguments).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("threshold", [1.01, math.inf, math.nan, -1, -1e-9, -math.inf, torch.tensor(2.0)])
+def test_nms_takes_any_threshold(threshold):
+    odd = torch.tensor([[5, 5, 5, 5], [7, 1, 7, 9], [0, math.nan, 1, 1], [9, 9, 0, 0]])
+    boxes, labels = torch.cat([B, B, odd]), torch.arange(10) % 2
+    for seed in range(12):
+        scores = torch.rand(10, generator=torch.Generator().manual_seed(seed))
+        assert_close(nms(boxes, scores, threshold), torchvision.ops.nms(boxes, scores, threshold))
+        assert_close(
+            batched_nms(boxes, scores, labels, threshold), nms_class_by_class(boxes, scores, labels, threshold)
+        )
 
 
 @pytest.mark.parametrize(
@@ -89,11 +151,16 @@ def test_batched_nms_takes_classes_of_any_type(dtype):
     assert batched_nms(*arguments).tolist() == torchvision.ops.batched_nms(*arguments).tolist() == [0, 2]
 
 
-def test_batched_nms_of_nothing():
-    nothing = torch.tensor([])
-    assert_close(
-        batched_nms(nothing, nothing, nothing, 0.5), torchvision.ops.batched_nms(nothing, nothing, nothing, 0.5)
-    )
+def test_batched_nms_takes_fractional_classes():
+    assert batched_nms(torch.tensor([A] * 3), SCORES, torch.tensor([0.5, 1.5, 0.5]), 0.5).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("nothing", [torch.tensor([]), torch.empty(0, 4).double(), torch.empty(0, 5).long()])
+@pytest.mark.parametrize("others", [(None, None, None), (SCORES, SCORES, 7)])
+def test_no_boxes_go_with_anything(nothing, others):
+    expected = torchvision.ops.batched_nms(nothing, *others)
+    assert_close(batched_nms(nothing, *others), expected)
+    assert_close(nms(nothing, *others[1:]), expected)
 
 
 def test_batched_nms_never_shifts_coordinates():
@@ -107,10 +174,10 @@ def test_batched_nms_never_shifts_coordinates():
     ("call", "error", "message"),
     [
         (lambda boxes: box_iou(boxes, boxes, "xywhr"), ValueError, "rotated boxes are not supported"),
-        (lambda boxes: box_iou(boxes, boxes.double()), TypeError, r"boxes2\.float\(\)"),
+        (lambda boxes: box_iou(boxes, boxes[:, :3], "xywh"), ValueError, "boxes2 must have shape"),
+        (lambda boxes: box_iou(boxes.double(), boxes.bool()), TypeError, "must hold real numbers"),
         (lambda boxes: box_iou(boxes[0], boxes), ValueError, "boxes1 must have shape"),
-        (lambda boxes: nms(boxes, boxes[:, 0].double(), 0.5), TypeError, r"scores\.float\(\)"),
-        (lambda boxes: nms(boxes, boxes[:, 0], 1.5), ValueError, "iou_threshold must be within"),
+        (lambda boxes: nms(boxes, boxes[:, 0], None), TypeError, "iou_threshold must be a real number"),
         (lambda boxes: batched_nms(boxes, boxes[:, 0], None, 0.5), TypeError, "idxs must be a tensor"),
         (lambda boxes: batched_nms(boxes, boxes[:, 0], boxes[:1, 0], 0.5), ValueError, "to match boxes"),
     ],
@@ -123,6 +190,12 @@ def test_what_cannot_match_is_refused(call, error, message):
 def test_registering_leaves_the_cpu_to_torchvision():
     register_torchvision()
     register_torchvision()
-    assert torch._C._dispatch_has_kernel_for_dispatch_key("torchvision::nms", "PrivateUse1")
-    boxes = torch.tensor([A, A, F], dtype=torch.float64)  # which ours would refuse
-    assert torchvision.ops.nms(boxes, -boxes[:, 0], 0.5).tolist() == [0, 2]
+    assert torchvision.ops.nms(B, torch.tensor([0.9, math.nan, 0.7]), 0.5).tolist() == [1, 2]  # ours drops the NaN
+
+
+@pytest.mark.parametrize(("threshold", "kept"), [(0.5, [0, 2]), (1.01, [0, 1, 2]), (-1, [0])])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float64])
+def test_the_registered_kernel_takes_what_torchvision_takes(dtype, threshold, kept):
+    register_torchvision()
+    npu = torch._C.DispatchKeySet(torch._C.DispatchKey.PrivateUse1)
+    assert torch.ops.torchvision.nms.default.redispatch(npu, B.to(dtype), SCORES.to(dtype), threshold).tolist() == kept

@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from typing import Any, Callable
 
 import numpy as np
-from torch.autograd import forward_ad
+from torch.jit._builtins import _register_builtin
 
 import torch
 from geomops._runtime import backends, checks
 from geomops._runtime.arrays import as_array
-from geomops.torch._tensors import from_array, mark_written, to_array
+from geomops.torch import _gradients
+from geomops.torch._tensors import HALF_TYPES, from_array, mark_written, to_array
 from torch import Tensor
 
 LIBRARY = torch.library.Library("geomops", "DEF")
@@ -28,6 +29,9 @@ class Operator:
     `run` takes a place and those arguments. `fake` takes the arguments and returns empty results for tracing; it must
     compare no sizes, which would bind the graph to them. Autocast makes the `widened` arguments float32, since only
     one set of coordinates may come from a half-precision layer. An argument marked `Tensor(a!)` is written to.
+
+    TorchScript can call an instance. Under `vmap`, `batched` is given the arguments with the mapped axis first in every
+    tensor, of size 1 in those that are not mapped; without it the operator is called once for each index.
     """
 
     def __init__(
@@ -39,13 +43,15 @@ class Operator:
         *,
         result: str = "Tensor",
         widened: Sequence[str] = (),
+        batched: Callable[..., Any] | None = None,
     ) -> None:
-        self._run, self._fake = run, fake
+        self._run, self._fake, self._batched = run, fake, batched
         kinds, self._names = zip(*(argument.split() for argument in arguments.split(", ")))
         self._fitters = [_FITTERS[kind] for kind in kinds]
         self._written = [index for index, kind in enumerate(kinds) if "!" in kind]
         self._widened = [name in widened for name in (*self._names, "backend")]
         self._differentiable = False
+        self._for_onnx: Callable[..., Any] | None = None
 
         LIBRARY.define(f"{name}({arguments}, str? backend) -> {result}", tags=(torch.Tag.pt2_compliant_tag,))
         self.op = getattr(torch.ops.geomops, name).default
@@ -56,27 +62,32 @@ class Operator:
         torch.library.register_fake(self.op, self._traced, lib=LIBRARY)
         for key in "AutocastCPU", "AutocastPrivateUse1":
             LIBRARY.impl(self.op, self._in_float32 if widened else torch.library.fallthrough_kernel, key)
+        if hasattr(torch.library, "register_vmap"):  # from torch 2.5
+            torch.library.register_vmap(self.op, self._mapped, lib=LIBRARY)
+        _register_builtin(self, self.op.name())
 
     def __call__(self, *arguments: Any) -> Any:
         """Takes arguments in any form that the public functions do."""
         if not torch.compiler.is_compiling() and self._is_plain(arguments):
             return self._on_host(*arguments)
         fitted = [fit(name, value) for fit, name, value in zip(self._fitters, self._names, arguments)]
+        if self._for_onnx is not None and _is_exporting_onnx():
+            return self._for_onnx(*fitted)
         return self.op(*fitted, _optional(_text)("backend", arguments[-1]))
 
-    def differentiate(self, function: type[torch.autograd.Function]) -> None:
-        """`function` takes this operator and its arguments; the forward pass calls `below_autograd`."""
+    def differentiate(self, formula: Callable[..., Tensor], backward: _gradients.Backward | None = None) -> None:
+        """`formula` is the operator in plain torch, without the back end. It gives all derivatives, and the ONNX graph.
 
-        def kernel(*arguments: Any) -> Any:
-            return function.apply(self, *arguments) if _needs_gradient(arguments) else self.below_autograd(*arguments)
-
-        # `torch.library.register_autograd` would make such a kernel, at a higher cost per call.
-        LIBRARY.impl(self.op, kernel, "Autograd")
+        `backward`, if given, offers a faster way to the first derivatives.
+        """
+        # `torch.library.register_autograd` would cost more per call, and leave out `torch.func`.
+        LIBRARY.impl(self.op, _gradients.Derivatives(self.op, formula, backward).kernel, "Autograd")
         self._differentiable = True
+        self.export_as(formula)
 
-    def below_autograd(self, *arguments: Any) -> Any:
-        with torch._C._AutoDispatchBelowAutograd():
-            return self.op(*arguments)
+    def export_as(self, function: Callable[..., Any]) -> None:
+        """`torch.onnx.export` traces `function` in the operator's place. It takes the arguments but the back end."""
+        self._for_onnx = function
 
     def _is_plain(self, arguments: Sequence[Any]) -> bool:
         """Whether the dispatcher, which costs more than a small call's work, would only pass it to `_on_host`."""
@@ -86,7 +97,7 @@ class Operator:
                     return False
             elif type(value) not in _PLAIN_TYPES:
                 return False
-        return not (_is_watched() or (self._differentiable and _needs_gradient(arguments)))
+        return not (_is_watched() or (self._differentiable and _gradients.are_wanted(arguments)))
 
     def _on_host(self, *arguments: Any) -> Any:
         arrays = [to_array(value) if isinstance(value, Tensor) else value for value in arguments[:-1]]
@@ -121,10 +132,25 @@ class Operator:
         self._tensors_on_one_device(arguments)
         return self._fake(*arguments[:-1])
 
+    def _mapped(self, info: Any, axes: Sequence[int | None], *arguments: Any) -> tuple[Any, int | None]:
+        def stack(value: Any, axis: int | None) -> Any:
+            return value if not isinstance(value, Tensor) else value[None] if axis is None else value.movedim(axis, 0)
+
+        stacks = list(map(stack, arguments, axes))
+        if self._batched is not None:
+            return self._batched(*stacks), 0
+        results = [
+            self.op(*(each[index % len(each)] if isinstance(each, Tensor) else each for each in stacks))
+            for index in range(info.batch_size)
+        ]
+        if isinstance(results[0], tuple):
+            return tuple(map(torch.stack, zip(*results))), 0
+        return (None, None) if self._written else (torch.stack(results), 0)
+
     def _in_float32(self, *arguments: Any) -> Any:
-        halves = torch.float16, torch.bfloat16
         wide = [
-            each.float() if widen and each.dtype in halves else each for each, widen in zip(arguments, self._widened)
+            each.float() if widen and each.dtype in HALF_TYPES else each
+            for each, widen in zip(arguments, self._widened)
         ]
         with torch.autocast(arguments[0].device.type, enabled=False):
             return self.op(*wide)
@@ -149,9 +175,8 @@ def _is_watched() -> Any:
     )
 
 
-def _needs_gradient(arguments: Sequence[Any]) -> bool:
-    # In forward mode the Function refuses tangents, which would otherwise be dropped in silence.
-    return forward_ad._current_level >= 0 or (torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments))
+def _is_exporting_onnx() -> bool:
+    return bool(torch.compiler.is_compiling() or torch._C._get_tracing_state()) and torch.onnx.is_in_onnx_export()
 
 
 def _each(convert: Callable[[Any], Tensor], result: Any) -> Any:

@@ -8,6 +8,8 @@ import torch
 from geomops._runtime import arrays, checks
 from torch import Tensor
 
+HALF_TYPES = torch.float16, torch.bfloat16
+
 
 def type_name(tensor: Tensor) -> str:
     return str(tensor.dtype).removeprefix("torch.")
@@ -64,14 +66,6 @@ def require_tensors(**values: object) -> None:
     for name, value in values.items():
         if not isinstance(value, Tensor):
             raise TypeError(f"{name} must be a tensor, got {type(value).__name__}")
-
-
-def refuse_float64(**tensors: Tensor) -> None:
-    """For drop-ins whose original would compute in float64."""
-    require_tensors(**tensors)
-    for name, tensor in tensors.items():
-        if tensor.dtype == torch.float64:
-            raise TypeError(f"{name} must not be float64, as geomops computes in float32; pass {name}.float()")
 
 
 def with_four_columns(boxes: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import platform
 import re
 from collections.abc import Iterator
 from importlib.metadata import distributions, version
+from importlib.util import find_spec
 from pathlib import Path
 
 import geomops
@@ -20,6 +21,7 @@ from geomops._tools.cases import OPERATORS
 
 _TITLES = {
     "peers": "Whole calls on one thread, beside the fastest installed peer",
+    "drop-ins": "The drop-ins of geomops.torch on CPU tensors, beside torchvision's own functions",
     "scaling": "Threads, overheads, and ten times the size; MB is memory beyond inputs and result",
     "indexes": "Time with the spatial indexes over time by vectorised brute force",
     "sim": "Estimates from the simulator, not measurements",
@@ -78,6 +80,8 @@ def _tables(options: argparse.Namespace) -> dict[str, Iterator[Row]]:
     peers.configure()
     geomops.set_num_threads(1)
     tables = {"peers": cpu.beside_peers(chosen, options.seconds)}
+    if find_spec("torchvision"):
+        tables["drop-ins"] = cpu.drop_ins(chosen, options.seconds)
     if options.all_tables:
         tables["scaling"] = cpu.scaling(chosen, options.seconds)
         tables["indexes"] = cpu.indexes(options.seconds)
@@ -95,7 +99,8 @@ def main(argv: list[str]) -> int:
         for row in rows:
             tables[name].append(row)
             progress(f"{name}: {row['workload']}")
-        print(f"\n{_TITLES[name]}\n\n{markdown(tables[name])}", flush=True)
+        if tables[name]:
+            print(f"\n{_TITLES[name]}\n\n{markdown(tables[name])}", flush=True)
     if options.json:
         options.json.write_text(json.dumps({"host": machine, "tables": tables}, indent=1) + "\n")
     return 0

@@ -36,6 +36,20 @@ def beside_peers(workloads: Iterable[Workload], seconds: float) -> Iterator[Row]
         yield row
 
 
+def drop_ins(workloads: Iterable[Workload], seconds: float) -> Iterator[Row]:
+    torch, packages = import_module("torch"), [import_module(name) for name in ("geomops.torch", "torchvision.ops")]
+    for workload in workloads:
+        calls = [call for ops in packages if (call := workload.torchvision_call(torch, ops))]
+        if calls:
+            ours, theirs = shortest_ms(calls, seconds)
+            yield {
+                "workload": workload.name,
+                "geomops ms": ours,
+                "torchvision ms": theirs,
+                "times faster": theirs / ours,
+            }
+
+
 def _on_two_threads(call: Call) -> Call:
     def threaded() -> None:
         geomops.set_num_threads(2)

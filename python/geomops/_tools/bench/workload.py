@@ -44,6 +44,10 @@ class Workload(ABC):
         """What torch_npu offers on a card."""
         return {}
 
+    def torchvision_call(self, torch: Any, ops: Any) -> Call | None:
+        """The job on CPU tensors, done by `ops`, which is `torchvision.ops` or our drop-ins; if it is worth a row."""
+        return None
+
     @property
     def bound_by_writing(self) -> bool:
         """Whether the time to fill the result is worth comparing with."""

@@ -6,7 +6,7 @@ from torch.nn.functional import pad
 
 import torch
 from geomops.torch._compat.mmcv import stacked_query
-from geomops.torch._tensors import refuse_float64
+from geomops.torch._tensors import require_tensors
 from torch import Tensor
 
 
@@ -30,7 +30,7 @@ class QueryAndGroup(torch.nn.Module):
         Returns the groups (M, 3 + C, nsample), whose first three channels are offsets from the centre (left out
         unless `use_xyz`), and the int32 indices (M, nsample) within each batch. Both are 0 for an empty ball.
         """
-        refuse_float64(xyz=xyz, new_xyz=new_xyz)
+        require_tensors(xyz=xyz, new_xyz=new_xyz)
         if features is None and not self.use_xyz:
             raise ValueError("features must be given where use_xyz is False")
         if features is not None and (features.dim() != 2 or features.shape[0] != xyz.shape[0]):

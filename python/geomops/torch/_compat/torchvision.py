@@ -1,33 +1,28 @@
-"""Drop-ins for `torchvision.ops`."""
+"""Drop-ins for `torchvision.ops`. Like their originals, they keep to what TorchScript can compile."""
 
-# mypy: allow-untyped-calls
+# mypy: allow-untyped-calls, disable-error-code=attr-defined
 from __future__ import annotations
 
 import functools
 
 import torch
+from geomops._runtime import checks
 from geomops.torch import _ops
-from geomops.torch._tensors import as_labels, refuse_float64, require_tensors, with_four_columns
+from geomops.torch._tensors import require_tensors
 from torch import Tensor
 
 
 def box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str = "xyxy") -> Tensor:
-    """The float32 IoU (..., N, M) of every pair from `boxes1` (..., N, 4) and `boxes2` (..., M, 4).
+    """The IoU (..., N, M) of every pair from `boxes1` (..., N, 4) and `boxes2` (..., M, 4).
 
-    `fmt` is "xyxy", "xywh" or "cxcywh". Batch dimensions broadcast. Both sets get gradients.
+    `fmt` is "xyxy", "xywh" or "cxcywh". Batch dimensions broadcast. The result is float64 if either set is, and else
+    float32. Both sets get gradients.
     """
-    if fmt not in ("xyxy", "xywh", "cxcywh"):
-        raise ValueError(f"fmt must be 'xyxy', 'xywh' or 'cxcywh' (rotated boxes are not supported), got {fmt!r}")
-    refuse_float64(boxes1=boxes1, boxes2=boxes2)
-    boxes1, boxes2 = _corners("boxes1", boxes1, fmt), _corners("boxes2", boxes2, fmt)
-    options = "iou", 0.0, False, None
-    if boxes1.dim() == boxes2.dim() == 2:
-        matrix: Tensor = _ops.iou.iou(boxes1, boxes2, *options)
-        return matrix
-    batch = torch.broadcast_shapes(boxes1.shape[:-2], boxes2.shape[:-2])
-    stacks = [boxes.expand(*batch, -1, 4).flatten(end_dim=-3) for boxes in (boxes1, boxes2)]
-    matrices: Tensor = _ops.iou.batched_iou(*stacks, *options)
-    return matrices.view(*batch, *matrices.shape[1:])
+    if not torch.jit.is_scripting():
+        require_tensors(boxes1=boxes1, boxes2=boxes2)
+    first, second = _corners("boxes1", boxes1, fmt), _corners("boxes2", boxes2, fmt)
+    overlap: Tensor = _ops.iou.box_iou(first, second, "iou", 0.0, False, None)
+    return overlap
 
 
 def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, *, max_output: int | None = None) -> Tensor:
@@ -35,19 +30,37 @@ def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, *, max_output: int 
 
     `max_output=k` gives what `[:k]` would, and stops there.
     """
-    refuse_float64(boxes=boxes, scores=scores)
-    keep: Tensor = _ops.nms.nms(boxes, scores, None, iou_threshold, max_output, None)
-    return keep
+    if _is_empty(boxes):
+        return boxes.new_empty(0, dtype=torch.int64)
+    require_tensors(scores=scores)
+    return _keep(boxes, scores, None, checks.real("iou_threshold", iou_threshold), max_output)
 
 
 def batched_nms(
     boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float, *, max_output: int | None = None
 ) -> Tensor:
     """As `nms`, but boxes of different classes `idxs` (N,) never suppress each other."""
-    refuse_float64(boxes=boxes, scores=scores)
-    require_tensors(idxs=idxs)
-    keep: Tensor = _ops.nms.nms(with_four_columns(boxes), scores, as_labels(idxs), iou_threshold, max_output, None)
-    return keep
+    if _is_empty(boxes):
+        return boxes.new_empty(0, dtype=torch.int64)
+    require_tensors(scores=scores, idxs=idxs)
+    return _keep(boxes, scores, idxs, checks.real("iou_threshold", iou_threshold), max_output)
+
+
+# TorchScript refuses a keyword-only argument with a default, so it compiles these twins.
+
+
+def _scripted_nms(boxes: Tensor, scores: Tensor, iou_threshold: float, max_output: int | None = None) -> Tensor:
+    return _keep(boxes, scores, None, iou_threshold, max_output)
+
+
+def _scripted_batched_nms(
+    boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float, max_output: int | None = None
+) -> Tensor:
+    return _keep(boxes, scores, idxs, iou_threshold, max_output)
+
+
+nms.__prepare_scriptable__ = lambda: _scripted_nms
+batched_nms.__prepare_scriptable__ = lambda: _scripted_batched_nms
 
 
 def register_torchvision() -> None:
@@ -74,10 +87,40 @@ def _registration() -> torch.library.Library:
 
 
 def _corners(name: str, boxes: Tensor, fmt: str) -> Tensor:
-    if boxes.dim() < 2 or boxes.shape[-1] != 4:
-        raise ValueError(f"{name} must have shape (..., N, 4), got {tuple(boxes.shape)}")
-    boxes = boxes.float()
+    """Corners, or twice the corners, which give the same IoU and keep integers whole."""
     if fmt == "xyxy":
         return boxes
+    if fmt != "xywh" and fmt != "cxcywh":
+        raise ValueError(f"fmt must be 'xyxy', 'xywh' or 'cxcywh' (rotated boxes are not supported), got '{fmt}'")
+    if not torch.jit.is_tracing() and boxes.size(-1) != 4:
+        raise ValueError(f"{name} must have shape (..., N, 4), got {list(boxes.shape)}")
+    boxes = boxes.to(torch.promote_types(boxes.dtype, torch.float32 if boxes.is_floating_point() else torch.int64))
     point, size = boxes[..., :2], boxes[..., 2:]
-    return torch.cat([point, point + size] if fmt == "xywh" else [point - size / 2, point + size / 2], dim=-1)
+    return torch.cat([point, point + size] if fmt == "xywh" else [2 * point - size, 2 * point + size], dim=-1)
+
+
+def _is_empty(boxes: Tensor) -> bool:
+    """Whether the other arguments, which may then be anything, need no look. A graph must not depend on the answer."""
+    require_tensors(boxes=boxes)
+    return not (torch.compiler.is_compiling() or torch.jit.is_tracing()) and boxes.numel() == 0
+
+
+def _keep(boxes: Tensor, scores: Tensor, labels: Tensor | None, threshold: float, limit: int | None) -> Tensor:
+    if threshold < 0:
+        boxes, threshold = _all_overlapping(boxes), 0.0
+    keep: Tensor = _ops.nms.torchvision_nms(boxes, scores, labels, threshold if threshold < 1 else 1.0, limit, None)
+    return keep
+
+
+def _all_overlapping(boxes: Tensor) -> Tensor:
+    """Boxes that overlap just where these have an IoU that is a number, and so is above a negative threshold.
+
+    Those with area become one long strip. Two without area have an IoU of 0/0, so each gets a cell of the strip to
+    itself. One with a NaN gets no height.
+    """
+    boxes = boxes.reshape(-1, 4)
+    flat = (boxes[:, 0] == boxes[:, 2]) | (boxes[:, 1] == boxes[:, 3])
+    zeros = torch.zeros_like(flat, dtype=torch.float32)
+    ends = (zeros + 1).cumsum(0)
+    left, right = torch.where(flat, ends - 1, zeros), torch.where(flat, ends, (zeros + 1).sum())
+    return torch.stack([left, zeros, right, (boxes == boxes).all(1).float()], dim=1)

@@ -1,41 +1,96 @@
-"""IoU's backward pass is autograd through the plain formula, so that ties and clamps get torch's own gradients."""
-
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
-import itertools
+import math
 from typing import Any
+
+import numpy as np
 
 import torch
 from geomops._ops.iou import run
 from geomops._runtime import checks
 from geomops._runtime.place import Place
 from geomops.torch._operator import Operator
+from geomops.torch._promotion import promoted_type, promoting
 from geomops.torch._tensors import float_type
 from torch import Tensor
 
 _ARGUMENTS = "Tensor bboxes, Tensor gtboxes, str mode, float eps, bool aligned"
+# From this many matrices, of at most so many pairs, it is faster to copy out every pair than to make a call for each.
+_MANY_MATRICES, _FEW_PAIRS = 8, 512
+
+
+def _shape(bboxes: Tensor, gtboxes: Tensor, aligned: bool) -> tuple[int, ...]:
+    batch = torch.broadcast_shapes(bboxes.shape[:-2], gtboxes.shape[:-2])
+    return *batch, bboxes.shape[-2], 1 if aligned else gtboxes.shape[-2]
 
 
 def _empty(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:
-    shape = *bboxes.shape[:-1], 1 if aligned else gtboxes.shape[-2]
-    return bboxes.new_empty(shape, dtype=float_type("bboxes", bboxes))
+    return bboxes.new_empty(_shape(bboxes, gtboxes, aligned), dtype=float_type("bboxes", bboxes))
+
+
+def _empty_promoted(boxes1: Tensor, boxes2: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:
+    return boxes1.new_empty(_shape(boxes1, boxes2, aligned), dtype=promoted_type(boxes1, boxes2))
 
 
 def _run_into(place: Place, out: Any, *arguments: Any) -> None:
     run(place, *arguments, out=out)  # type: ignore[misc]
 
 
-def _run_batches(place: Place, bboxes: Any, gtboxes: Any, mode: str, eps: float, aligned: bool) -> Any:
-    """(B, m, 4) and (B, n, 4) give (B, m, n). The loop is inside an operator so that B can stay dynamic."""
-    shape = *bboxes.shape[:-1], 1 if aligned else gtboxes.shape[-2]
-    out = place.empty(shape, checks.float_type("bboxes", place.type_name(bboxes)))
-    for batch in range(len(out)):
-        run(place, bboxes[batch], gtboxes[batch], mode, eps, aligned, out[batch])
+def _run_batches(place: Place, first: Any, second: Any, mode: str, eps: float, aligned: bool) -> Any:
+    """(..., m, 4) and (..., n, 4) give (..., m, n). This is inside an operator so that the batch can stay dynamic."""
+    for name, boxes in ("boxes1", first), ("boxes2", second):
+        if boxes.ndim < 2 or boxes.shape[-1] != 4:
+            raise checks.misshaped(name, "(..., N, 4)", boxes.shape)
+    if first.ndim == second.ndim == 2:
+        return run(place, first, second, mode, eps, aligned)
+    batch = np.broadcast_shapes(first.shape[:-2], second.shape[:-2])
+    count, m, n = math.prod(batch), first.shape[-2], second.shape[-2]
+    if aligned and m != n:
+        raise checks.misshaped("boxes2", f"(..., {m}, 4), like boxes1, when aligned", second.shape)
+    out = place.empty((*batch, m, 1 if aligned else n), checks.float_type("boxes1", place.type_name(first)))
+
+    def rows(boxes: Any, *shape: int) -> Any:
+        broadcast_to = torch.broadcast_to if isinstance(boxes, Tensor) else np.broadcast_to
+        return broadcast_to(boxes, (*batch, *shape, 4)).reshape(-1, 4)
+
+    if aligned:
+        run(place, rows(first, m), rows(second, m), mode, eps, True, out.reshape(-1, 1))
+    elif math.prod(second.shape[:-2]) == 1:
+        run(place, rows(first, m), second.reshape(n, 4), mode, eps, False, out.reshape(count * m, n))
+    elif count >= _MANY_MATRICES and m * n <= _FEW_PAIRS:
+        pairs = rows(first[..., None, :], m, n), rows(second[..., None, :, :], m, n)
+        run(place, *pairs, mode, eps, True, out.reshape(-1, 1))
+    else:
+        stacks = rows(first, m).reshape(count, m, 4), rows(second, n).reshape(count, n, 4), out.reshape(count, m, n)
+        for boxes, others, matrix in zip(*stacks):
+            run(place, boxes, others, mode, eps, False, matrix)
     return out
 
 
-iou = Operator("iou", _ARGUMENTS, run, _empty, widened=("bboxes", "gtboxes"))
-batched_iou = Operator("batched_iou", _ARGUMENTS, _run_batches, _empty)
+def _of_one_rank(*sets: Tensor) -> list[Tensor]:
+    """Under `vmap`, keeps the mapped axes first while the other batch dimensions broadcast."""
+    rank = max(boxes.dim() for boxes in sets)
+    return [boxes.unflatten(0, (boxes.shape[0], *[1] * (rank - boxes.dim()))) for boxes in sets]
+
+
+def _mapped(bboxes: Tensor, gtboxes: Tensor, *options: Any) -> Any:
+    return batched_iou.op(*_of_one_rank(bboxes, gtboxes), *options)
+
+
+def _mapped_promoted(boxes1: Tensor, boxes2: Tensor, *options: Any) -> Any:
+    return box_iou.op(*_of_one_rank(boxes1, boxes2), *options)
+
+
+iou = Operator("iou", _ARGUMENTS, run, _empty, widened=("bboxes", "gtboxes"), batched=_mapped)
+batched_iou = Operator("batched_iou", _ARGUMENTS, _run_batches, _empty, batched=_mapped)
+box_iou = Operator(
+    "box_iou",
+    "Tensor boxes1, Tensor boxes2, str mode, float eps, bool aligned",
+    promoting(_run_batches),
+    _empty_promoted,
+    batched=_mapped_promoted,
+)
 # torch.compile fails on a mutating operator with an argument named "mode".
 iou_out = Operator(
     "iou_out", f"Tensor(a!) out, {_ARGUMENTS.replace('mode', 'kind')}", _run_into, lambda *_: None, result="()"
@@ -51,30 +106,11 @@ def into(out: Any, bboxes: Any, gtboxes: Any, *options: Any) -> Tensor:
     return out
 
 
-class _Overlap(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, operator: Operator, bboxes: Tensor, gtboxes: Tensor, *options: Any) -> Any:
-        ctx.save_for_backward(bboxes, gtboxes)
-        ctx.mode, ctx.eps, ctx.aligned, _backend = options
-        return operator.below_autograd(bboxes, gtboxes, *options)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        higher_order = torch.is_grad_enabled()
-        saved = ctx.saved_tensors
-        real = torch.float64 if any(boxes.dtype == torch.float64 for boxes in saved) else torch.float32
-        with torch.enable_grad():
-            # The views keep the two sets apart in the graph, even where one is, or was computed from, the other.
-            bboxes, gtboxes = (boxes.to(real).view(boxes.shape) for boxes in saved)
-            overlap = _formula(bboxes, gtboxes, ctx.mode, ctx.eps, ctx.aligned)
-        wanted = list(itertools.compress((bboxes, gtboxes), ctx.needs_input_grad[1:]))
-        gradients = iter(torch.autograd.grad(overlap, wanted, gradient.to(real), create_graph=higher_order))
-        return tuple(next(gradients) if needed else None for needed in ctx.needs_input_grad)
-
-
 def _formula(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:
-    ax0, ay0, ax1, ay1 = bboxes.unsqueeze(-2).unbind(-1)
-    gx0, gy0, gx1, gy1 = gtboxes.unsqueeze(-2 if aligned else -3).unbind(-1)
+    wide = any(boxes.is_cpu and not boxes.is_floating_point() for boxes in (bboxes, gtboxes))
+    real = torch.float64 if wide else promoted_type(bboxes, gtboxes)
+    ax0, ay0, ax1, ay1 = bboxes.to(real).unsqueeze(-2).unbind(-1)
+    gx0, gy0, gx1, gy1 = gtboxes.to(real).unsqueeze(-2 if aligned else -3).unbind(-1)
     width = (torch.minimum(ax1, gx1) + eps - torch.maximum(ax0, gx0)).clamp(min=0)
     height = (torch.minimum(ay1, gy1) + eps - torch.maximum(ay0, gy0)).clamp(min=0)
     intersection = width * height
@@ -84,5 +120,14 @@ def _formula(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bo
     return intersection / ((ax1 - ax0 + eps) * (ay1 - ay0 + eps) + gt_area - intersection)
 
 
-iou.differentiate(_Overlap)
-batched_iou.differentiate(_Overlap)
+def _plain(bboxes: Tensor, gtboxes: Tensor, *options: Any) -> Tensor:
+    return _formula(bboxes, gtboxes, *options).to(float_type("bboxes", bboxes))
+
+
+def _plain_promoted(boxes1: Tensor, boxes2: Tensor, *options: Any) -> Tensor:
+    return _formula(boxes1, boxes2, *options).to(promoted_type(boxes1, boxes2))
+
+
+iou.differentiate(_plain)
+batched_iou.differentiate(_plain)
+box_iou.differentiate(_plain_promoted)

@@ -50,6 +50,10 @@ class Iou(Workload):
         error = np.abs((1 - values if peer == "powerboxes" else values) - ours).max()
         return None if error < 1e-4 else f"by {error:.2g}"
 
+    def torchvision_call(self, torch: Any, ops: Any) -> Call | None:
+        a, b = torch.from_numpy(self.boxes), torch.from_numpy(self.others)
+        return (lambda: ops.box_iou(a, b)) if not self.aligned and len(a) * len(b) <= 10**6 else None
+
     def device_peers(self, torch: Any, torch_npu: Any) -> dict[str, Call]:
         a, b = torch.tensor(self.boxes).npu(), torch.tensor(self.others).npu()
         if self.aligned:

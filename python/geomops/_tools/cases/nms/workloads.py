@@ -52,6 +52,11 @@ class Nms(Workload):
         boxes = len(_selection(theirs) ^ _selection(ours))
         return f"in {boxes} boxes" if boxes else None
 
+    def torchvision_call(self, torch: Any, ops: Any) -> Call | None:
+        plain = len(self.scores) == 1 and not (self.score_threshold or self.max_output) and self.labels is None
+        boxes, scores = torch.from_numpy(self.boxes), torch.from_numpy(self.scores[0])
+        return (lambda: ops.nms(boxes, scores, self.iou_threshold)) if plain and len(boxes) <= 12_000 else None
+
     def device_peers(self, torch: Any, torch_npu: Any) -> dict[str, Call]:
         if len(self.scores) > 1 or self.labels is not None:
             return {}  # its NMS takes one class

@@ -1,0 +1,70 @@
+"""Result types as in torch's own arithmetic, for the drop-ins whose originals are written in it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Callable
+
+import numpy as np
+
+import torch
+from geomops._runtime import checks
+from geomops._runtime.arrays import Array, converted
+from geomops._runtime.checks import Shape
+from geomops._runtime.host import NumpyPlace
+from geomops._runtime.place import Judge, Place
+from torch import Tensor
+
+_EXACT_SPAN = 2896  # float32 holds every whole number up to the sum of two such squares
+
+
+def promoted_type(first: Tensor, second: Tensor) -> torch.dtype:
+    return torch.float64 if torch.float64 in (first.dtype, second.dtype) else torch.float32
+
+
+def promoting(run: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets a `run` that starts with two sets of boxes take any two types, and return their `promoted_type`.
+
+    The host computes in float64 where the result is float64, or where float32 would round the areas of integers.
+    """
+
+    def promoted(place: Place, first: Any, second: Any, *options: Any) -> Any:
+        types = {place.type_name(first), place.type_name(second)}
+        if types == {"float32"}:
+            return run(place, first, second, *options)
+        dtype = "float64" if "float64" in types else "float32"
+        whole = all("int" in name for name in types)
+        if place.on_host and (dtype == "float64" or (whole and _span(first, second) > _EXACT_SPAN)):
+            place = _InFloat64(dtype)
+        sets = (
+            _cast(each, "float32") if place.type_name(each) in checks.FLOAT_TYPES else each for each in (first, second)
+        )
+        return _cast(run(place, *sets, *options), dtype)
+
+    return promoted
+
+
+class _InFloat64(NumpyPlace):
+    """Runs the statement on float64 coordinates, into results of the given type."""
+
+    def __init__(self, dtype: str) -> None:
+        self._dtype = dtype
+
+    def coordinates(self, spoils: Judge, **arrays: Array) -> Sequence[Array]:
+        for name, array in arrays.items():
+            checks.float_type(name, array.dtype.name)
+        return [converted(array, "float64") for array in arrays.values()]
+
+    def empty(self, shape: Shape, dtype: str) -> Array:
+        return np.empty(shape, self._dtype)
+
+    def destination(self, out: Any, shape: Shape, dtype: str, inputs: Sequence[Array]) -> Any:
+        return out  # always a part of what `empty` gave
+
+
+def _span(*arrays: Array) -> int:
+    return max(int(array.max(initial=0)) for array in arrays) - min(int(array.min(initial=0)) for array in arrays)
+
+
+def _cast(array: Any, dtype: str) -> Any:
+    return array.to(getattr(torch, dtype)) if isinstance(array, Tensor) else array.astype(dtype, copy=False)
