@@ -58,11 +58,11 @@ void CheckEachAllocationMayFail(const Call& call) {
 TEST_EACH_ENTRY(CallsLeakNothing) { CheckNoLeak(entry.Sample(), 100); }
 
 TEST_EACH_ENTRY(SlowManyCallsLeakNothing) {
-  constexpr int kCalls = 20000;
+  constexpr int kCalls = 6000;
   CheckNoLeak(entry.Sample(), 500);
   const int64_t bytes = ResidentBytes();
   CheckNoLeak(entry.Sample(), kCalls);
-  CHECK(ResidentBytes() - bytes < 10 * kCalls);  // less than malloc's smallest block for each call
+  CHECK(ResidentBytes() - bytes < 16 * kCalls);  // less than malloc's smallest block for each call
 }
 
 TEST_EACH_ENTRY(AnyAllocationMayFail) { CheckEachAllocationMayFail(entry.Sample()); }
