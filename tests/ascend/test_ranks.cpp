@@ -53,7 +53,7 @@ TEST(AnySliceOfAnyTransposeIsWritable) {
 }
 
 TEST(OutputsThatOverlapThemselvesAreRefusedAtAnyRank) {
-  std::mt19937 random(0);
+  std::mt19937 random(0);  // NOLINT(bugprone-random-generator-seed): the same cases on every run
   for (int trial = 0; trial < 5000; ++trial) {
     Dims shape{};
     Dims strides{};

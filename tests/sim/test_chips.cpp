@@ -95,6 +95,8 @@ TEST(MissingArithmetic) {
     Add(z, Put<bfloat16_t>(r.x, {256}), Put<bfloat16_t>(r.y, {3}), 1);
     CHECK_EQ(ToFloat(At(z, 0)), 260);
   });
+  CheckHas(ReportOn(kA2, [](Rig& r) { Div(As<int32_t>(r.z), As<int32_t>(r.x), As<int32_t>(r.y), 8); }),
+           ": unsupported ");
   Needs({k950}, [](Rig& r) { And(As<uint32_t>(r.z), As<uint32_t>(r.x), As<uint32_t>(r.y), 8); });
 }
 

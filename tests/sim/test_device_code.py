@@ -49,9 +49,6 @@ REFUSED_BY_CLANG = [
     ("uint8_t* p = gm;", "GM_ADDR p = gm;"),
     ("GlobalTensor<float>().SetGlobalBuffer(&f);", "GlobalTensor<float>().SetGlobalBuffer((__gm__ float*)gm);"),
     ("UnaryRepeatParams p{1, 1, u, 8};", "UnaryRepeatParams p{1, 1, uint8_t(u), 8};"),
-    ("Add(brains, brains, brains, i);", "Add(ints, ints, ints, i);"),
-    ("Div(ints, ints, ints, i);", "Div(floats, floats, floats, i);"),
-    ("And(ints, ints, ints, i);", "Relu(ints, ints, i);"),
     ("Adds(floats, floats, 1, i);", "Adds(floats, floats, 1.0F, i);"),
     ("PipeBarrier<PIPE_S>();", "PipeBarrier<PIPE_V>();"),
 ]
