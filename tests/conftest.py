@@ -1,16 +1,20 @@
 """Options and fixtures for every suite. Select with -k, as in `pytest -k "sim and ball"`."""
 
 import importlib.util
+import os
 import sys
 
 import numpy as np
 import pytest
 
 import geomops
-from build_support import BUILD_DIR, REPO
+from build_support import BUILD_DIR, DATA, REPO
+from float_modes import float_mode
+from geomops._runtime import backends
 from geomops._runtime.host import NumpyPlace
 
-pytest.register_assert_rewrite("device_views", "support", "wide_input")
+pytest.register_assert_rewrite("device_views", "support", "tensor_samples", "wide_input")
+
 
 # tests/ is on the path for its helpers. Its folders must not pass for packages that are not installed.
 for package in "torch", "torch_npu":
@@ -18,11 +22,10 @@ for package in "torch", "torch_npu":
     if spec is not None and spec.origin is None:
         sys.modules[package] = None
 
-DATA = REPO.parent / "shared" / "data"
 
-
-def variant(name, backend, *marks, **environment):
-    return pytest.param((backend, environment), id=name, marks=marks)
+def variant(name, backend, *marks, mode=None, **environment):
+    """`mode` is the floating-point mode that the thread is in while the back end works."""
+    return pytest.param((backend, mode, environment), id=name, marks=marks)
 
 
 # A back end that did not get built fails its tests. Only `npu`, which needs a card, is left out when missing.
@@ -30,10 +33,11 @@ BACKENDS = [variant(name, name) for name in ("numpy", "cpu", "sim")]
 if "npu" in geomops.available_backends():
     BACKENDS.append(variant("npu", "npu"))
 
-SIM_VARIANTS = [
+VARIANTS = [
+    variant("cpu_odd_mode", "cpu", pytest.mark.slow, mode="flushing_and_rounding_up"),
     variant("sim_perturbed_40", "sim", pytest.mark.slow, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="40"),
-    variant("sim_exact_1", "sim", pytest.mark.slow, GEOMOPS_SIM_CORES="1"),
-    variant("sim_exact_40", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_CORES="40"),
+    variant("sim_exact_1", "sim", pytest.mark.slow, mode="flushing_and_rounding_up", GEOMOPS_SIM_CORES="1"),
+    variant("sim_exact_40", "sim", pytest.mark.exhaustive, mode="rounding_down", GEOMOPS_SIM_CORES="40"),
     variant("sim_perturbed_1", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="1"),
     variant("sim_perturbed_48", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="48"),
 ]
@@ -48,7 +52,7 @@ def pytest_generate_tests(metafunc):
     own = any("backend" in str(mark.args[0]) for mark in metafunc.definition.iter_markers("parametrize"))
     if "backend" in metafunc.fixturenames and not own:
         only = metafunc.definition.get_closest_marker("backends")
-        chosen = [case for case in BACKENDS + SIM_VARIANTS if only is None or case.id in only.args]
+        chosen = [case for case in BACKENDS + VARIANTS if only is None or case.id in only.args]
         metafunc.parametrize("backend", chosen, indirect=True)
 
 
@@ -64,9 +68,13 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture
 def backend(request, monkeypatch):
     """The name of each back end in turn, also set as GEOMOPS_BACKEND so that plain calls use it."""
-    name, environment = request.param
+    name, mode, environment = request.param
     for variable, value in {"GEOMOPS_BACKEND": name, **environment}.items():
         monkeypatch.setenv(variable, value)
+    if mode:
+        place = backends.host_place(name)
+        for method in "call", "select":
+            monkeypatch.setattr(place, method, float_mode(mode)(getattr(place, method)))
     return name
 
 
@@ -74,6 +82,13 @@ def backend(request, monkeypatch):
 def two_simulated_cores(monkeypatch):
     monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
     monkeypatch.setenv("GEOMOPS_SIM_CORES", "2")
+
+
+@pytest.fixture
+def four_threads():
+    geomops.set_num_threads(4)
+    yield
+    geomops.set_num_threads(len(os.sched_getaffinity(0)))
 
 
 @pytest.fixture

@@ -52,7 +52,9 @@ class Sample:
         return self.converted(lambda array: array if array is out else convert(array))
 
     def in_type(self, dtype):
-        return self.converted(lambda array: cast(array, dtype) if array.dtype == np.float32 else array)
+        """The result for float64 is float32, and so is `out`."""
+        apply = self.with_inputs if dtype == np.float64 else self.converted
+        return apply(lambda array: cast(array, dtype) if array.dtype == np.float32 else array)
 
 
 def _makers(group, *sizes):

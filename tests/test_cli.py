@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from geomops._runtime import backends
-from geomops._tools import cli
+from geomops._tools import cases, check, cli
 from support import output_of, run_python
 
 INSTALLED = "numpy", "cpu", "sim", "npu"
@@ -43,12 +43,18 @@ def test_info_lists_every_back_end():
     assert lines[5] == "host arrays go to: cpu"
 
 
-@pytest.mark.backends(*INSTALLED)
+@pytest.mark.backends("cpu", "sim", "npu")
 def test_demo(backend, geomops_command, tmp_path):
     status, text = geomops_command("demo", "--backend", backend, "-o", tmp_path / "a demo.svg")
     assert status == 0 and text.count("same as NumPy") == 3
     titles = [element.text for element in ElementTree.parse(tmp_path / "a demo.svg").findall("{*}text")]
     assert len(titles) == 3 and titles[1].startswith("NMS keeps 7")
+
+
+def test_numpy_draws_the_picture_that_the_kernels_draw(geomops_command, tmp_path):
+    for backend in "numpy", "cpu":
+        assert geomops_command("demo", "--backend", backend, "-o", tmp_path / f"{backend}.svg")[0] == 0
+    assert (tmp_path / "numpy.svg").read_text() == (tmp_path / "cpu.svg").read_text()
 
 
 @pytest.mark.usefixtures("wrong_cpu_iou")
@@ -79,6 +85,14 @@ def test_check_reports_wrong_results_and_errors_and_carries_on(geomops_command, 
     assert "FAILED iou, 9 x 67: at [8, 66] got 42.0, expected " in text
     assert "FAILED known answers, nms: RuntimeError: the device is on fire" in text
     assert "FAILED stack_ball_query" not in text
+
+
+@pytest.mark.parametrize(("inexact", "status"), [({"iou"}, 0), (set(), 1)])
+def test_check_lets_only_inexact_functions_be_an_ulp_off(geomops_command, monkeypatch, inexact, status):
+    monkeypatch.setenv("GEOMOPS_SIM_DIV", "perturbed")
+    monkeypatch.setattr(check, "OPERATORS", [cases.iou])
+    monkeypatch.setattr(check, "_INEXACT", inexact)
+    assert geomops_command("check", "--backend", "sim")[0] == status
 
 
 @pytest.mark.backends("cpu", "sim")

@@ -2,13 +2,12 @@
 
 import importlib.metadata
 import re
-from pathlib import Path
 
 import pytest
 
+from build_support import REPO
 from support import output_of
 
-REPO = Path(__file__).resolve().parents[1]
 HAS_TORCH = any(importlib.metadata.distributions(name="torch"))
 NEEDS_TORCH = re.compile(r"(import |from |geomops\.)torch")
 PAGES = {

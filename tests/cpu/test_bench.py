@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from geomops import bench
-from geomops._tools.bench import npu, sim
+from geomops._tools.bench import cpu, npu, sim
 from geomops._tools.bench.command import workloads
 from geomops._tools.cases.iou.workloads import Iou
 from geomops._tools.cases.nms.workloads import Nms
@@ -39,8 +39,15 @@ def test_cpu_beside_peers(tmp_path):
     assert "NumPy" in iou["peers ms"] and "onnxruntime" in nms["peers ms"]
     for row in (iou, nms):
         assert row["other answers"] == ""
-        assert row["times faster"] == min(row["peers ms"].values()) / row["geomops ms"]
         assert f"| {row['workload']} " in text
+
+
+def test_the_ratio_is_to_the_fastest_peer(small, monkeypatch):
+    ours = small[0].call("cpu")
+    monkeypatch.setattr(cpu.peers, "installed", lambda workload: [("slow", ours), ("quick", ours), ("fair", ours)])
+    monkeypatch.setattr(cpu, "shortest_ms", lambda calls, seconds: [2, 50, 6, 7])
+    (row,) = cpu.beside_peers(small[:1], 0)
+    assert (row["geomops ms"], row["fastest peer"], row["its ms"], row["times faster"]) == (2, "quick", 6, 3)
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 import functools
 import multiprocessing
-import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,19 +13,13 @@ import geomops
 from sampling import makers
 from support import assert_same
 
+pytestmark = pytest.mark.usefixtures("four_threads")
 MAKERS = makers("threaded")
 
 
 @pytest.fixture(scope="module")
 def expected():
     return {name: make()(backend="numpy") for name, make in MAKERS.items()}
-
-
-@pytest.fixture(autouse=True)
-def four_threads():
-    geomops.set_num_threads(4)
-    yield
-    geomops.set_num_threads(len(os.sched_getaffinity(0)))
 
 
 @functools.cache

@@ -17,11 +17,14 @@ def calls(rng, n):
 
 
 def drop_ins(rng, n):
+    import torch
+
     boxes, others, batches = random_boxes(rng, n), random_boxes(rng, n), random_boxes(rng, 2 * n).reshape(2, n, 4)
     return {
         "box_iou": Sample(partial(geomops.torch.box_iou, boxes, others)),
         "box_iou_in_batches": Sample(partial(geomops.torch.box_iou, batches, others)),
         "box_iou_of_sizes": Sample(partial(geomops.torch.box_iou, batches, others, "xywh"), built_ins=True),
+        "batched_iou": Sample(partial(torch.ops.geomops.batched_iou, batches, batches.copy(), "iou", 0.0, False, None)),
         "bbox_overlaps": Sample(partial(geomops.torch.bbox_overlaps, boxes, others, "iof", aligned=True)),
     }
 

@@ -4,6 +4,7 @@ import pytest
 
 import geomops
 from iou import reference
+from shipped_data import SEQUENCES, pedestrians
 from support import assert_same_quotients
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -16,4 +17,11 @@ exhaustive = pytest.mark.exhaustive
 def test_iou_of_pedestrians(load_data, name, rows, mode, eps):
     data = load_data(name)
     arguments = data["det_boxes"][:rows], data.get("gt_boxes", data["det_boxes"]), mode, eps
+    assert_same_quotients(geomops.iou(*arguments), reference.iou(*arguments))
+
+
+@pytest.mark.parametrize("sequence", SEQUENCES)
+@pytest.mark.parametrize(("mode", "eps"), [("iou", 0), ("iof", 1)])
+def test_a_tracker_against_the_truth(sequence, mode, eps):
+    arguments = pedestrians(sequence, "test").boxes, pedestrians(sequence, "gt").boxes, mode, eps
     assert_same_quotients(geomops.iou(*arguments), reference.iou(*arguments))

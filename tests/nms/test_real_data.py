@@ -4,6 +4,7 @@ import pytest
 
 import geomops
 from nms import reference
+from shipped_data import SEQUENCES, pedestrians
 from support import assert_same
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -42,3 +43,15 @@ def test_nms_labelled_on_detections(load_data, name):
     boxes, scores = data["boxes"][0], data["scores"][0]
     arguments, options = (boxes, scores.max(axis=0), 0.7), {"labels": scores.argmax(axis=0), "max_output": 300}
     assert_same(geomops.nms(*arguments, **options), reference.nms(*arguments, **options))
+
+
+@pytest.mark.parametrize("sequence", SEQUENCES)
+@pytest.mark.parametrize("threshold", [0.3, 0.7])
+def test_the_boxes_of_all_frames_at_once(sequence, threshold):
+    """Each person's boxes overlap as a detector's proposals do. The files have no scores, so the taller box wins."""
+    boxes, people = pedestrians(sequence, "test")
+    heights = boxes[:, 3] - boxes[:, 1]
+    kept = geomops.nms(boxes, heights, threshold, labels=people)
+    assert_same(kept, reference.nms(boxes, heights, threshold, people))
+    arguments = boxes[None], heights[None, None], len(boxes), threshold
+    assert_same(geomops.non_max_suppression(*arguments), reference.non_max_suppression(*arguments))

@@ -1,6 +1,7 @@
 """Inputs meant to mislead the grid and the bands of scores of the cpu back end."""
 
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,15 +9,22 @@ import pytest
 import geomops
 from geomops._tools.cases.nms.awkward import SCENES
 from geomops._tools.scenes import ODD_VALUES
+from spatial_index import uses_index
 
 BOXES = 1200
+ONE_CELL = "identical", "concentric", "areas underflow"
+
+
+def labelled(rng):
+    """One label has enough boxes for a grid."""
+    return {"max_output": 500, "labels": rng.choice([0, 1, 1 << 32], BOXES, p=[0.8, 0.1, 0.1])}
 
 
 @pytest.mark.parametrize("threshold", [0, 1e-4, 0.05, 0.2, 0.5, 0.7, 0.99, 1])
 @pytest.mark.parametrize("scene", SCENES)
 def test_nms(rng, scene, threshold):
     boxes, scores = SCENES[scene](rng, BOXES).astype(np.float32), rng.integers(-200, 200, BOXES).astype(np.float32)
-    for options in ({}, {"max_output": 140, "labels": rng.choice([0, 1, 1 << 32], BOXES)}):
+    for options in {}, labelled(rng):
         expected = geomops.nms(boxes, scores, threshold, **options, backend="numpy")
         np.testing.assert_array_equal(geomops.nms(boxes, scores, threshold, **options, backend="cpu"), expected)
 
@@ -70,3 +78,16 @@ def test_bands_of_scores(rng, pattern, floor):
     arguments = boxes[None], SCORES[pattern](rng, count).astype(np.float32)[None, None], 66, 0.5, floor
     expected = geomops.non_max_suppression(*arguments, backend="numpy")
     np.testing.assert_array_equal(geomops.non_max_suppression(*arguments, backend="cpu"), expected)
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_the_grid_is_in_use_wherever_it_can_tell_boxes_apart(rng, scene):
+    boxes, scores = SCENES[scene](rng, BOXES).astype(np.float32), rng.random(BOXES, np.float32)
+    for threshold in 0.05, 0.5, 0.99:
+        assert uses_index(partial(geomops.nms, boxes, scores, threshold)) == (scene not in ONE_CELL)
+
+
+def test_the_grid_is_in_use_with_labels_and_not_for_a_few_boxes(rng):
+    boxes, scores = SCENES["scattered"](rng, BOXES).astype(np.float32), rng.random(BOXES, np.float32)
+    assert uses_index(partial(geomops.nms, boxes, scores, 0.5, **labelled(rng)))
+    assert not uses_index(partial(geomops.nms, boxes[:20], scores[:20], 0.5))

@@ -25,7 +25,7 @@ def drop_ins(rng, n):
     features = rng.random((n, 6), np.float32)
     return {
         "stacked": Sample(partial(query, points, centers, counts, center_counts)),
-        "dense": Sample(partial(query, points[None], centers[None]), built_ins=True),
+        "dense": Sample(partial(geomops.torch.ball_query, 0.2, 0.3, 5, points[None], centers[None]), built_ins=True),
         "grouped": Sample(partial(group, points, counts, centers, center_counts, features), built_ins=True),
     }
 

@@ -3,6 +3,7 @@
 import pytest
 
 import geomops
+from shipped_data import motorcycle
 from stack_ball_query import reference
 from support import assert_same
 
@@ -21,4 +22,11 @@ SCANS = {
 def test_stack_ball_query_on_scans(load_data, rng, name, centers):
     points = load_data(name)["xyz"]
     arguments = points.T, rng.choice(points, centers, replace=False), [len(points)], [centers], *SCANS[name]
+    assert_same(geomops.stack_ball_query(*arguments), reference.stack_ball_query(*arguments))
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_depth_map(rng, shuffled):
+    points = rng.permutation(motorcycle()) if shuffled else motorcycle()
+    arguments = points.T, rng.choice(points, 96, replace=False), [len(points)], [96], 0.05, 32
     assert_same(geomops.stack_ball_query(*arguments), reference.stack_ball_query(*arguments))

@@ -1,10 +1,13 @@
 """Inputs meant to mislead the hash table of the cpu back end."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import geomops
 from geomops._tools.cases.clouds import CLOUDS
+from spatial_index import uses_index
 
 POINTS, CENTERS = 3000, 300
 
@@ -34,3 +37,12 @@ def test_points_on_the_rim_of_a_ball(rng, origin):
 def test_shuffled_scan(rng, load_data, name):
     points = rng.permutation(load_data(name)["xyz"])
     assert_same_balls(points, points[-CENTERS:], 0.8, 16)
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_the_table_is_in_use_for_small_balls_and_not_for_huge_ones(rng, cloud):
+    points = CLOUDS[cloud](rng, POINTS).astype(np.float32)
+    query = partial(geomops.stack_ball_query, points.T, points[:: POINTS // CENTERS], [POINTS], [CENTERS])
+    small = {"identical": 1e-30, "very far": 1e-20}.get(cloud, 0.5)
+    assert uses_index(partial(query, small, 12))
+    assert not uses_index(partial(query, 1e30, 12))

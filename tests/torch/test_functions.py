@@ -1,38 +1,12 @@
-"""The four public functions on CPU tensors."""
+"""What the public functions take and refuse, on CPU tensors."""
 
-import ml_dtypes  # noqa: F401  # teaches NumPy the name "bfloat16"
 import numpy as np
 import pytest
 
 import geomops
 import torch
-from torch_references import random_boxes, random_points
 
 A, F = [0.0, 0, 10, 10], [20.0, 20, 30, 30]
-
-
-def calls(dtype):
-    """Each function with views such as users hold: (function, tensors, scalars)."""
-    detections = torch.cat([random_boxes(70), random_points(70)], dim=1).to(dtype)[3:]
-    boxes, scores = detections[:, :4], detections[:, 4:]
-    counts = torch.tensor([[40, 5], [0, 2], [27, 3]])
-    return [
-        (geomops.iou, (boxes, boxes[::3]), ("iof", 1.0)),
-        (geomops.stack_ball_query, (scores.T, scores[:10], counts[:, 0], counts[:, 1]), (0.3, 4)),
-        (geomops.non_max_suppression, (boxes[None], scores.T[None]), (5, 0.3, 0.2)),
-        (geomops.nms, (boxes, scores[:, 0]), (0.3,)),
-    ]
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "float64"])
-@pytest.mark.parametrize("name", ["cpu", "sim", "numpy"])
-def test_tensors_give_what_arrays_give(name, dtype):
-    for function, tensors, scalars in calls(getattr(torch, dtype)):
-        arrays = [each.double().numpy().astype(dtype) if each.is_floating_point() else each.numpy() for each in tensors]
-        expected = function(*arrays, *scalars, backend="numpy")
-        result = function(*tensors, *scalars, backend=name)
-        assert str(result.dtype) == f"torch.{expected.dtype.name}"
-        assert result.tolist() == expected.astype(float).tolist()
 
 
 def test_the_back_end_asked_for_is_the_one_that_runs():
@@ -68,13 +42,6 @@ def test_autograd_notices_that_out_overwrote_a_saved_tensor():
     geomops.iou(boxes, boxes, out=out)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
-
-
-def test_inference_mode():
-    with torch.inference_mode():
-        boxes = torch.tensor([A, A, F])
-        assert geomops.nms(boxes, torch.tensor([0.9, 0.8, 0.7]), 0.5).tolist() == [0, 2]
-        assert geomops.iou(boxes, boxes, aligned=True, out=torch.empty(3, 1)).tolist() == [[1], [1], [1]]
 
 
 BOXES, SCORES, COUNTS = torch.ones(2, 4), torch.ones(2), torch.tensor([2])
@@ -121,3 +88,22 @@ def test_autocast_widens_coordinates():
     assert ball.tolist() == [[2]]
     overlap.backward()
     assert predicted.grad.dtype == torch.bfloat16
+
+
+@pytest.mark.backends("cpu", "sim")
+def test_set_flush_denormal_changes_no_result_and_stays_set(backend):
+    boxes = torch.tensor([[0.0, 0, 1, 1]]).repeat(5000, 1)
+    boxes[-1] = 0
+    small = torch.tensor([[0, 0, 4e-5, 4e-5], [0, 0, 4e-5, 2e-5]], dtype=torch.float16)  # subnormal
+    tiny = torch.tensor([1e-40, 2e-40])
+    expected = geomops.iou(small, small)
+    assert torch.set_flush_denormal(True)
+    try:
+        assert geomops.nms(boxes, torch.zeros(5000), 0.5, max_output=100).tolist() == [0, 4999]
+        assert geomops.torch.nms(boxes[:2], tiny, 0.5).tolist() == [1]
+        assert geomops.non_max_suppression(boxes[None, :1], torch.zeros(1, 1, 1), 9, 0.5, 0.0).tolist() == []
+        assert torch.equal(geomops.iou(small, small), expected)
+        assert (tiny * 2).view(torch.int32).tolist() == [0, 0]
+    finally:
+        torch.set_flush_denormal(False)
+    assert expected[0, 1].item() == pytest.approx(0.5, abs=0.01)

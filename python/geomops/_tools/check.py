@@ -15,6 +15,7 @@ from geomops._tools.scenes import Cases
 
 Call = Callable[..., Any]  # lacks only its back end
 Trial = tuple[str, Call, Any]  # with its expected result
+_INEXACT = {name for operator in OPERATORS for name in getattr(operator, "INEXACT", ())}
 
 
 def run(backend: str) -> int:
@@ -24,7 +25,9 @@ def run(backend: str) -> int:
         print(f"  {group:20}", end="", flush=True)
         reports = []
         for description, call, expected in cases:
-            failure = _failure(call, backend, expected)
+            # A known answer is described by its function's name, and any other case is grouped under it.
+            ulps = division_ulps(backend) if _INEXACT & {group, description} else 0
+            failure = _failure(call, backend, expected, ulps)
             print("F" if failure else ".", end="", flush=True)
             if failure:
                 reports.append(f"    FAILED {group}, {description}: {failure}")
@@ -35,9 +38,9 @@ def run(backend: str) -> int:
     return failures
 
 
-def _failure(call: Call, backend: str, expected: Any) -> str | None:
+def _failure(call: Call, backend: str, expected: Any, ulps: int) -> str | None:
     try:
-        return first_difference(call(backend=backend), expected, division_ulps(backend))
+        return first_difference(call(backend=backend), expected, ulps)
     except (MemoryError, RuntimeError, ValueError) as error:
         return f"{type(error).__name__}: {error}"
 

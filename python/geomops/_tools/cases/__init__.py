@@ -1,7 +1,8 @@
 """A package for each operator, with what `geomops check` and `geomops bench` run.
 
 Each has `KNOWN_ANSWERS` and `CHECKS`, by function name, and `workloads(source)`. One whose SIMD kernel uses a spatial
-index also has `awkward(rng)`.
+index also has `awkward(rng)`. `INEXACT` names the functions whose result comes from a vector division or square root,
+and so may be 1 ULP off on a chip; all others must match bit for bit.
 """
 
 from geomops._tools.cases import iou, nms, stack_ball_query

@@ -37,3 +37,4 @@ def _cases(rng: Generator) -> Cases:
 _BOXES = [[0, 0, 10, 10], [0, 0, 10, 5], [20, 20, 30, 30]]
 KNOWN_ANSWERS = {"iou": (partial(iou, _BOXES[:1], _BOXES), np.array([[1, 0.5, 0]], np.float32))}
 CHECKS = {"iou": _cases}
+INEXACT = {"iou"}
