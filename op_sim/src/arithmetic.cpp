@@ -43,12 +43,29 @@ void ComputeLanes(Op op, const Loop<T, float>& loop) {
     case Op::kMin:
     case Op::kMins:
       return loop([](float a, float b) { return ChipMin(a, b); });
+    case Op::kAddRelu:
+      return loop([](float a, float b) { return a + b <= 0 ? 0.0F : a + b; });
     case Op::kSubRelu:
       return loop([](float a, float b) { return a - b <= 0 ? 0.0F : a - b; });
     case Op::kRelu:
       return loop([](float a, float) { return a <= 0 ? 0.0F : a; });
     case Op::kAbs:
       return loop([](float a, float) { return std::fabs(a); });
+    case Op::kLeakyRelu:
+      return loop([](float a, float b) { return a > 0 ? a : a * b; });
+    case Op::kSqrt:
+      return loop([](float a, float) { return std::sqrt(a); });
+    case Op::kFloor:
+      return loop([](float a, float) { return std::floor(a); });
+    case Op::kCeil:
+      return loop([](float a, float) { return std::ceil(a); });
+    // In double, so that the host's library does not show in the last bit.
+    case Op::kExp:
+      return loop([](double a, float) { return static_cast<float>(std::exp(a)); });
+    case Op::kSin:
+      return loop([](double a, float) { return static_cast<float>(std::sin(a)); });
+    case Op::kCos:
+      return loop([](double a, float) { return static_cast<float>(std::cos(a)); });
     default:
       Fail("unsupported type", "this call takes integers");
   }
@@ -72,6 +89,8 @@ void ComputeLanes(Op op, const Loop<T, int64_t>& loop) {
     case Op::kMin:
     case Op::kMins:
       return loop([](int64_t a, int64_t b) { return std::min(a, b); });
+    case Op::kAddRelu:
+      return loop([](int64_t a, int64_t b) { return std::max<T>(static_cast<T>(a + b), 0); });
     case Op::kSubRelu:
       return loop([](int64_t a, int64_t b) { return std::max<T>(static_cast<T>(a - b), 0); });
     case Op::kRelu:
@@ -146,12 +165,12 @@ void Compute(Op op, Type type, uint8_t* out, const uint8_t* a, const uint8_t* b,
              [&](auto lane, auto wide) { ComputeLanes(op, Loop<decltype(lane), decltype(wide)>{out, a, b, count}); });
 }
 
-void PerturbQuotients(float* quotients, const float* a, const float* b, uint64_t count) {
+void Perturb(float* results, const float* a, const float* b, uint64_t count) {
   for (uint64_t i = 0; i < count; ++i) {
     const uint32_t mixed = BitCast<uint32_t>(a[i]) * 0x9E3779B1U + BitCast<uint32_t>(b[i]);
     const uint32_t draw = ((mixed ^ (mixed >> 15)) * 0x85EBCA6BU) >> 27;
-    const auto moved = BitCast<float>(BitCast<uint32_t>(quotients[i]) + (draw == 0 ? 1U : ~0U));
-    if (draw < 2 && std::isnormal(quotients[i]) && std::isnormal(moved)) quotients[i] = moved;
+    const auto moved = BitCast<float>(BitCast<uint32_t>(results[i]) + (draw == 0 ? 1U : ~0U));
+    if (draw < 2 && std::isnormal(results[i]) && std::isnormal(moved)) results[i] = moved;
   }
 }
 

@@ -27,7 +27,7 @@ void FlushSubnormals(Type type, uint8_t* out, const uint8_t* in, uint64_t count)
 // Unary operations ignore `b`.
 void Compute(Op op, Type type, uint8_t* out, const uint8_t* a, const uint8_t* b, uint64_t count);
 
-// Moves about one normal quotient in sixteen by 1 ULP, as a function of its operands: the rate reported from an A3.
-void PerturbQuotients(float* quotients, const float* a, const float* b, uint64_t count);
+// Moves about one normal result in sixteen by 1 ULP, as a function of its operands: the rate reported for Div on an A3.
+void Perturb(float* results, const float* a, const float* b, uint64_t count);
 
 }  // namespace op_sim

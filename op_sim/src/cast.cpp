@@ -145,7 +145,7 @@ void Cast(const Call& call, Type to, Type from, RoundMode mode, const Lanes& lan
           const Operand& src) {
   Core& core = Core::Begin(call);
   const Conversion& conversion = FindConversion(core.Chip(), to, from, mode);
-  const LaneSet set(lanes, std::max(BytesOf(to), BytesOf(from)));
+  const LaneSet set(core, lanes, std::max(BytesOf(to), BytesOf(from)));
   if (core.IsEmpty(set.Count())) return;
   const Footprint written = set.Destination(core, dst, BytesOf(to));
   const Footprint read = set.Source(core, "src", src, BytesOf(from));

@@ -11,13 +11,14 @@ namespace op_sim {
 namespace {
 
 constexpr uint32_t kKiB = 1024;
+constexpr uint32_t kMiB = 1024 * kKiB;
 
 constexpr PerFamily<Description> kDescriptions{{
-    {Family::kA2, "Atlas A2 and A3", 192 * kKiB, 184 * kKiB, 8, false, true, true},
-    {Family::k950, "Ascend 950", 248 * kKiB, 248 * kKiB, 8, false, false, true},
-    {Family::k310P, "Ascend 310P", 256 * kKiB, 248 * kKiB, 8, true, false, false},
-    {Family::k910A, "Ascend 910A", 256 * kKiB, 248 * kKiB, 4, true, false, false},
-    {Family::kKirin, "Kirin", 118 * kKiB, 118 * kKiB, 4, true, false, false},
+    {Family::kA2, "Atlas A2 and A3", 192 * kKiB, 184 * kKiB, 16 * kMiB, 8, false, true, true},
+    {Family::k950, "Ascend 950", 248 * kKiB, 248 * kKiB, 16 * kMiB, 8, false, false, true},
+    {Family::k310P, "Ascend 310P", 256 * kKiB, 248 * kKiB, 2 * kMiB, 8, true, false, false},
+    {Family::k910A, "Ascend 910A", 256 * kKiB, 248 * kKiB, 2 * kMiB, 4, true, false, false},
+    {Family::kKirin, "Kirin", 118 * kKiB, 118 * kKiB, 0, 4, true, false, false},
 }};
 
 struct Model {
@@ -92,12 +93,24 @@ constexpr PerFamily<Types> Offered(Op op) {
     case Op::kMaxs:
     case Op::kMins:
       return {{kSigned, kSigned | kBFloat, kSigned, kNo, kSigned}};
+    case Op::kLeakyRelu:
+    case Op::kSin:
+    case Op::kCos:
+    case Op::kFloor:
+      return {{kFloats, kFloats, kFloats, kNo, kFloats}};
+    case Op::kCeil:
+    case Op::kCompareToRegister:
+      return {{kFloats, kFloats, kFloats, kNo, kNo}};
     case Op::kDiv:
+    case Op::kAxpy:
+    case Op::kExp:
+    case Op::kSqrt:
       return {{kFloats, kFloats, kFloats, kFloats, kFloats}};
     case Op::kAbs:
       return {{kFloats, kSigned, kFloats, kFloats, kFloats}};
     case Op::kRelu:
       return {{kFloats | kInt32, kFloats | kInt32, kFloats | kInt32, kHalf, kFloats | kInt32}};
+    case Op::kAddRelu:
     case Op::kSubRelu:
       return {{kFloats | kInt16, kFloats | kInt16, kFloats | kInt16, kNo, kNo}};
     case Op::kAnd:
@@ -121,15 +134,22 @@ constexpr PerFamily<Types> Offered(Op op) {
       return {{kAllWords, kAllWords, kWords, kNo, kWords & ~kInt16 & ~kInt32}};
     case Op::kGather:
       return {{kAllWords, kAllWords, kWords, kNo, kNo}};
+    case Op::kGatherBlocks:
+      return {{kIntegers & ~kSigned, kAllWords, kNo, kNo, kNo}};
+    case Op::kInterleave:
+      return {{kNo, kAny, kNo, kNo, kNo}};
     case Op::kCreateVecIndex:
       return {{kSigned, kSigned, kSigned, kNo, kNo}};
     case Op::kReduce:
       return {{kFloats, kFloats, kFloats, kHalf, kFloats}};
+    case Op::kSumPairs:
+      return {{kFloats, kFloats, kFloats, kHalf, kNo}};
     case Op::kSortScores:
       return {{kFloats, kFloats, kNo, kNo, kNo}};
     case Op::kSortProposals:
       return {{kNo, kNo, kFloats, kHalf, kNo}};
     case Op::kMergedCounts:
+    case Op::kStaticTensors:
       return {{kAny, kAny, kAny, kNo, kNo}};
     case Op::kCopy:
       return {{kAny, kAny, ~kBFloat, ~kBFloat, ~kBFloat}};
@@ -138,7 +158,10 @@ constexpr PerFamily<Types> Offered(Op op) {
     case Op::kCopyPadded:
     case Op::kScalarBFloat16:
       return {{kAny, kAny, kNo, kNo, kNo}};
+    case Op::kAtomicAdd:
+      return {{kSigned | kBFloat, kSigned | kBFloat, kFloats | kInt16, kFloats & ~kHalf, kNo}};
     case Op::kCountBits:
+    case Op::kCountingMask:
     case Op::kCleanDataCache:
       return {{kAny, kAny, kAny, kNo, kAny}};
   }

@@ -23,6 +23,8 @@ struct Description {
   uint32_t ubBytes;
   // The library keeps its temporaries from here on.
   uint32_t scratchBegin;
+  // The start of a workspace that the library keeps.
+  uint32_t systemWorkspaceBytes;
   int32_t eventIds;
   // An infinite result becomes the largest finite value, and NaN becomes 0.
   bool saturates;

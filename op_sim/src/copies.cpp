@@ -1,5 +1,5 @@
 // DataCopy and DataCopyPad.
-#include "op_sim/src/lanes.h"
+#include "op_sim/src/arithmetic.h"
 
 namespace op_sim {
 namespace {
@@ -49,6 +49,25 @@ void FillPadding(uint8_t* row, uint64_t begin, uint64_t end, uint32_t elementByt
   for (uint64_t at = begin; at < end; ++at) row[at] = bytes[at & (elementBytes - 1)];
 }
 
+// What an atomic copy leaves in `rows`.
+Values Sums(Core& core, Type type, const GlobalRows& rows, const Values& terms) {
+  const uint32_t bytes = BytesOf(type);
+  if ((rows.offset | rows.bytes | rows.pitch) % bytes != 0)
+    Fail("misaligned", "an atomic copy splits an element of ", type);
+  const uint64_t count = rows.count * rows.bytes / bytes;
+  uint8_t* sums = core.memory.Scratch(count * bytes);
+  uint8_t* shadow = core.memory.Scratch(count * bytes);
+  for (uint64_t row = 0; row < rows.count; ++row) {
+    std::memcpy(sums + row * rows.bytes, rows.allocation->Data() + rows.Offset(row), rows.bytes);
+    Complement(shadow + row * rows.bytes, rows.allocation->Defined() + rows.Offset(row), rows.bytes);
+  }
+  CheckFinite(core, "dst", type, {sums, shadow}, count);
+  CheckFinite(core, "src", type, terms, count);
+  Compute(Op::kAdd, type, sums, sums, terms.data, count);
+  Saturate(core, type, sums, count);
+  return {sums, LaneShadow(core, bytes, bytes, count, shadow, terms.shadow)};
+}
+
 }  // namespace
 
 void CopyRows(const Call& call, const Local& dst, const Global& src, const Rows& rows, const Padding& padding) {
@@ -66,8 +85,10 @@ void CopyRows(const Call& call, const Local& dst, const Global& src, const Rows&
 
   // Without padding, the chip fills the last block with the row's first element.
   const bool padded = padding.left != 0 || padding.right != 0;
-  const uint64_t fillerShadow = padding.hasValue ? 0 : ~uint64_t{0};
-  const uint64_t filler = padding.hasValue ? padding.value : kGarbage * 0x0101010101010101ULL;
+  std::optional<uint64_t>& padValue = core.block.registers.padValue;
+  if (padding.hasValue) padValue = padding.value;
+  const uint64_t fillerShadow = padValue ? 0 : ~uint64_t{0};
+  const uint64_t filler = padValue.value_or(kGarbage * 0x0101010101010101ULL);
   uint8_t* data = core.memory.Scratch(to.bytes);
   uint8_t* shadow = core.memory.Scratch(to.bytes);
   for (uint64_t row = 0; row < rows.count; ++row) {
@@ -93,7 +114,8 @@ void CopyRows(const Call& call, const Global& dst, const Local& src, const Rows&
   core.Issue(Pipe::kMte3, {}, {from});
   RecordTransfer(core, Pipe::kMte3, dst, to);
 
-  const Values values = core.memory.Read(from);
+  Values values = core.memory.Read(from);
+  if (const auto type = core.block.registers.atomicAdd) values = Sums(core, *type, to, values);
   for (uint64_t row = 0; row < rows.count; ++row) {
     const uint64_t offset = to.Offset(row);
     std::memcpy(to.allocation->Data() + offset, values.data + row * rows.bytes, rows.bytes);

@@ -71,6 +71,13 @@ void Core::CheckOrdered(Pipe pipe, const Footprint& bytes, bool writes) {
   }
 }
 
+void Core::CheckOrdered(Pipe pipe, const char* what, const Call& writer, uint32_t number) {
+  if (hazards.Known(pipe)[Pipe::kV] >= number) return;
+  const Event event{Pipe::kV, pipe};
+  if (!launch->autoSync) Fail("read after write", what, ": ", MissingSync(event), " after ", writer);
+  Order(event);
+}
+
 void Core::Issue(Pipe pipe, const Footprint& dst, std::initializer_list<Footprint> sources) {
   for (const Footprint& source : sources) CheckOrdered(pipe, source, false);
   CheckOrdered(pipe, dst, true);
@@ -88,7 +95,9 @@ void Core::IssueVector(const cost::Vector& cost, const Footprint& dst, std::init
 }
 
 void Core::RecordGlobal(Pipe pipe, const GlobalRows& rows, bool writes) {
-  launch->accesses.Record({rows, block.call, hazards.Known(pipe), hazards.Issued(pipe), block.index, pipe, writes});
+  const bool adds = pipe == Pipe::kMte3 && block.registers.atomicAdd;
+  launch->accesses.Record(
+      {rows, block.call, hazards.Known(pipe), hazards.Issued(pipe), block.index, pipe, writes, adds});
 }
 
 void Require(const Call& call, Op op, Type type) {

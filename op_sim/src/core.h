@@ -54,6 +54,29 @@ struct LastMerge {
   uint32_t number;  // on the V pipe
 };
 
+struct MaskRegister {
+  // A bit for each lane of a repeat, or if `counts`, the number of lanes of the whole call in the first word.
+  std::array<uint64_t, 2> bits{UINT64_MAX, UINT64_MAX};
+  bool counts = false;
+};
+
+struct Comparison {
+  using Bits = std::array<uint8_t, kRepeatBytes / 2 / 8>;
+
+  Bits data{};
+  Bits shadow{};
+  Call call{};
+  uint32_t number = 0;  // on the V pipe
+};
+
+struct Registers {
+  MaskRegister mask;
+  std::optional<Type> atomicAdd;
+  std::optional<uint64_t> padValue;
+  std::optional<Comparison> comparison;
+  std::optional<LastMerge> suspendedMerge;
+};
+
 // What each block starts afresh with.
 struct BlockState {
   uint32_t index = 0;
@@ -64,7 +87,9 @@ struct BlockState {
   uint32_t bufferCount = 0;
   std::vector<Queue> queues;
   std::vector<QueueBuffer> queueBuffers;
-  std::optional<LastMerge> suspendedMerge;
+  Registers registers;
+  bool stateIsKnown = false;  // by InitSocState or a TPipe
+  bool hasAllocator = false;
   DataCache cache;
   Recording recording;  // on while profiling
 };
@@ -91,6 +116,8 @@ struct Core {
   Footprint Place(const char* role, const Local& tensor, Footprint shape, uint32_t alignment = kBlockBytes);
   // Checks that the next instruction on `pipe` is ordered after every earlier access that conflicts with this one.
   void CheckOrdered(Pipe pipe, const Footprint& bytes, bool writes);
+  // The same for a register that instruction `number` of the V pipe wrote.
+  void CheckOrdered(Pipe pipe, const char* what, const Call& writer, uint32_t number);
   // Checks and records an instruction's accesses.
   void Issue(Pipe pipe, const Footprint& dst, std::initializer_list<Footprint> sources);
   // Issue, and the time of an instruction with a repeat for each row of `dst`.

@@ -24,6 +24,7 @@ constexpr Vector kArithmetic{1, 22, true};    // [doc], [add]; also comparisons 
 constexpr Vector kDuplicate{1, 17, true};     // [doc], [ge]; also Brcb
 constexpr Vector kCast{1, 20, true};          // [doc], [ge]
 constexpr Vector kDiv{2, 30, true};           // [doc], [ge], [kpp]
+constexpr Vector kExp = kDiv;                 // [doc]; also Sqrt. The latency is a [guess]
 constexpr Vector kSelect{1, 44, true};        // [doc], [ge]
 constexpr Vector kGather{12, 15, false};      // [ge], [kpp]
 constexpr Vector kBlockReduce{1, 17, true};   // [doc], [ge]
@@ -32,6 +33,8 @@ constexpr Vector kSort{16, 20, false};        // [doc], [kpp]; per 32 records, s
 constexpr Vector kGatherMask{2, 14, false};   // [doc], [ge]; per 256 B
 constexpr double kGatherMaskStep = 14;        // [kpp]; per repeat step, or in the slower reading per 256 B
 constexpr double kShortestVector = 3;         // [kpp]
+constexpr int kSinCalls = 31;                 // dependent calls in the library's source
+constexpr int kCosCalls = 38;                 // likewise
 
 constexpr double kIssue = 4;            // [add]; scalar time to issue a vector call or a copy
 constexpr double kIssueSync = 1;        // [add]; the same for a flag or a barrier
@@ -40,6 +43,7 @@ constexpr double kScalarAccess = 10;    // [add]; on chip, or a hit in the data 
 constexpr double kCacheMiss = 215;      // [guess]; as long as the shortest load
 constexpr double kHostInstruction = 1;  // [guess]; of kernel code, in the slow scalar reading alone
 constexpr double kBitCount = 1;         // [doc]
+constexpr double kSetRegister = 1;      // [guess]
 
 // A copy holds its pipe for bytes / steadyRate, and is complete no sooner than latency + bytes / burstRate after it
 // starts. So the next copy starts before a short one is complete.

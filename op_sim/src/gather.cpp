@@ -1,4 +1,4 @@
-// Brcb, Gather and GatherMask.
+// Calls that move elements between lanes.
 #include "op_sim/src/lanes.h"
 
 namespace op_sim {
@@ -17,6 +17,14 @@ Values Pick(Core& core, const Values& values, uint32_t bytes, uint64_t count, In
     return to;
   };
   return {pick(values.data), pick(values.shadow)};
+}
+
+// They must have arrived before they can say what else is read.
+const uint32_t* ReadOffsets(Core& core, const Footprint& table) {
+  core.CheckOrdered(Pipe::kV, table, false);
+  const Values entries = core.memory.Read(table);
+  if (entries.shadow != nullptr) Fail("never-written data", "it reaches an address, through srcOffset");
+  return As<uint32_t>(entries.data);
 }
 
 // One repeat's bits for each fixed pattern: even, odd, the first to fourth of four, all.
@@ -53,7 +61,7 @@ void TimeGatherMask(Core& core, uint64_t repeats, uint64_t bytesPerRepeat, bool 
 void Brcb(const Call& call, Type type, uint32_t repeats, const Operand& dst, const Local& src) {
   Core& core = Core::Begin(call, Op::kBrcb, type);
   const uint32_t bytes = BytesOf(type);
-  const LaneSet set({kRepeatBytes / bytes, nullptr, true, repeats}, bytes);
+  const LaneSet set = WholeRepeats(core, repeats, bytes);
   if (core.IsEmpty(set.Count())) return;
   const Footprint to = set.Destination(core, dst, bytes);
   const uint32_t perRepeat = kRepeatBlocks * bytes;
@@ -80,18 +88,14 @@ void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst,
             uint32_t base) {
   Core& core = Core::Begin(call, Op::kGather, type);
   const uint32_t bytes = BytesOf(type);
-  const LaneSet set(lanes, bytes);
+  const LaneSet set(core, lanes, bytes);
   if (core.IsEmpty(set.Count())) return;
   const Footprint to = set.Destination(core, dst, bytes);
   const uint64_t repeats = set.Count() / set.PerRow();
   if (repeats > kMostRepeats && !core.Is(Family::k950))
     Fail("wrapped parameter", "the count needs ", repeats, " repeats, which the library cuts to 8 bits");
   const Footprint table = set.Source(core, "srcOffset", {offsets, 1, kRepeatBlocks * 4 / bytes}, sizeof(uint32_t));
-  // The offsets must have arrived before they can say what else is read.
-  core.CheckOrdered(Pipe::kV, table, false);
-  const Values entries = core.memory.Read(table);
-  if (entries.shadow != nullptr) Fail("never-written data", "it reaches an address, through srcOffset");
-  const auto* offset = As<uint32_t>(entries.data);
+  const uint32_t* offset = ReadOffsets(core, table);
   uint32_t least = ~0U;
   uint32_t most = 0;
   for (uint64_t i = 0; i < set.Count(); ++i) {
@@ -113,10 +117,58 @@ void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst,
   core.memory.Write(to, Pick(core, core.memory.Read(from), bytes, set.Count(), source));
 }
 
+void GatherBlocks(const Call& call, Type type, uint32_t repeats, const Operand& dst, const Local& src,
+                  const Local& offsets) {
+  Core& core = Core::Begin(call, Op::kGatherBlocks, type);
+  const LaneSet set = WholeRepeats(core, repeats, BytesOf(type));
+  if (core.IsEmpty(set.Count())) return;
+  const Footprint to = set.Destination(core, dst, BytesOf(type));
+  const uint64_t blocks = uint64_t{repeats} * kRepeatBlocks;
+  const Footprint table = core.Place("offset", offsets, Footprint::Run(blocks * sizeof(uint32_t)));
+  const uint32_t* offset = ReadOffsets(core, table);
+  for (uint64_t i = 0; i < blocks; ++i) {
+    if (offset[i] % kBlockBytes != 0) Fail("misaligned", "the offset ", offset[i], " splits a block");
+  }
+  const Footprint from =
+      core.Place("src", src, Footprint::Run(uint64_t{*std::max_element(offset, offset + blocks)} + kBlockBytes));
+  CheckDisjoint(to, from);
+  CheckDisjoint(to, table);
+  core.IssueVector(cost::kArithmetic, to, {table, from});
+  constexpr uint32_t kWords = kBlockBytes / sizeof(uint64_t);
+  const auto source = [=](uint64_t i) { return offset[i / kWords] / sizeof(uint64_t) + i % kWords; };
+  core.memory.Write(to, Pick(core, core.memory.Read(from), sizeof(uint64_t), blocks * kWords, source));
+}
+
+// Only the 950 has it, so it has no cost.
+void Interleave(const Call& call, Type type, int32_t count, const Local (&dst)[2], const Local (&src)[2], bool apart) {
+  Core& core = Core::Begin(call, Op::kInterleave, type);
+  if (count < 0 || count % 2 != 0) Fail("bad parameter", "count is ", count, ", not even and positive");
+  if (core.IsEmpty(count)) return;
+  const uint64_t n = count;
+  const Footprint shape = Footprint::Run(n * BytesOf(type));
+  const Footprint to[] = {core.Place("dst0", dst[0], shape), core.Place("dst1", dst[1], shape)};
+  const Footprint from[] = {core.Place("src0", src[0], shape), core.Place("src1", src[1], shape)};
+  CheckDisjoint(to[0], to[1]);
+  uint8_t* data = core.memory.Scratch(2 * shape.bytes);
+  uint8_t* shadow = core.memory.Scratch(2 * shape.bytes, 0);
+  for (uint64_t half = 0; half < 2; ++half) {
+    const Values values = core.memory.Read(from[half]);
+    std::memcpy(data + half * shape.bytes, values.data, shape.bytes);
+    if (values.shadow != nullptr) std::memcpy(shadow + half * shape.bytes, values.shadow, shape.bytes);
+  }
+  for (uint64_t half = 0; half < 2; ++half) {
+    for (const Footprint& source : from) CheckDisjoint(to[half], source);
+    core.Issue(Pipe::kV, to[half], {from[0], from[1]});
+    const auto source = [=](uint64_t i) { return apart ? 2 * i + half : (half * n + i) / 2 + i % 2 * n; };
+    core.memory.Write(to[half], Pick(core, {data, shadow}, BytesOf(type), n, source));
+  }
+}
+
 uint64_t GatherMask(const Call& call, Type type, bool counted, uint32_t count, uint32_t repeats, const Local& dst,
                     const Operand& src, const Source& pattern) {
   Core& core = Core::Begin(call, Op::kGather, type);
   const uint32_t bytes = BytesOf(type);
+  core.block.registers.mask = {};
   if (counted) CheckRange("mask", count, 1, core.Chip().ubBytes / bytes);
   // On the 310P the count is that of the whole call, and a repeat is 256 bytes as ever. Elsewhere it is each repeat's.
   const bool is310P = core.Is(Family::k310P);
@@ -169,7 +221,7 @@ uint64_t GatherMask(const Call& call, Type type, bool counted, uint32_t count, u
   core.Issue(Pipe::kV, to, {from, chooser});
   TimeGatherMask(core, repeats, shape.rowBytes, pattern.operand != nullptr);
   core.memory.Write(kept, Pick(core, core.memory.Read(from), bytes, found, [=](uint64_t i) { return chosen[i]; }));
-  core.memory.Write(rest, {core.memory.Scratch(kBlockBytes, kGarbage), core.memory.Scratch(kBlockBytes, kUndefined)});
+  core.memory.Ruin(rest);
   return found;
 }
 

@@ -88,16 +88,20 @@ GlobalRows GlobalAccesses::Resolve(const Global& at, uint64_t count, uint64_t by
 std::optional<std::string> GlobalAccesses::FindRace(bool autoSync) const {
   std::vector<Span> reads;
   std::vector<Span> writes;
+  std::vector<Span> additions;
   for (const Span& span : SortedSpans(accesses_)) {
-    for (std::vector<Span>* open : {&writes, &reads}) {
-      if (open == &reads && !span.access->writes) continue;
+    std::vector<Span>* own = span.access->writes ? &writes : &reads;
+    if (span.access->adds) own = &additions;
+    for (std::vector<Span>* open : {&writes, &reads, &additions}) {
+      // Reads do not race with each other, and nor do atomic additions.
+      if (open == own && own != &writes) continue;
       const auto passed = [&](const Span& other) { return other.ReachEnd() <= span.ReachBegin(); };
       open->erase(std::remove_if(open->begin(), open->end(), passed), open->end());
       for (const Span& other : *open) {
         if (auto race = Judge(other, span, autoSync)) return race;
       }
     }
-    (span.access->writes ? writes : reads).push_back(span);
+    own->push_back(span);
   }
   return std::nullopt;
 }

@@ -30,6 +30,7 @@ class GlobalAccesses {
     uint32_t block;
     Pipe pipe;
     bool writes;
+    bool adds;  // atomically
   };
 
   GlobalRows Resolve(const Global& at, uint64_t count, uint64_t bytes, uint64_t gap, uint32_t alignment);

@@ -82,14 +82,19 @@ void WithNumber(Type type, Visit visit) {
   }
 }
 
+std::array<uint64_t, 2> LeadingBits(uint64_t count);
+
 // A call's lanes, packed: `Count()` of them, `PerRow()` from each repeat. Lanes that a bit mask skips are holes.
 class LaneSet {
  public:
-  // The widest operand sets how many lanes a repeat has.
-  LaneSet(const Lanes& lanes, uint32_t widestBytes);
+  // The widest operand sets how many lanes a repeat has. Like the call, this reads or changes the mask register.
+  LaneSet(Core& core, const Lanes& lanes, uint32_t widestBytes);
 
   uint64_t Count() const { return count_; }
   uint64_t PerRow() const { return perRow_; }
+  uint64_t Rows() const { return DivideUp(count_, perRow_); }
+  // The last row is short if the mask register counts.
+  uint64_t InRow(uint64_t row) const { return std::min(perRow_, count_ - row * perRow_); }
   bool Has(uint64_t lane) const { return lane < perRow_ && (!masked_ || ((mask_[lane / 64] >> (lane % 64)) & 1) != 0); }
   Footprint Source(Core& core, const char* role, const Operand& operand, uint32_t elementBytes) const;
   // Empty for a scalar.
@@ -103,6 +108,9 @@ class LaneSet {
   uint64_t count_;
   std::array<uint64_t, 2> mask_{};
 };
+
+// For a call that takes no mask, or ignores it.
+LaneSet WholeRepeats(Core& core, int64_t repeats, uint32_t elementBytes);
 
 // `value` in each of `count` lanes.
 Values Splat(Core& core, uint64_t value, uint32_t elementBytes, uint64_t count);

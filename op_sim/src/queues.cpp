@@ -1,5 +1,6 @@
-// The TPipe's allocation, and its queues: a flag from EnQue to DeQue, and one back from FreeTensor to AllocTensor.
+// Allocation on chip, and the TPipe's queues: a flag from EnQue to DeQue, and one back from FreeTensor to AllocTensor.
 #include <exception>
+#include <utility>
 
 #include "op_sim/src/core.h"
 
@@ -42,12 +43,20 @@ Local Take(const Call& call, QueueBuffer& buffer, Event event) {
   return buffer.bytes;
 }
 
+Local Reserve(Core& core, uint64_t begin, uint64_t end) {
+  if (end > core.Chip().ubBytes) Fail("on-chip overflow", "the buffers need ", end, " bytes of ", core.Chip().ubBytes);
+  core.block.highestByte = std::max(core.block.highestByte, end);
+  return {begin, end};
+}
+
 }  // namespace
 
 void OpenPipe(const Call& call, void* pipe) {
   BlockState& block = Core::Begin(call).block;
   if (block.pipe != nullptr) Fail("queue misuse", "a kernel may have only one live TPipe");
   block.pipe = pipe;
+  block.registers = {};
+  block.stateIsKnown = true;
 }
 
 void* CurrentPipe(const Call& call) {
@@ -80,11 +89,28 @@ Local InitBuffer(const Call& call, uint32_t bytes) {
   BlockState& block = core.block;
   const uint64_t begin = block.allocatedBytes;
   block.allocatedBytes += RoundUp(bytes, kBlockBytes);
-  if (block.allocatedBytes > core.Chip().ubBytes)
-    Fail("on-chip overflow", "the buffers need ", block.allocatedBytes, " bytes of ", core.Chip().ubBytes);
   if (++block.bufferCount > kMostBuffers) Fail("on-chip overflow", "a TPipe holds at most ", kMostBuffers, " buffers");
-  block.highestByte = std::max(block.highestByte, block.allocatedBytes);
-  return {begin, block.allocatedBytes};
+  return Reserve(core, begin, block.allocatedBytes);
+}
+
+void OpenAllocator(const Call& call) {
+  Core& core = Core::Begin(call);
+  CheckOffered(core.Chip(), Op::kStaticTensors);
+  if (std::exchange(core.block.hasAllocator, true))
+    Fail("queue misuse", "a kernel may have only one LocalMemAllocator");
+}
+
+Local AllocateStatic(const Call& call, uint64_t begin, uint64_t bytes) {
+  Core& core = Core::Begin(call);
+  if (!core.block.stateIsKnown)
+    Fail("unknown state", "without InitSocState the registers are as the last kernel left them");
+  return Reserve(core, begin, begin + bytes);
+}
+
+Local Resize(const Call& call, const Local& tensor, uint64_t bytes) {
+  Core::Begin(call);
+  if (tensor.begin + bytes > tensor.end) Fail("out of bounds", bytes, " bytes do not fit in the tensor's buffer");
+  return {tensor.begin, tensor.end, tensor.queueBuffer, static_cast<uint32_t>(tensor.end - tensor.begin - bytes)};
 }
 
 Local Slice(const Call& call, const Local& buffer, uint64_t offset, uint64_t bytes) {

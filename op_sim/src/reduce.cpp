@@ -1,4 +1,4 @@
-// Reductions of each repeat and of each block.
+// Reductions of each repeat, each block and each pair.
 #include <cmath>
 
 #include "op_sim/src/arithmetic.h"
@@ -80,19 +80,59 @@ void CheckOrder(const Core& core, ReduceOrder order) {
   Fail("unsupported call", "this ReduceOrder is missing on ", core.Chip().name);
 }
 
+// A result for each `width` lanes. A group with no active lane keeps its old result if `skips`. Otherwise the 950
+// overwrites it, and another chip may.
+void ReduceGroups(Core& core, Op op, Type type, uint32_t width, bool skips, const Lanes& lanes, const Operand& dst,
+                  const Operand& src) {
+  const uint32_t bytes = BytesOf(type);
+  const LaneSet set(core, lanes, bytes);
+  if (core.IsEmpty(set.Count())) return;
+  const Footprint from = set.Source(core, "src", src, bytes);
+  const uint32_t fullRow = kRepeatBytes / width;
+  const auto groupsIn = [&](uint64_t row) { return skips ? DivideUp(set.InRow(row), width) : fullRow / bytes; };
+  Footprint shape = Footprint::Rows(set.Rows() - 1, groupsIn(0) * bytes, uint64_t{dst.repeatStride} * fullRow);
+  shape.bytes += groupsIn(set.Rows() - 1) * bytes;
+  shape.laneBytes = skips ? from.laneBytes : 0;
+  for (uint32_t lane = 0; lane < set.PerRow(); ++lane) shape.mask[0] |= uint64_t{from.HasLane(lane)} << (lane / width);
+  const Footprint to = core.Place("dst", dst.tensor, shape, std::min(fullRow, kBlockBytes));
+  CheckOverlap(to, from);
+  core.IssueVector(cost::kBlockReduce, to, {from});
+
+  const Reducer reducer(core, op, type, from);
+  uint8_t* out = core.memory.Scratch(to.bytes, kGarbage);
+  uint8_t* shadow = core.memory.Scratch(to.bytes, kUndefined);
+  for (uint64_t repeat = 0; repeat < set.Rows(); ++repeat) {
+    for (uint32_t group = 0, groups = groupsIn(repeat); group < groups; ++group) {
+      const uint32_t first = group * width;
+      const uint32_t end = std::min<uint32_t>(first + width, set.InRow(repeat));
+      const bool active = first < end && ((to.mask[0] >> group) & 1) != 0;
+      if (!active && !core.Is(Family::k950)) continue;
+      const uint32_t word = reducer.Bits(active ? reducer.Reduce(repeat, first, end).value : Identity(op));
+      const uint64_t at = repeat * to.rowBytes + group * bytes;
+      std::memcpy(out + at, &word, bytes);
+      std::memset(shadow + at, active && reducer.IsGarbage(repeat, first, end) ? kUndefined : 0, bytes);
+    }
+  }
+  core.memory.Write(to, {out, skips && !reducer.HasGarbage() ? nullptr : shadow});
+}
+
 }  // namespace
 
 void WholeReduce(const Call& call, Op op, Type type, ReduceOrder order, const Lanes& lanes, const Operand& dst,
                  const Operand& src) {
   Core& core = Core::Begin(call, Op::kReduce, type);
   const uint32_t bytes = BytesOf(type);
-  const LaneSet set(lanes, bytes);
+  const LaneSet set(core, lanes, bytes);
   if (core.IsEmpty(set.Count())) return;
-  if (op != Op::kAdd) CheckOrder(core, order);
+  if (op == Op::kAdd) {
+    order = ReduceOrder::ORDER_ONLY_VALUE;
+  } else {
+    CheckOrder(core, order);
+  }
   uint32_t resultBytes = 2 * bytes;
   if (order == ReduceOrder::ORDER_ONLY_VALUE) resultBytes = bytes;
   if (order == ReduceOrder::ORDER_ONLY_INDEX) resultBytes = sizeof(uint32_t);
-  const Footprint shape = Footprint::Rows(lanes.repeats, resultBytes, uint64_t{dst.repeatStride} * resultBytes);
+  const Footprint shape = Footprint::Rows(set.Rows(), resultBytes, uint64_t{dst.repeatStride} * resultBytes);
   const Footprint to = core.Place("dst", dst.tensor, shape, resultBytes);
   const Footprint from = set.Source(core, "src", src, bytes);
   CheckOverlap(to, from);
@@ -102,14 +142,14 @@ void WholeReduce(const Call& call, Op op, Type type, ReduceOrder order, const La
   uint8_t* out = core.memory.Scratch(to.bytes);
   uint8_t* shadow = core.memory.Scratch(to.bytes);
   const bool indexFirst = order == ReduceOrder::ORDER_INDEX_VALUE || order == ReduceOrder::ORDER_ONLY_INDEX;
-  for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
-    const Result result = reducer.Reduce(repeat, 0, set.PerRow());
+  for (uint64_t repeat = 0; repeat < set.Rows(); ++repeat) {
+    const Result result = reducer.Reduce(repeat, 0, set.InRow(repeat));
     uint64_t low = reducer.Bits(result.value);
     uint64_t high = result.lane;
     if (indexFirst) std::swap(low, high);
     const uint64_t word = order == ReduceOrder::ORDER_ONLY_INDEX ? low : low | high << (8 * bytes);
     std::memcpy(out + repeat * resultBytes, &word, resultBytes);
-    std::memset(shadow + repeat * resultBytes, reducer.IsGarbage(repeat, 0, set.PerRow()) ? kUndefined : 0,
+    std::memset(shadow + repeat * resultBytes, reducer.IsGarbage(repeat, 0, set.InRow(repeat)) ? kUndefined : 0,
                 resultBytes);
   }
   core.memory.Write(to, {out, reducer.HasGarbage() ? shadow : nullptr});
@@ -117,38 +157,12 @@ void WholeReduce(const Call& call, Op op, Type type, ReduceOrder order, const La
 
 void BlockReduce(const Call& call, Op op, Type type, const Lanes& lanes, const Operand& dst, const Operand& src) {
   Core& core = Core::Begin(call, Op::kReduce, type);
-  const uint32_t bytes = BytesOf(type);
-  const LaneSet set(lanes, bytes);
-  if (core.IsEmpty(set.Count())) return;
-  const Footprint from = set.Source(core, "src", src, bytes);
-  const uint32_t perBlock = kBlockBytes / bytes;
-  // A block with no active lane leaves its result as it was on A2. The 950 overwrites it, and the others may.
-  const bool skips = core.Is(Family::kA2);
-  const uint64_t blocks = skips ? DivideUp(set.PerRow(), perBlock) : kRepeatBlocks;
-  Footprint shape = Footprint::Rows(lanes.repeats, blocks * bytes, uint64_t{dst.repeatStride} * kRepeatBlocks * bytes);
-  shape.laneBytes = skips ? from.laneBytes : 0;
-  for (uint32_t lane = 0; lane < set.PerRow(); ++lane)
-    shape.mask[0] |= (from.HasLane(lane) ? 1U : 0U) << (lane / perBlock);
-  const Footprint to = core.Place("dst", dst.tensor, shape, kRepeatBlocks * bytes);
-  CheckOverlap(to, from);
-  core.IssueVector(cost::kBlockReduce, to, {from});
+  ReduceGroups(core, op, type, kBlockBytes / BytesOf(type), core.Is(Family::kA2), lanes, dst, src);
+}
 
-  const Reducer reducer(core, op, type, from);
-  uint8_t* out = core.memory.Scratch(to.bytes, kGarbage);
-  uint8_t* shadow = core.memory.Scratch(to.bytes, kUndefined);
-  for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
-    for (uint32_t block = 0; block < blocks; ++block) {
-      const bool active = ((to.mask[0] >> block) & 1) != 0;
-      if (!active && !core.Is(Family::k950)) continue;
-      const uint32_t first = block * perBlock;
-      const uint32_t end = std::min<uint32_t>(first + perBlock, set.PerRow());
-      const uint32_t word = reducer.Bits(active ? reducer.Reduce(repeat, first, end).value : Identity(op));
-      const uint64_t at = (repeat * blocks + block) * bytes;
-      std::memcpy(out + at, &word, bytes);
-      std::memset(shadow + at, active && reducer.IsGarbage(repeat, first, end) ? kUndefined : 0, bytes);
-    }
-  }
-  core.memory.Write(to, {out, skips && !reducer.HasGarbage() ? nullptr : shadow});
+void SumPairs(const Call& call, Type type, const Lanes& lanes, const Operand& dst, const Operand& src) {
+  Core& core = Core::Begin(call, Op::kSumPairs, type);
+  ReduceGroups(core, Op::kAdd, type, 2, core.Is(Family::kA2) || core.Is(Family::k310P), lanes, dst, src);
 }
 
 }  // namespace op_sim

@@ -7,7 +7,7 @@ namespace {
 using AscendC::CMPMODE;
 using AscendC::SELMODE;
 
-// A byte for each lane. Every comparison with NaN is false, NE too.
+// Every comparison with NaN is false, NE too.
 template <typename T, typename Wide>
 void CompareLanes(CMPMODE mode, uint8_t* __restrict out, const uint8_t* a, const uint8_t* b, uint64_t count) {
   const auto loop = [&](auto holds) {
@@ -29,6 +29,23 @@ void CompareLanes(CMPMODE mode, uint8_t* __restrict out, const uint8_t* a, const
   }
 }
 
+// A byte for each lane. `second` is empty for a scalar.
+Values CompareValues(Core& core, CMPMODE mode, Type type, const Footprint& first, const Footprint& second,
+                     uint64_t scalar) {
+  const uint32_t bytes = BytesOf(type);
+  const uint64_t count = first.bytes / bytes;
+  const Values a = core.memory.Read(first);
+  const Values b = second.bytes != 0 ? core.memory.Read(second) : Splat(core, scalar, bytes, count);
+  CheckFinite(core, "src0", type, a, count);
+  CheckFinite(core, "src1", type, b, count);
+  uint8_t* results = core.memory.Scratch(count);
+  WithNumber(type, [&](auto lane, auto wide) {
+    using T = decltype(lane);
+    CompareLanes<T, std::conditional_t<std::is_integral_v<T>, T, decltype(wide)>>(mode, results, a.data, b.data, count);
+  });
+  return {results, LaneShadow(core, 1, bytes, count, a.shadow, b.shadow)};
+}
+
 // The lowest bit of each byte.
 const uint8_t* PackBits(Core& core, const uint8_t* bytes, uint64_t count) {
   if (bytes == nullptr) return nullptr;
@@ -42,7 +59,7 @@ const uint8_t* PackBits(Core& core, const uint8_t* bytes, uint64_t count) {
 // `shadow`, a byte for each lane, with garbage in the lanes that the mask leaves out.
 const uint8_t* WithoutMaskedLanes(Core& core, const LaneSet& active, uint32_t perRepeat, uint64_t count,
                                   const uint8_t* shadow) {
-  if (core.IsEmpty(active.Count())) return shadow;
+  core.IsEmpty(active.Count());
   uint8_t* result = core.memory.Scratch(count, kUndefined);
   for (uint64_t i = 0; i < count; ++i) {
     if (active.Has(i % perRepeat)) result[i] = shadow != nullptr ? shadow[i] : 0;
@@ -83,7 +100,7 @@ void Compare(const Call& call, CMPMODE mode, Type type, const Lanes& lanes, cons
     Fail("bad parameter", "only strides of 1 and 8 are documented for a dst of bits");
   }
   // Only the 950 heeds the mask.
-  const LaneSet set(lanes.repeated ? Lanes{perRepeat, nullptr, true, lanes.repeats} : lanes, bytes);
+  const LaneSet set = lanes.repeated ? WholeRepeats(core, lanes.repeats, bytes) : LaneSet(core, lanes, bytes);
   const uint64_t count = set.Count();
   if (core.IsEmpty(count)) return;
   const Footprint to = core.Place("dst", bits.tensor, Footprint::Rows(count / perRepeat, perRepeat / 8, perRepeat / 8));
@@ -93,19 +110,42 @@ void Compare(const Call& call, CMPMODE mode, Type type, const Lanes& lanes, cons
   CheckOverlap(to, second);
   core.IssueVector(cost::kArithmetic, to, {first, second});
 
-  const Values a = core.memory.Read(first);
-  const Values b = second.bytes != 0 ? core.memory.Read(second) : Splat(core, src1.scalar, bytes, count);
-  uint8_t* results = core.memory.Scratch(count);
-  CheckFinite(core, "src0", type, a, count);
-  CheckFinite(core, "src1", type, b, count);
-  WithNumber(type, [&](auto lane, auto wide) {
-    using T = decltype(lane);
-    CompareLanes<T, std::conditional_t<std::is_integral_v<T>, T, decltype(wide)>>(mode, results, a.data, b.data, count);
-  });
-  const uint8_t* shadow = LaneShadow(core, 1, bytes, count, a.shadow, b.shadow);
-  if (lanes.repeated && core.Is(Family::k950))
-    shadow = WithoutMaskedLanes(core, LaneSet(lanes, bytes), perRepeat, count, shadow);
-  core.memory.Write(to, {PackBits(core, results, count), PackBits(core, shadow, count)});
+  Values results = CompareValues(core, mode, type, first, second, src1.scalar);
+  if (lanes.repeated && core.Is(Family::k950)) {
+    results.shadow = WithoutMaskedLanes(core, LaneSet(core, lanes, bytes), perRepeat, count, results.shadow);
+  }
+  core.memory.Write(to, {PackBits(core, results.data, count), PackBits(core, results.shadow, count)});
+  core.block.registers.comparison.reset();
+}
+
+void CompareToRegister(const Call& call, CMPMODE mode, Type type, const Lanes& lanes, const Operand& src0,
+                       const Operand& src1) {
+  Core& core = Core::Begin(call, Op::kCompareToRegister, type);
+  const uint32_t bytes = BytesOf(type);
+  const LaneSet set = WholeRepeats(core, 1, bytes);
+  const Footprint first = set.Source(core, "src0", src0, bytes);
+  const Footprint second = set.Source(core, "src1", src1, bytes);
+  core.Issue(Pipe::kV, {}, {first, second});
+  core.block.recording.Vector(call, cost::kArithmetic.perRepeat, cost::kArithmetic.latency);
+
+  const uint64_t count = set.Count();
+  const Values results = CompareValues(core, mode, type, first, second, 0);
+  const uint8_t* shadow = WithoutMaskedLanes(core, LaneSet(core, lanes, bytes), count, count, results.shadow);
+  Comparison& comparison =
+      core.block.registers.comparison.emplace(Comparison{{}, {}, call, core.hazards.Issued(Pipe::kV)});
+  std::copy_n(PackBits(core, results.data, count), count / 8, comparison.data.begin());
+  std::copy_n(PackBits(core, shadow, count), count / 8, comparison.shadow.begin());
+}
+
+void StoreCompareRegister(const Call& call, const Local& dst) {
+  Core& core = Core::Begin(call);
+  CheckOffered(core.Chip(), Op::kCompareToRegister);
+  const std::optional<Comparison>& comparison = core.block.registers.comparison;
+  if (!comparison) Fail("unknown state", "the last Compare or Select was not a Compare into the register");
+  core.CheckOrdered(Pipe::kV, "the result of a comparison", comparison->call, comparison->number);
+  const Footprint to = core.Place("dst", dst, Footprint::Run(sizeof(Comparison::Bits)), sizeof(Comparison::Bits));
+  core.IssueVector(cost::kDuplicate, to, {});
+  core.memory.Write(to, {comparison->data.data(), comparison->shadow.data()});
 }
 
 void Select(const Call& call, SELMODE mode, Type type, const Lanes& lanes, const Operand& dst, const Local& bits,
@@ -115,7 +155,7 @@ void Select(const Call& call, SELMODE mode, Type type, const Lanes& lanes, const
     Fail("bad parameter", "VSEL_TENSOR_SCALAR_MODE and a scalar src1 go together");
   }
   const uint32_t bytes = BytesOf(type);
-  const LaneSet set(lanes, bytes);
+  const LaneSet set(core, lanes, bytes);
   if (core.IsEmpty(set.Count())) return;
   const Footprint to = set.Destination(core, dst, bytes);
   const Footprint first = set.Source(core, "src0", src0, bytes);
@@ -124,6 +164,7 @@ void Select(const Call& call, SELMODE mode, Type type, const Lanes& lanes, const
   const uint64_t lastRow = to.RowCount() - 1;
   const uint64_t bitCount = std::max(lastRow * bitsPerRepeat + to.Row(lastRow).bytes / bytes, to.Row(0).bytes / bytes);
   const Footprint chooser = core.Place("selMask", bits, Footprint::Run(DivideUp(bitCount, 8)));
+  core.block.registers.comparison.reset();
   if (bitsPerRepeat != 0) core.CheckScratchIsFree();
   CheckOverlap(to, first);
   CheckOverlap(to, second);

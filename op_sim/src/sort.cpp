@@ -239,21 +239,16 @@ void MergeSort(const Call& call, Op op, Type type, const Local& dst, const Merge
   for (const Footprint& list : from) CheckDisjoint(to, list);
   core.IssueVector(cost::kSort, to, {from[0], from[1], from[2], from[3]});
   core.memory.Write(to, merger.Result());
-  core.block.suspendedMerge.reset();
-  if (merge.stopWhenExhausted) core.block.suspendedMerge = {taken, call, core.hazards.Issued(Pipe::kV)};
+  core.block.registers.suspendedMerge.reset();
+  if (merge.stopWhenExhausted) core.block.registers.suspendedMerge = {taken, call, core.hazards.Issued(Pipe::kV)};
 }
 
 uint16_t MergedCount(const Call& call, uint32_t list) {
   Core& core = Core::Begin(call);
   CheckOffered(core.Chip(), Op::kMergedCounts);
-  const std::optional<LastMerge>& merge = core.block.suspendedMerge;
+  const std::optional<LastMerge>& merge = core.block.registers.suspendedMerge;
   if (!merge) Fail("bad parameter", "the last merge must have had ifExhaustedSuspension");
-  if (core.hazards.Known(Pipe::kS)[Pipe::kV] < merge->number) {
-    const Event event{Pipe::kV, Pipe::kS};
-    if (!core.launch->autoSync)
-      Fail("read after write", "the counts of a merge: ", MissingSync(event), " after ", merge->call);
-    core.Order(event);
-  }
+  core.CheckOrdered(Pipe::kS, "the counts of a merge", merge->call, merge->number);
   return merge->counts[list];
 }
 

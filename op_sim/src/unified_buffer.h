@@ -34,6 +34,7 @@ class UnifiedBuffer {
   void Reset() { states_.fill(kFresh); }
   Values Read(const Footprint& from);
   void Write(const Footprint& to, const Values& values);
+  void Ruin(const Footprint& to) { Write(to, {Scratch(to.bytes, kGarbage), Scratch(to.bytes, kUndefined)}); }
 
   // Host memory for one call's intermediate results.
   uint8_t* Scratch(uint64_t bytes);

@@ -100,6 +100,17 @@ TEST(MissingArithmetic) {
   Needs({k950}, [](Rig& r) { And(As<uint32_t>(r.z), As<uint32_t>(r.x), As<uint32_t>(r.y), 8); });
 }
 
+TEST(MissingFunctionsAndRegisters) {
+  Needs({kA2, k950, k310P, kX90, k9030}, [](Rig& r) { Sin(r.z, r.x, 8); });
+  Needs({kA2, k950, k310P}, [](Rig& r) { Ceil(r.z, r.x, 8); });
+  Needs({kA2, k950, k310P}, [](Rig& r) { Compare(r.x, r.y, CMPMODE::LT, 64, {}); });
+  Needs({kA2, k950, k310P}, [](Rig& r) { ReducePairElem<ReduceType::SUM>(r.z, r.x, 64, 1, 1, 1, 8); });
+  Needs({kA2, k950}, [](Rig& r) { Gatherb(As<uint32_t>(r.z), As<uint32_t>(r.x), Zeros(r.y), 1, {}); });
+  Needs({kA2, k950, k310P}, [](Rig&) { InitSocState(); });
+  Needs({kA2, k950, k310P, kX90, k9030}, [](Rig&) { SetMaskCount(); });
+  Needs({kA2, k950}, [](Rig&) { SetAtomicAdd<int32_t>(); });
+}
+
 TEST(MissingCasts) {
   Needs({kA2, k950}, [](Rig& r) { Cast(As<int64_t>(r.z), As<int32_t>(r.x), RoundMode::CAST_NONE, 8); });
   Needs({kA2, k950}, [](Rig& r) { Cast(As<bfloat16_t>(r.z), r.x, RoundMode::CAST_RINT, 8); });
@@ -230,6 +241,26 @@ TEST(DivisionOfThe950) {
     Div(r.z, r.x, r.y, 2), CHECK(At(r.z, 0) == 0 && At(r.z, 1) == 0);
     Div<float, kExactFlushed>(r.z, r.x, r.y, 2), CHECK(At(r.z, 0) == 0 && At(r.z, 1) == 0);
     Div<float, kExact>(r.z, r.x, r.y, 2), CHECK(At(r.z, 0) == FLT_MIN / 2 && At(r.z, 1) == 0.25F);
+  });
+}
+
+TEST(SquareRootOfThe950) {
+  static constexpr SqrtConfig kExact{SqrtAlgo::PRECISION_0ULP_FTZ_FALSE};
+  Needs({k950}, [](Rig& r) { Sqrt<float, kExact>(r.z, r.x, 8); });
+  PassesOn({k950}, [](Rig& r) {
+    Sqrt(r.z, Put<float>(r.x, {0x1p-140F}), 1), CHECK_EQ(At(r.z, 0), 0);
+    Sqrt<float, kExact>(r.z, r.x, 1), CHECK_EQ(At(r.z, 0), 0x1p-70F);
+  });
+  CheckHas(ReportOn(k950, [](Rig& r) { Sqrt<float, kExact>(r.z, Put<float>(r.x, {FLT_MAX}), 1); }),
+           "documented only up to");
+}
+
+TEST(InterleavingOnThe950) {
+  Needs({k950}, [](Rig& r) {
+    Interleave(r.z, r.z[8], r.x, r.x[8], 4);
+    CHECK(At(r.z, 1) == 8 && At(r.z, 2) == 1 && At(r.z, 8) == 2 && At(r.z, 11) == 11);
+    DeInterleave(r.y, r.y[8], r.z, r.z[8], 4);
+    for (const uint32_t i : {0, 1, 2, 3, 8, 9, 10, 11}) CHECK_EQ(At(r.y, i), i);
   });
 }
 

@@ -43,6 +43,7 @@ enum class Op : uint8_t {
   kDiv,
   kMax,
   kMin,
+  kAddRelu,
   kSubRelu,
   kAnd,
   kOr,
@@ -50,26 +51,41 @@ enum class Op : uint8_t {
   kMuls,
   kMaxs,
   kMins,
+  kLeakyRelu,
+  kAxpy,
   kShiftLeft,
   kShiftRight,
   kAbs,
   kRelu,
   kNot,
+  kExp,
+  kSqrt,
+  kSin,
+  kCos,
+  kFloor,
+  kCeil,
   kDuplicate,
   kCompare,
   kCompareScalar,
+  kCompareToRegister,
   kSelect,
   kSelectByOneRepeat,
   kBrcb,
   kGather,
+  kGatherBlocks,
+  kInterleave,
   kCreateVecIndex,
   kReduce,
+  kSumPairs,
   kSortScores,
   kSortProposals,
   kMergedCounts,
   kCopy,
   kCopyOnChip,
   kCopyPadded,
+  kAtomicAdd,
+  kCountingMask,
+  kStaticTensors,
   kScalarBFloat16,
   kCountBits,
   kCleanDataCache
@@ -83,6 +99,7 @@ struct Local {
   uint64_t begin = 0;
   uint64_t end = 0;
   int32_t queueBuffer = -1;
+  uint32_t hiddenBytes = 0;  // at the end, which SetSize took out of GetSize
 };
 
 // The base picks the allocation, so that an offset cannot stray into another.
@@ -112,6 +129,19 @@ void ReleaseEventId(const Call& call, Event event, int32_t id);
 [[noreturn]] void FailNotModelled(const Call& call, const char* what);
 [[noreturn]] void FailWrapped(Site site, int64_t value, uint32_t bits);
 
+// The core's registers, and its other services
+
+void InitState(const Call& call);
+void SetMaskMode(const Call& call, bool counts);
+void SetMask(const Call& call, uint64_t high, uint64_t low);
+void SetLeadingMask(const Call& call, Type type, int32_t lanes);
+void StartAtomicAdd(const Call& call, Type type);
+void StopAtomicAdd(const Call& call);
+void SetPadValue(const Call& call, Type type, uint64_t value);
+int64_t InstructionsIssued(const Call& call);
+uintptr_t UserWorkspace(const Call& call, uintptr_t workspace);
+void Print(const char* format, ...);
+
 // TPipe and its queues. A queue is a number, negative before InitQueue.
 
 struct QueueState {
@@ -124,6 +154,9 @@ void ResetPipe(const Call& call);
 void ClosePipe(const Call& call);
 void* CurrentPipe(const Call& call);
 Local InitBuffer(const Call& call, uint32_t bytes);
+void OpenAllocator(const Call& call);
+Local AllocateStatic(const Call& call, uint64_t begin, uint64_t bytes);
+Local Resize(const Call& call, const Local& tensor, uint64_t bytes);
 Local Slice(const Call& call, const Local& buffer, uint64_t offset, uint64_t bytes);
 int32_t InitQueue(const Call& call, Event filled, int32_t depth, uint32_t buffers, uint32_t bytes);
 Local AllocTensor(const Call& call, int32_t queue);
@@ -171,6 +204,7 @@ struct Lanes {
   const uint64_t* bits = nullptr;
   bool repeated = false;
   int64_t repeats = 0;
+  bool setsMask = true;  // if not, the mask register stands for `count` and `bits`
 };
 
 // Strides are in blocks, and count only where the lanes are repeated.
@@ -191,16 +225,26 @@ enum class Precision : uint8_t { kDefault, kOneUlp, kOneUlpFlushed, kExact, kExa
 
 void Elementwise(const Call& call, Op op, Type type, const Lanes& lanes, const Operand& dst, const Operand& src0,
                  const Source& src1, Precision precision = Precision::kDefault);
+// Sin, Cos, Floor and Ceil. Without `scratch` they use the rest of the Unified Buffer.
+void Function(const Call& call, Op op, Type type, uint32_t count, const Local& dst, const Local& src,
+              const Local* scratch, bool mayRuinSource);
 void Duplicate(const Call& call, Type type, const Lanes& lanes, const Operand& dst, uint64_t value);
 void Cast(const Call& call, Type to, Type from, AscendC::RoundMode mode, const Lanes& lanes, const Operand& dst,
           const Operand& src);
 void Compare(const Call& call, AscendC::CMPMODE mode, Type type, const Lanes& lanes, const Operand& bits,
              const Operand& src0, const Source& src1);
+void CompareToRegister(const Call& call, AscendC::CMPMODE mode, Type type, const Lanes& lanes, const Operand& src0,
+                       const Operand& src1);
+void StoreCompareRegister(const Call& call, const Local& dst);
 void Select(const Call& call, AscendC::SELMODE mode, Type type, const Lanes& lanes, const Operand& dst,
             const Local& bits, const Operand& src0, const Source& src1);
 void Brcb(const Call& call, Type type, uint32_t repeats, const Operand& dst, const Local& src);
 void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst, const Local& src, const Local& offsets,
             uint32_t base);
+void GatherBlocks(const Call& call, Type type, uint32_t repeats, const Operand& dst, const Local& src,
+                  const Local& offsets);
+// Takes both pairs of tensors as one row of twice `count` elements each. `apart` is the inverse.
+void Interleave(const Call& call, Type type, int32_t count, const Local (&dst)[2], const Local (&src)[2], bool apart);
 // `count` matters only if `counted`. `pattern` is a tensor of bits or the number of a fixed pattern.
 // Returns how many elements were kept.
 uint64_t GatherMask(const Call& call, Type type, bool counted, uint32_t count, uint32_t repeats, const Local& dst,
@@ -208,6 +252,7 @@ uint64_t GatherMask(const Call& call, Type type, bool counted, uint32_t count, u
 void WholeReduce(const Call& call, Op op, Type type, AscendC::ReduceOrder order, const Lanes& lanes, const Operand& dst,
                  const Operand& src);
 void BlockReduce(const Call& call, Op op, Type type, const Lanes& lanes, const Operand& dst, const Operand& src);
+void SumPairs(const Call& call, Type type, const Lanes& lanes, const Operand& dst, const Operand& src);
 
 // Sorting. `op` is kSortScores or kSortProposals, the two forms of record.
 

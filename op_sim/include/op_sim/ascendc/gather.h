@@ -14,6 +14,14 @@ struct BrcbRepeatParams {
   op_sim::Field16 dstRepStride = DEFAULT_REPEAT_STRIDE;
 };
 
+struct GatherRepeatParams {
+  GatherRepeatParams() {}
+  GatherRepeatParams(op_sim::Field8 dstBlk, op_sim::Field8 dstRep) : dstBlkStride(dstBlk), dstRepStride(dstRep) {}
+
+  op_sim::Field8 dstBlkStride = DEFAULT_BLK_STRIDE;
+  op_sim::Field8 dstRepStride = DEFAULT_REPEAT_STRIDE;
+};
+
 struct GatherMaskParams {
   GatherMaskParams() {}
   GatherMaskParams(op_sim::Field8 src0Blk, op_sim::Field16 repeats, op_sim::Field16 src0Rep, op_sim::Field8 src1Rep)
@@ -62,6 +70,15 @@ void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTen
                  src.SimBytes(), byteOffsets.SimBytes(), baseBytes);
 }
 
+// Gathers whole blocks, eight a repeat.
+template <typename T>
+void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& byteOffsets,
+             op_sim::Field8 repeats, const GatherRepeatParams& strides, op_sim::Site site = op_sim::Here()) {
+  op_sim::GatherBlocks({"Gatherb", site}, op_sim::TypeOf<T>(), repeats,
+                       {dst.SimBytes(), strides.dstBlkStride, strides.dstRepStride}, src.SimBytes(),
+                       byteOffsets.SimBytes());
+}
+
 template <typename T, typename U>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& bits, bool reduceMode,
                 uint32_t mask, const GatherMaskParams& params, uint64_t& rsvdCnt, op_sim::Site site = op_sim::Here()) {
@@ -74,6 +91,20 @@ template <typename T>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t pattern, bool reduceMode, uint32_t mask,
                 const GatherMaskParams& params, uint64_t& rsvdCnt, op_sim::Site site = op_sim::Here()) {
   rsvdCnt = op_sim::GatherByPattern(site, dst, src, {nullptr, pattern}, reduceMode, mask, params);
+}
+
+template <typename T>
+void Interleave(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src0,
+                const LocalTensor<T>& src1, int32_t count, op_sim::Site site = op_sim::Here()) {
+  op_sim::Interleave({"Interleave", site}, op_sim::TypeOf<T>(), count, {dst0.SimBytes(), dst1.SimBytes()},
+                     {src0.SimBytes(), src1.SimBytes()}, false);
+}
+
+template <typename T>
+void DeInterleave(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src0,
+                  const LocalTensor<T>& src1, int32_t count, op_sim::Site site = op_sim::Here()) {
+  op_sim::Interleave({"DeInterleave", site}, op_sim::TypeOf<T>(), count, {dst0.SimBytes(), dst1.SimBytes()},
+                     {src0.SimBytes(), src1.SimBytes()}, true);
 }
 
 // Software on the chip too: scalar stores fill a block, then dependent additions fill a repeat, and then the rest.

@@ -1,59 +1,74 @@
-// Reductions of each repeat, and of each block. Destination strides count results, not blocks.
+// Reductions of each repeat, each block and each pair. Destination strides count results, not blocks.
 #pragma once
 
 #include "op_sim/ascendc/tensor.h"
 
 namespace AscendC {
 
-template <typename T>
-void WholeReduceMax(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::ConstMask mask,
-                    op_sim::Field8 repeats, op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride,
-                    op_sim::Field16 srcRepStride, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX,
-                    op_sim::Site site = op_sim::Here()) {
-  op_sim::WholeReduce({"WholeReduceMax", site}, op_sim::Op::kMax, op_sim::TypeOf<T>(), order, mask.Repeat(repeats),
-                      {dst.SimBytes(), 1, dstRepStride}, {src.SimBytes(), srcBlkStride, srcRepStride});
+enum class ReduceType : uint8_t { SUM, MAX, MIN };
+
+}  // namespace AscendC
+
+namespace op_sim {
+
+constexpr Op OpOf(AscendC::ReduceType type) {
+  if (type == AscendC::ReduceType::SUM) return Op::kAdd;
+  return type == AscendC::ReduceType::MAX ? Op::kMax : Op::kMin;
 }
 
-template <typename T>
-void WholeReduceMin(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::ConstMask mask,
-                    op_sim::Field8 repeats, op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride,
-                    op_sim::Field16 srcRepStride, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX,
-                    op_sim::Site site = op_sim::Here()) {
-  op_sim::WholeReduce({"WholeReduceMin", site}, op_sim::Op::kMin, op_sim::TypeOf<T>(), order, mask.Repeat(repeats),
-                      {dst.SimBytes(), 1, dstRepStride}, {src.SimBytes(), srcBlkStride, srcRepStride});
-}
+}  // namespace op_sim
 
-template <typename T>
-void WholeReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::ConstMask mask,
-                    op_sim::Field8 repeats, op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride,
-                    op_sim::Field16 srcRepStride, op_sim::Site site = op_sim::Here()) {
-  op_sim::WholeReduce({"WholeReduceSum", site}, op_sim::Op::kAdd, op_sim::TypeOf<T>(), ReduceOrder::ORDER_ONLY_VALUE,
-                      mask.Repeat(repeats), {dst.SimBytes(), 1, dstRepStride},
+// The names before CANN 9. The reduction of blocks has its repeats before its mask.
+#define OP_SIM_REDUCTIONS(Kind, op)                                                                                   \
+  template <typename T, bool isSetMask = true>                                                                        \
+  void WholeReduce##Kind(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::ConstMask mask,                \
+                         op_sim::Field8 repeats, op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride,          \
+                         op_sim::Field16 srcRepStride, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX,            \
+                         op_sim::Site site = op_sim::Here()) {                                                        \
+    op_sim::WholeReduce({"WholeReduce" #Kind, site}, op, op_sim::TypeOf<T>(), order, mask.Repeat(repeats, isSetMask), \
+                        {dst.SimBytes(), 1, dstRepStride}, {src.SimBytes(), srcBlkStride, srcRepStride});             \
+  }                                                                                                                   \
+  template <typename T, bool isSetMask = true>                                                                        \
+  void BlockReduce##Kind(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::Field8 repeats,                \
+                         op_sim::ConstMask mask, op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride,          \
+                         op_sim::Field16 srcRepStride, op_sim::Site site = op_sim::Here()) {                          \
+    op_sim::BlockReduce({"BlockReduce" #Kind, site}, op, op_sim::TypeOf<T>(), mask.Repeat(repeats, isSetMask),        \
+                        {dst.SimBytes(), 1, dstRepStride}, {src.SimBytes(), srcBlkStride, srcRepStride});             \
+  }
+
+namespace AscendC {
+
+OP_SIM_REDUCTIONS(Sum, op_sim::Op::kAdd)
+OP_SIM_REDUCTIONS(Max, op_sim::Op::kMax)
+OP_SIM_REDUCTIONS(Min, op_sim::Op::kMin)
+
+template <ReduceType type, typename T, typename U = T, bool isSetMask = true>
+void ReduceRepeat(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::ConstMask mask, op_sim::Field8 repeats,
+                  op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride, op_sim::Field16 srcRepStride,
+                  ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX, op_sim::Site site = op_sim::Here()) {
+  op_sim::WholeReduce({"ReduceRepeat", site}, op_sim::OpOf(type), op_sim::TypeOf<T>(), order,
+                      mask.Repeat(repeats, isSetMask), {dst.SimBytes(), 1, dstRepStride},
                       {src.SimBytes(), srcBlkStride, srcRepStride});
 }
 
-template <typename T>
-void BlockReduceMax(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::Field8 repeats,
-                    op_sim::ConstMask mask, op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride,
-                    op_sim::Field16 srcRepStride, op_sim::Site site = op_sim::Here()) {
-  op_sim::BlockReduce({"BlockReduceMax", site}, op_sim::Op::kMax, op_sim::TypeOf<T>(), mask.Repeat(repeats),
-                      {dst.SimBytes(), 1, dstRepStride}, {src.SimBytes(), srcBlkStride, srcRepStride});
+template <ReduceType type, typename T, typename U = T, bool isSetMask = true>
+void ReduceDataBlock(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::ConstMask mask,
+                     op_sim::Field8 repeats, op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride,
+                     op_sim::Field16 srcRepStride, op_sim::Site site = op_sim::Here()) {
+  op_sim::BlockReduce({"ReduceDataBlock", site}, op_sim::OpOf(type), op_sim::TypeOf<T>(),
+                      mask.Repeat(repeats, isSetMask), {dst.SimBytes(), 1, dstRepStride},
+                      {src.SimBytes(), srcBlkStride, srcRepStride});
 }
 
-template <typename T>
-void BlockReduceMin(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::Field8 repeats,
-                    op_sim::ConstMask mask, op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride,
+template <ReduceType type, typename T, typename U = T, bool isSetMask = true>
+void ReducePairElem(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::ConstMask mask,
+                    op_sim::Field8 repeats, op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride,
                     op_sim::Field16 srcRepStride, op_sim::Site site = op_sim::Here()) {
-  op_sim::BlockReduce({"BlockReduceMin", site}, op_sim::Op::kMin, op_sim::TypeOf<T>(), mask.Repeat(repeats),
-                      {dst.SimBytes(), 1, dstRepStride}, {src.SimBytes(), srcBlkStride, srcRepStride});
-}
-
-template <typename T>
-void BlockReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, op_sim::Field8 repeats,
-                    op_sim::ConstMask mask, op_sim::Field16 dstRepStride, op_sim::Field16 srcBlkStride,
-                    op_sim::Field16 srcRepStride, op_sim::Site site = op_sim::Here()) {
-  op_sim::BlockReduce({"BlockReduceSum", site}, op_sim::Op::kAdd, op_sim::TypeOf<T>(), mask.Repeat(repeats),
-                      {dst.SimBytes(), 1, dstRepStride}, {src.SimBytes(), srcBlkStride, srcRepStride});
+  static_assert(type == ReduceType::SUM, "pairs are only summed");
+  op_sim::SumPairs({"ReducePairElem", site}, op_sim::TypeOf<T>(), mask.Repeat(repeats, isSetMask),
+                   {dst.SimBytes(), 1, dstRepStride}, {src.SimBytes(), srcBlkStride, srcRepStride});
 }
 
 }  // namespace AscendC
+
+#undef OP_SIM_REDUCTIONS

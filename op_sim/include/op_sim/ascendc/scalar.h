@@ -5,8 +5,9 @@
 
 namespace AscendC {
 
-inline int64_t GetBlockIdx() { return op_sim::BlockIndex(); }
-inline int64_t GetBlockNum() { return op_sim::BlockCount(); }
+constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
+constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
+constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 
 inline float ToFloat(const bfloat16_t& value, op_sim::Site site = op_sim::Here()) {
   op_sim::Require({"ToFloat", site}, op_sim::Op::kScalarBFloat16, op_sim::Type::kBFloat16);
@@ -36,6 +37,21 @@ int64_t ScalarGetCountOfValue(uint64_t value, op_sim::Site site = op_sim::Here()
 inline int64_t ScalarCountLeadingZero(uint64_t value, op_sim::Site site = op_sim::Here()) {
   op_sim::CountBitInstruction({"ScalarCountLeadingZero", site});
   return value == 0 ? 64 : __builtin_clzll(value);
+}
+
+// The same three under their names from CANN 9 on.
+template <int bit>
+int64_t GetSFFValue(uint64_t value, op_sim::Site site = op_sim::Here()) {
+  return ScalarGetSFFValue<bit>(value, site);
+}
+
+template <int bit>
+int64_t GetBitCount(uint64_t value, op_sim::Site site = op_sim::Here()) {
+  return ScalarGetCountOfValue<bit>(value, site);
+}
+
+inline int64_t CountLeadingZero(uint64_t value, op_sim::Site site = op_sim::Here()) {
+  return ScalarCountLeadingZero(value, site);
 }
 
 enum class CacheLine : uint8_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };

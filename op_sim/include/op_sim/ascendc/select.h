@@ -59,6 +59,32 @@ void CompareScalar(const LocalTensor<U>& bits, const LocalTensor<T>& src, T scal
                          {nullptr, op_sim::ToWord(scalar)}, strides.dstBlkStride, strides.dstRepStride);
 }
 
+// CompareScalar's name from CANN 9 on.
+template <typename T, typename U>
+void Compares(const LocalTensor<U>& bits, const LocalTensor<T>& src, T scalar, CMPMODE mode, uint32_t count,
+              op_sim::Site site = op_sim::Here()) {
+  CompareScalar(bits, src, scalar, mode, count, site);
+}
+
+template <typename T, typename U>
+void Compares(const LocalTensor<U>& bits, const LocalTensor<T>& src, T scalar, CMPMODE mode, op_sim::ConstMask mask,
+              op_sim::Field8 repeats, const UnaryRepeatParams& strides, op_sim::Site site = op_sim::Here()) {
+  CompareScalar(bits, src, scalar, mode, mask, repeats, strides, site);
+}
+
+// One repeat, into a register that GetCmpMask stores.
+template <typename T, bool isSetMask = true>
+void Compare(const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode, op_sim::ConstMask mask,
+             const BinaryRepeatParams& strides, op_sim::Site site = op_sim::Here()) {
+  op_sim::CompareToRegister({"Compare", site}, mode, op_sim::TypeOf<T>(), mask.Repeat(1, isSetMask),
+                            {src0.SimBytes(), strides.src0BlkStride}, {src1.SimBytes(), strides.src1BlkStride});
+}
+
+template <typename T>
+void GetCmpMask(const LocalTensor<T>& dst, op_sim::Site site = op_sim::Here()) {
+  op_sim::StoreCompareRegister({"GetCmpMask", site}, dst.SimBytes());
+}
+
 template <typename T, typename U>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0,
             const LocalTensor<T>& src1, SELMODE mode, uint32_t count, op_sim::Site site = op_sim::Here()) {

@@ -29,7 +29,16 @@ class LocalTensor {
   }
 
   uint64_t GetPhyAddr() const { return bytes_.begin; }
-  uint32_t GetSize() const { return bytes_.begin < bytes_.end ? (bytes_.end - bytes_.begin) / sizeof(T) : 0; }
+
+  uint32_t GetSize() const {
+    const uint64_t end = bytes_.end - bytes_.hiddenBytes;
+    return bytes_.begin < end ? (end - bytes_.begin) / sizeof(T) : 0;
+  }
+
+  // As on the chip, this bounds nothing: the buffer does.
+  void SetSize(uint32_t elements, op_sim::Site site = op_sim::Here()) {
+    bytes_ = op_sim::Resize({"SetSize", site}, bytes_, uint64_t{elements} * sizeof(T));
+  }
 
   T GetValue(uint32_t index, op_sim::Site site = op_sim::Here()) const {
     return op_sim::FromWord<T>(op_sim::GetValue({"GetValue", site}, SimBytes(index), op_sim::TypeOf<T>()));
@@ -42,11 +51,47 @@ class LocalTensor {
 
   // Not Ascend C.
   op_sim::Local SimBytes(uint64_t offset = 0) const {
-    return {bytes_.begin + offset * sizeof(T), bytes_.end, bytes_.queueBuffer};
+    return {bytes_.begin + offset * sizeof(T), bytes_.end, bytes_.queueBuffer, bytes_.hiddenBytes};
   }
 
  private:
   op_sim::Local bytes_;
+};
+
+enum class Hardware : uint8_t { UB };
+
+// Hands out the Unified Buffer from its start, without a TPipe. It pads nothing.
+template <Hardware = Hardware::UB>
+class LocalMemAllocator {
+ public:
+  LocalMemAllocator(op_sim::Site site = op_sim::Here()) { op_sim::OpenAllocator({"LocalMemAllocator", site}); }
+
+  uint32_t GetCurAddr() const { return next_; }
+
+  template <typename T>
+  LocalTensor<T> Alloc(uint32_t elements, op_sim::Site site = op_sim::Here()) {
+    const op_sim::Local bytes = op_sim::AllocateStatic({"Alloc", site}, next_, uint64_t{elements} * sizeof(T));
+    next_ = bytes.end;
+    return LocalTensor<T>(bytes);
+  }
+
+  template <typename T, uint32_t elements>
+  LocalTensor<T> Alloc(op_sim::Site site = op_sim::Here()) {
+    return Alloc<T>(elements, site);
+  }
+
+  template <TPosition, typename T>
+  LocalTensor<T> Alloc(uint32_t elements, op_sim::Site site = op_sim::Here()) {
+    return Alloc<T>(elements, site);
+  }
+
+  template <TPosition, typename T, uint32_t elements>
+  LocalTensor<T> Alloc(op_sim::Site site = op_sim::Here()) {
+    return Alloc<T>(elements, site);
+  }
+
+ private:
+  uint32_t next_ = 0;
 };
 
 template <typename T>
@@ -74,6 +119,10 @@ class GlobalTensor {
   }
 
   uint64_t GetSize() const { return elements_; }
+  const __gm__ T* GetPhyAddr() const { return GetPhyAddr(0); }
+  __gm__ T* GetPhyAddr(uint64_t offset) const {
+    return reinterpret_cast<__gm__ T*>(bytes_.base + SimBytes(offset).offset);
+  }
 
   T GetValue(uint64_t index, op_sim::Site site = op_sim::Here()) const {
     return op_sim::FromWord<T>(op_sim::GetValue({"GetValue", site}, SimBytes(index), op_sim::TypeOf<T>()));

@@ -113,7 +113,7 @@ class BasicMask {
   BasicMask(U count) : count_(static_cast<int64_t>(count)) {}
   BasicMask(Word* bits) : bits_(bits) {}
 
-  Lanes Repeat(int64_t repeats) const { return {count_, bits_, true, repeats}; }
+  Lanes Repeat(int64_t repeats, bool setsMask = true) const { return {count_, bits_, true, repeats, setsMask}; }
 
  private:
   int64_t count_ = 0;
@@ -145,6 +145,9 @@ constexpr uint8_t MAX_REPEAT_TIMES = 255;
 
 template <typename A, typename B>
 struct IsSameType : std::is_same<A, B> {};
+
+template <bool condition, typename A, typename B>
+struct Conditional : std::conditional<condition, A, B> {};
 
 struct UnaryRepeatParams {
   UnaryRepeatParams() {}
