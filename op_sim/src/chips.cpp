@@ -14,11 +14,11 @@ constexpr uint32_t kKiB = 1024;
 constexpr uint32_t kMiB = 1024 * kKiB;
 
 constexpr PerFamily<Description> kDescriptions{{
-    {Family::kA2, "Atlas A2 and A3", 192 * kKiB, 184 * kKiB, 16 * kMiB, 8, false, true, true},
-    {Family::k950, "Ascend 950", 248 * kKiB, 248 * kKiB, 16 * kMiB, 8, false, false, true},
-    {Family::k310P, "Ascend 310P", 256 * kKiB, 248 * kKiB, 2 * kMiB, 8, true, false, false},
-    {Family::k910A, "Ascend 910A", 256 * kKiB, 248 * kKiB, 2 * kMiB, 4, true, false, false},
-    {Family::kKirin, "Kirin", 118 * kKiB, 118 * kKiB, 0, 4, true, false, false},
+    {Family::kA2, "Atlas A2 and A3", 192 * kKiB, 184 * kKiB, 16 * kMiB, 32, 8, false, true, true},
+    {Family::k950, "Ascend 950", 248 * kKiB, 248 * kKiB, 16 * kMiB, 0, 8, false, false, true},
+    {Family::k310P, "Ascend 310P", 256 * kKiB, 248 * kKiB, 2 * kMiB, 32, 8, true, false, false},
+    {Family::k910A, "Ascend 910A", 256 * kKiB, 248 * kKiB, 2 * kMiB, 32, 4, true, false, false},
+    {Family::kKirin, "Kirin", 118 * kKiB, 118 * kKiB, 0, 0, 4, true, false, false},
 }};
 
 struct Model {

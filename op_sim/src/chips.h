@@ -25,6 +25,8 @@ struct Description {
   uint32_t scratchBegin;
   // The start of a workspace that the library keeps.
   uint32_t systemWorkspaceBytes;
+  // aclrtMalloc rounds a size up to a block, and adds this.
+  uint32_t allocationExtraBytes;
   int32_t eventIds;
   // An infinite result becomes the largest finite value, and NaN becomes 0.
   bool saturates;

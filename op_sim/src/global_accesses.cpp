@@ -67,7 +67,7 @@ std::vector<Span> SortedSpans(const std::vector<Access>& accesses) {
 
 GlobalRows GlobalAccesses::Resolve(const Global& at, uint64_t count, uint64_t bytes, uint64_t gap, uint32_t alignment) {
   auto found = std::find_if(allocations_.begin(), allocations_.end(), [&](const auto& allocation) {
-    return at.base - allocation->Address() <= allocation->Size();
+    return at.base - allocation->Address() <= allocation->Reach();
   });
   if (found == allocations_.end()) {
     auto allocation = Allocation::Find(at.base);
@@ -77,7 +77,7 @@ GlobalRows GlobalAccesses::Resolve(const Global& at, uint64_t count, uint64_t by
   Allocation& allocation = **found;
   const uint64_t offset = at.base - allocation.Address() + at.offset;
   const uint64_t extent = count * (bytes + gap) - gap;
-  if (offset > allocation.Size() || extent > allocation.Size() - offset) {
+  if (offset > allocation.Reach() || extent > allocation.Reach() - offset) {
     Fail("out of bounds", extent, " bytes from byte ", static_cast<int64_t>(offset), " of a global allocation of ",
          allocation.Size());
   }

@@ -1,10 +1,13 @@
 #include "op_sim/src/global_memory.h"
 
+#include <atomic>
+#include <cstdio>
 #include <cstring>
 #include <limits>
 #include <shared_mutex>
 
-#include "op_sim/src/report.h"
+#include "op_sim/src/chips.h"
+#include "op_sim/src/settings.h"
 #include "op_sim/src/unified_buffer.h"
 
 namespace op_sim {
@@ -38,22 +41,46 @@ struct Range {
   size_t offset = 0;
 };
 
+// What the real allocator adds to a request, if kernels are allowed to use that.
+size_t SlackAfter(size_t bytes) {
+  if (Choice("GEOMOPS_SIM_SLACK", {"fault", "allow"}) == "fault") return 0;
+  return RoundUp(bytes, kBlockBytes) - bytes + Describe(CurrentChip().arch).allocationExtraBytes;
+}
+
+// A program may copy a whole buffer of which it needs only a part, so by default this is a warning, given once.
+void CheckStored(const Range& source, size_t bytes) {
+  const std::string action = Choice("GEOMOPS_SIM_UNSTORED", {"warn", "fault", "allow"});
+  if (action == "allow") return;
+  const uint8_t* defined = source.Defined();
+  const auto isMissing = [](uint8_t bits) { return bits != kDefined; };
+  const auto missing = std::count_if(defined, defined + bytes, isMissing);
+  if (missing == 0) return;
+  const size_t first = source.offset + (std::find_if(defined, defined + bytes, isMissing) - defined);
+  const std::string report =
+      Text("never stored: ", missing, " of the ", bytes, " bytes copied to the host, the first at byte ", first,
+           " of an allocation of ", source.allocation->Size());
+  if (action == "fault") throw Fault(report);
+  static std::atomic<bool> warned;
+  if (warned.exchange(true)) return;
+  std::fprintf(stderr, "op_sim warning: %s. GEOMOPS_SIM_UNSTORED takes fault or allow.\n", report.c_str());
+}
+
 }  // namespace
 
-Allocation::Allocation(size_t bytes) : size_(bytes) {
+Allocation::Allocation(size_t bytes, size_t slack) : size_(bytes), reach_(bytes + slack) {
   if (bytes > std::numeric_limits<size_t>::max() / 2) throw std::bad_alloc();
   // One byte more, so that the end of an allocation is never the start of another.
-  data_.reset(static_cast<uint8_t*>(std::aligned_alloc(kAlignment, RoundUp(bytes + 1, kAlignment))));
-  defined_.reset(static_cast<uint8_t*>(std::calloc(bytes + 1, 1)));
+  data_.reset(static_cast<uint8_t*>(std::aligned_alloc(kAlignment, RoundUp(reach_ + 1, kAlignment))));
+  defined_.reset(static_cast<uint8_t*>(std::calloc(reach_ + 1, 1)));
   if (data_ == nullptr || defined_ == nullptr) throw std::bad_alloc();
-  std::memset(data_.get(), kGarbage, bytes);
+  std::memset(data_.get(), kGarbage, reach_);
 }
 
 std::shared_ptr<Allocation> Allocation::Find(uintptr_t address) {
   Registry& registry = TheRegistry();
   const std::shared_lock lock(registry.mutex);
   const auto found = registry.live.lower_bound(address);
-  return found != registry.live.end() && address - found->first <= found->second->Size() ? found->second : nullptr;
+  return found != registry.live.end() && address - found->first <= found->second->Reach() ? found->second : nullptr;
 }
 
 void Allocation::NoteGarbage(size_t begin, size_t end, const std::string& store) {
@@ -74,7 +101,7 @@ void Allocation::CheckNoGarbage(size_t begin, size_t end) {
 }
 
 void* Allocate(size_t bytes) {
-  const auto allocation = std::make_shared<Allocation>(bytes);
+  const auto allocation = std::make_shared<Allocation>(bytes, SlackAfter(bytes));
   Registry& registry = TheRegistry();
   const std::lock_guard lock(registry.mutex);
   registry.live.emplace(allocation->Address(), allocation);
@@ -94,6 +121,7 @@ void Copy(void* to, const void* from, size_t bytes) {
   const Range source(from, bytes);
   const Range target(to, bytes);
   if (source.allocation != nullptr) source.allocation->CheckNoGarbage(source.offset, source.offset + bytes);
+  if (source.allocation != nullptr && target.allocation == nullptr) CheckStored(source, bytes);
   std::memmove(to, from, bytes);
   if (target.allocation == nullptr) return;
   if (source.allocation != nullptr) {

@@ -12,7 +12,7 @@ namespace op_sim {
 
 class Allocation {
  public:
-  explicit Allocation(size_t bytes);
+  Allocation(size_t bytes, size_t slack);
 
   // The live allocation that holds `address`, or ends there. May be null.
   static std::shared_ptr<Allocation> Find(uintptr_t address);
@@ -20,6 +20,8 @@ class Allocation {
   uint8_t* Data() const { return data_.get(); }
   uintptr_t Address() const { return reinterpret_cast<uintptr_t>(data_.get()); }
   size_t Size() const { return size_; }
+  // With the slack that kernels may use.
+  size_t Reach() const { return reach_; }
   // Unlike the address, never used again.
   uint64_t Id() const { return id_; }
   // The complement of an on-chip shadow, so that untouched pages of zeros stand for never-written memory.
@@ -43,6 +45,7 @@ class Allocation {
 
   uint64_t id_ = nextId++;
   size_t size_;
+  size_t reach_;
   std::unique_ptr<uint8_t, Release> data_;
   std::unique_ptr<uint8_t, Release> defined_;
   std::mutex mutex_;

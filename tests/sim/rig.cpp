@@ -10,6 +10,9 @@ namespace {
 
 constexpr uint32_t kBytes = kFloats * sizeof(float);
 
+// Most tiny kernels store little or nothing.
+const ScopedSetting kUnstored("GEOMOPS_SIM_UNSTORED", "allow");
+
 template <typename T>
 LocalTensor<T> NewTensor(TPipe& pipe) {
   TBuf<TPosition::VECCALC> buffer;

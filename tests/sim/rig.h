@@ -23,7 +23,7 @@ void Sync(op_sim::Site site = op_sim::Here()) {
 }
 
 // Every tensor has kFloats elements. `in` and x hold 0, 1, 2, ..., y holds ones; z, `bits`, `work` and `out` are
-// never written. The host reads `out` afterwards.
+// never written. The host reads `out` afterwards, whether or not it was stored.
 struct Rig {
   TPipe pipe;
   GlobalTensor<float> in, work, out;
@@ -61,11 +61,15 @@ struct Options {
 
 class ScopedSetting {
  public:
-  ScopedSetting(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
-  ~ScopedSetting() { unsetenv(name_); }
+  ScopedSetting(const char* name, const char* value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    setenv(name, value, 1);
+  }
+  ~ScopedSetting() { setenv(name_, old_.c_str(), 1); }
 
  private:
   const char* name_;
+  std::string old_;
 };
 
 using Kernel = std::function<void(Rig&)>;

@@ -37,6 +37,32 @@ TEST(BadSettingsAreNamed) {
     check("GEOMOPS_SIM_CORES", value, "a whole number from 1 to 65535");
   }
   check("GEOMOPS_SIM_DIV", "3x", "exact or perturbed");
+  check("GEOMOPS_SIM_UNSTORED", "3x", "warn or fault or allow");
+}
+
+TEST(OutputThatWasNeverStored) {
+  const ScopedSetting setting("GEOMOPS_SIM_UNSTORED", "fault");
+  Catches("never stored: 32 of the 8192 bytes copied to the host, the first at byte 64 of an allocation of 8192",
+          [](Rig& r, bool faulty) {
+            DataCopy(r.out, r.x, faulty ? 16 : 24);
+            DataCopy(r.out[24], r.x, kFloats - 24);
+          });
+}
+
+TEST(TheAllocatorsSlackIsAnOption) {
+  const auto read = [](const char* chip, uint32_t floats) {
+    const ScopedSetting setting("GEOMOPS_SIM_SOC", chip);
+    auto* count = static_cast<float*>(op_sim::Allocate(4));
+    const Kernel kernel = [=](Rig& r) { r.work.SetGlobalBuffer(count), DataCopy(r.z, r.work, floats); };
+    const std::string report = Report({kernel}, {1, op_sim::AutoSync::kOff, op_sim::CurrentChip().arch});
+    CHECK(!op_sim::IsGlobalMemory(count, 5) && op_sim::Free(count));
+    return report;
+  };
+  CheckHas(read("Ascend910B2", 8), "32 bytes from byte 0 of a global allocation of 4");
+  const ScopedSetting setting("GEOMOPS_SIM_SLACK", "allow");
+  CHECK_EQ(read("Ascend910B2", 16) + read("Ascend950PR_9579", 8), "");
+  CheckHas(read("Ascend910B2", 24), "out of bounds");
+  CheckHas(read("Ascend950PR_9579", 16), "out of bounds");
 }
 
 TEST(GlobalMemoryIsAlignedGarbage) {

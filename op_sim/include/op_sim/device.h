@@ -35,14 +35,15 @@ struct Chip {
 // Read on every call. Throws a Fault for a bad value.
 Chip CurrentChip();
 
-// Global memory starts as garbage that counts as never written. Throws std::bad_alloc.
+// Global memory starts as garbage that counts as never written. Throws std::bad_alloc, or a Fault for a bad setting.
 void* Allocate(size_t bytes);
 // False unless `memory` came from Allocate and is still live.
 bool Free(void* memory);
 // Whether the range lies within one live allocation.
 bool IsGlobalMemory(const void* memory, size_t bytes);
 // memmove and memset that also track which bytes of global memory hold written data. Either side may be host memory.
-// Copy throws a Fault, and copies nothing, if a kernel stored never-written data in the source.
+// Copy throws a Fault, and copies nothing, if a kernel stored never-written data in the source. GEOMOPS_SIM_UNSTORED
+// says what it does when bytes that nothing stored go to the host.
 void Copy(void* to, const void* from, size_t bytes);
 void Fill(void* to, int value, size_t bytes);
 
