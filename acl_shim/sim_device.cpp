@@ -20,3 +20,23 @@ void Enqueue(aclrtStream stream, const std::function<void()>& task) { op_sim::St
 std::optional<std::string> Synchronize(aclrtStream stream) { return op_sim::Stream::From(stream).Synchronize(); }
 
 }  // namespace acl_shim::device
+
+// The calls that can take long, for the Python package, which stops them on Ctrl-C.
+extern "C" {
+
+aclError geomopsStoppable_aclrtSynchronizeStream(bool (*stops)(), aclrtStream stream) {
+  const op_sim::StopCheck check(stops);
+  return aclrtSynchronizeStream(stream);
+}
+
+aclError geomopsStoppable_aclrtMalloc(bool (*stops)(), void** devPtr, size_t size, aclrtMemMallocPolicy policy) {
+  const op_sim::StopCheck check(stops);
+  return aclrtMalloc(devPtr, size, policy);
+}
+
+aclError geomopsStoppable_aclrtMemcpy(bool (*stops)(), void* dst, size_t destMax, const void* src, size_t count,
+                                      aclrtMemcpyKind kind) {
+  const op_sim::StopCheck check(stops);
+  return aclrtMemcpy(dst, destMax, src, count, kind);
+}
+}

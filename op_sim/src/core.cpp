@@ -1,9 +1,17 @@
 #include "op_sim/src/core.h"
 
+#include "op_sim/src/stop_check.h"
+
 namespace op_sim {
 
+std::unique_ptr<Core>& Core::OfThisThread() {
+  thread_local std::unique_ptr<Core> core;
+  return core;
+}
+
 Core& Core::Current() {
-  thread_local const auto core = std::make_unique<Core>();
+  std::unique_ptr<Core>& core = OfThisThread();
+  if (core == nullptr) core = std::make_unique<Core>();
   return *core;
 }
 
@@ -12,6 +20,7 @@ Core& Core::Begin(const Call& call) {
   if (core.launch == nullptr) Fail("no launch", call, " runs outside a kernel");
   core.block.call = call;
   core.memory.ReleaseScratch();
+  CheckForStop();
   return core;
 }
 

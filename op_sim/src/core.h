@@ -95,7 +95,8 @@ struct BlockState {
 };
 
 struct Core {
-  // This thread's core.
+  // Null until Current makes it.
+  static std::unique_ptr<Core>& OfThisThread();
   static Core& Current();
   // The same, about to execute `call`.
   static Core& Begin(const Call& call);

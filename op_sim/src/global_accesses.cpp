@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "op_sim/src/stop_check.h"
+
 namespace op_sim {
 namespace {
 
@@ -90,6 +92,7 @@ std::optional<std::string> GlobalAccesses::FindRace(bool autoSync) const {
   std::vector<Span> writes;
   std::vector<Span> additions;
   for (const Span& span : SortedSpans(accesses_)) {
+    CheckForStop();
     std::vector<Span>* own = span.access->writes ? &writes : &reads;
     if (span.access->adds) own = &additions;
     for (std::vector<Span>* open : {&writes, &reads, &additions}) {

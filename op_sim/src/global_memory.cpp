@@ -8,6 +8,7 @@
 
 #include "op_sim/src/chips.h"
 #include "op_sim/src/settings.h"
+#include "op_sim/src/stop_check.h"
 #include "op_sim/src/unified_buffer.h"
 
 namespace op_sim {
@@ -41,6 +42,16 @@ struct Range {
   size_t offset = 0;
 };
 
+// Calls visit(offset, length). Touching a gigabyte of new memory can take seconds.
+template <typename Visit>
+void InPieces(size_t bytes, Visit visit) {
+  constexpr size_t kPiece = 64 * 1024;
+  for (size_t at = 0; at < bytes; at += kPiece) {
+    CheckForStop();
+    visit(at, std::min(kPiece, bytes - at));
+  }
+}
+
 // What the real allocator adds to a request, if kernels are allowed to use that.
 size_t SlackAfter(size_t bytes) {
   if (Choice("GEOMOPS_SIM_SLACK", {"fault", "allow"}) == "fault") return 0;
@@ -50,11 +61,11 @@ size_t SlackAfter(size_t bytes) {
 // A program may copy a whole buffer of which it needs only a part, so by default this is a warning, given once.
 void CheckStored(const Range& source, size_t bytes) {
   const std::string action = Choice("GEOMOPS_SIM_UNSTORED", {"warn", "fault", "allow"});
-  if (action == "allow") return;
   const uint8_t* defined = source.Defined();
+  const bool allStored = defined[0] == kDefined && std::memcmp(defined, defined + 1, bytes - 1) == 0;
+  if (allStored || action == "allow") return;
   const auto isMissing = [](uint8_t bits) { return bits != kDefined; };
   const auto missing = std::count_if(defined, defined + bytes, isMissing);
-  if (missing == 0) return;
   const size_t first = source.offset + (std::find_if(defined, defined + bytes, isMissing) - defined);
   const std::string report =
       Text("never stored: ", missing, " of the ", bytes, " bytes copied to the host, the first at byte ", first,
@@ -73,7 +84,7 @@ Allocation::Allocation(size_t bytes, size_t slack) : size_(bytes), reach_(bytes 
   data_.reset(static_cast<uint8_t*>(std::aligned_alloc(kAlignment, RoundUp(reach_ + 1, kAlignment))));
   defined_.reset(static_cast<uint8_t*>(std::calloc(reach_ + 1, 1)));
   if (data_ == nullptr || defined_ == nullptr) throw std::bad_alloc();
-  std::memset(data_.get(), kGarbage, reach_);
+  InPieces(reach_, [&](size_t at, size_t length) { std::memset(Data() + at, kGarbage, length); });
 }
 
 std::shared_ptr<Allocation> Allocation::Find(uintptr_t address) {
@@ -121,14 +132,17 @@ void Copy(void* to, const void* from, size_t bytes) {
   const Range source(from, bytes);
   const Range target(to, bytes);
   if (source.allocation != nullptr) source.allocation->CheckNoGarbage(source.offset, source.offset + bytes);
-  if (source.allocation != nullptr && target.allocation == nullptr) CheckStored(source, bytes);
-  std::memmove(to, from, bytes);
-  if (target.allocation == nullptr) return;
-  if (source.allocation != nullptr) {
+  if (source.allocation != nullptr && target.allocation != nullptr) {
+    std::memmove(to, from, bytes);
     std::memmove(target.Defined(), source.Defined(), bytes);
-  } else {
-    std::memset(target.Defined(), kDefined, bytes);
+    return;
   }
+  if (source.allocation == nullptr && target.allocation == nullptr) return void(std::memmove(to, from, bytes));
+  if (source.allocation != nullptr) CheckStored(source, bytes);
+  InPieces(bytes, [&](size_t at, size_t length) {
+    std::memcpy(static_cast<uint8_t*>(to) + at, static_cast<const uint8_t*>(from) + at, length);
+    if (target.allocation != nullptr) std::memset(target.Defined() + at, kDefined, length);
+  });
 }
 
 void Fill(void* to, int value, size_t bytes) {

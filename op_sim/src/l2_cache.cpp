@@ -1,5 +1,7 @@
 #include "op_sim/src/l2_cache.h"
 
+#include "op_sim/src/stop_check.h"
+
 #include "op_sim/src/costs.h"
 
 namespace op_sim {
@@ -51,6 +53,7 @@ void L2Cache::Serve(const std::vector<Transfer*>& transfers, uint64_t capacityBy
   std::vector<uint32_t> joined;
   std::vector<size_t> ends;
   for (Transfer* transfer : transfers) {
+    CheckForStop();
     Visit(*transfer, crowds, joined);
     ends.push_back(joined.size());
   }

@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "op_sim/src/stop_check.h"
+
 namespace op_sim {
 namespace {
 
@@ -189,6 +191,7 @@ Timing Replay(const Recording& block, uint32_t busyCores, Reading reading) {
   Timeline timeline(busyCores);
   auto transfer = block.Transfers().begin();
   for (const Step& step : block.Steps()) {
+    CheckForStop();
     if (reading == Reading::kSlowScalar) timeline.Compute(step.instructions * cost::kHostInstruction);
     switch (step.kind) {
       case Step::kScalar:

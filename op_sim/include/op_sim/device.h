@@ -47,6 +47,20 @@ bool IsGlobalMemory(const void* memory, size_t bytes);
 void Copy(void* to, const void* from, size_t bytes);
 void Fill(void* to, int value, size_t bytes);
 
+// While one lives, the work that its thread runs asks `stops` about twenty times a second, and ends in a fault if told
+// to.
+// Null asks nothing.
+class StopCheck {
+ public:
+  explicit StopCheck(bool (*stops)());
+  StopCheck(const StopCheck&) = delete;
+  StopCheck& operator=(const StopCheck&) = delete;
+  ~StopCheck();
+
+ private:
+  bool (*outer_)();
+};
+
 // Work waits here until Synchronize, so that a missing synchronisation shows as missing results.
 class Stream {
  public:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ctypes import POINTER, c_char_p, c_int32, c_size_t, c_void_p
 from typing import Any, Callable
 
@@ -27,11 +27,11 @@ class Runtime:
         self._get_device = aclnn.bind(library, "aclrtGetDevice", c_int32, POINTER(c_int32))
         self._set_device = self.checked("aclrtSetDevice", c_int32)
         self.create_stream = self.checked("aclrtCreateStream", POINTER(c_void_p))
-        self.synchronize = self.checked("aclrtSynchronizeStream", c_void_p)
+        self.synchronize = self.long("aclrtSynchronizeStream", c_void_p)
         self.destroy_stream = self.checked("aclrtDestroyStream", c_void_p)
-        self.malloc = self.checked("aclrtMalloc", POINTER(c_void_p), c_size_t, c_int32)
+        self.malloc = self.long("aclrtMalloc", POINTER(c_void_p), c_size_t, c_int32)
         self.free = self.checked("aclrtFree", c_void_p)
-        self.memcpy = self.checked("aclrtMemcpy", c_void_p, c_size_t, c_void_p, c_size_t, c_int32)
+        self.memcpy = self.long("aclrtMemcpy", c_void_p, c_size_t, c_void_p, c_size_t, c_int32)
         framework_device()  # only the first aclInit counts, and the framework's has a configuration
         status = aclnn.bind(library, "aclInit", c_int32, c_char_p)(None)
         if status not in (0, ACL_ERROR_REPEAT_INITIALIZE):
@@ -52,13 +52,16 @@ class Runtime:
 
     def checked(self, name: str, *arguments: Any) -> Any:
         function = aclnn.bind(self._library, name, c_int32, *arguments)
+        return lambda *values: self._check(name, function(*values))
 
-        def call(*values: object) -> None:
-            status = function(*values)
-            if status:
-                raise aclnn.error(name, status, self._last_error())
+    def long(self, name: str, *arguments: Any) -> Any:
+        """Like `checked`, for a call that may take seconds."""
+        return self.checked(name, *arguments)
 
-        return call
+    def abandon(self, stream: c_void_p) -> None:
+        """Returns once nothing on the stream uses memory any more, whatever became of the work."""
+        with suppress(RuntimeError):
+            self.synchronize(stream)
 
     @contextmanager
     def session(self) -> Iterator[Session]:
@@ -68,6 +71,10 @@ class Runtime:
             yield session
         finally:
             session.close()
+
+    def _check(self, name: str, status: int) -> None:
+        if status:
+            raise aclnn.error(name, status, self._last_error())
 
 
 class Session:
@@ -83,8 +90,8 @@ class Session:
     def allocate(self, size: int) -> int:
         block = c_void_p()
         if size:
+            self._blocks.append(block)  # first, so that Ctrl-C cannot come between and leak it
             self._runtime.malloc(block, size, ACL_MEM_MALLOC_HUGE_FIRST)
-            self._blocks.append(block)
         return block.value or 0
 
     def upload(self, source: int, size: int) -> int:
@@ -104,13 +111,14 @@ class Session:
 
     def wait(self) -> None:
         if self._launched:
-            self._launched = False
             self._runtime.synchronize(self._stream)
+            self._launched = False
 
     def close(self) -> None:
         try:
-            self.wait()
+            if self._launched:  # an exception came before the results
+                self._runtime.abandon(self._stream)
         finally:
-            for block in self._blocks:
+            for block in filter(None, self._blocks):
                 self._runtime.free(block)
             self._runtime.destroy_stream(self._stream)

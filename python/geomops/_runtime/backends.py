@@ -13,6 +13,7 @@ from geomops._runtime import aclnn, checks
 from geomops._runtime.acl import Runtime
 from geomops._runtime.host import CpuPlace, NumpyPlace
 from geomops._runtime.place import Place
+from geomops._runtime.simulated import SimulatedRuntime
 from geomops._runtime.staged import StagedPlace
 
 Name = Literal["npu", "sim", "cpu", "numpy"]
@@ -94,7 +95,9 @@ def library(name: str) -> aclnn.Library:
 def runtime(name: str) -> Runtime:
     """The initialised acl runtime of "npu" or "sim"."""
     entries = library(name)
-    return Runtime(ctypes.CDLL("libascendcl.so"), _torch_npu_device) if name == "npu" else Runtime(entries.cdll)
+    return (
+        Runtime(ctypes.CDLL("libascendcl.so"), _torch_npu_device) if name == "npu" else SimulatedRuntime(entries.cdll)
+    )
 
 
 def native_root() -> Path:
