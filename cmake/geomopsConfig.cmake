@@ -30,6 +30,16 @@ else()
   endif()
 endif()
 
+# For a user's own kernels: see docs/simulator.md.
+if(TARGET geomops::sim AND EXISTS "${_geomops_prefix}/include/sim" AND NOT TARGET geomops::op_sim)
+  add_library(geomops::op_sim INTERFACE IMPORTED)
+  target_link_libraries(geomops::op_sim INTERFACE geomops::sim)
+  target_include_directories(geomops::op_sim INTERFACE "${_geomops_prefix}/include/sim")
+  target_compile_features(geomops::op_sim INTERFACE cxx_std_17)
+  target_compile_options(geomops::op_sim INTERFACE -ffp-contract=off)
+  include("${CMAKE_CURRENT_LIST_DIR}/op_sim/add_asc.cmake")
+endif()
+
 foreach(_geomops_backend IN LISTS geomops_FIND_COMPONENTS)
   if(geomops_FIND_REQUIRED_${_geomops_backend} AND NOT geomops_${_geomops_backend}_FOUND)
     set(geomops_FOUND FALSE)

@@ -46,6 +46,11 @@ def check_native(program, name, *wrapper):
     assert f"ok {name}" in run(*wrapper, program, name).splitlines()
 
 
+def simulator_manual():
+    """The last code block of each language in the page on the simulator."""
+    return dict(re.findall(r"^```(\w+)\n(.*?)^```", (REPO / "docs/simulator.md").read_text(), re.M | re.S))
+
+
 def exported(library):
     """Without the packed forms of the entries, which only the Python package calls."""
     symbols = {line.split()[-1] for line in run("nm", "--dynamic", "--defined-only", library).splitlines()}

@@ -10,6 +10,7 @@ import zipfile
 import pytest
 
 import geomops
+from build_support import simulator_manual
 
 pytestmark = pytest.mark.slow
 
@@ -57,6 +58,13 @@ def test_the_wheel(build_dir, tmp_path):
     # The other tests run on NumPy 2.
     environment.pip("install", wheel, *(["numpy<2"] if sys.version_info < (3, 13) else []))
     environment.assert_it_works("sim", "cpu")
+
+    blocks = simulator_manual()
+    (tmp_path / "double.asc").write_text(blocks["cpp"])
+    environment.variables["PATH"] = f"{environment.bin}{os.pathsep}{os.environ['PATH']}"
+    # The flags quote the space in the environment's path, which takes an eval.
+    script = "".join(f'eval "{line}"\n' for line in blocks["sh"].splitlines())
+    assert environment.run("sh", "-ec", script) == "42\n"
 
 
 def test_the_sdist_has_every_source_and_nothing_built(sdist, repo):

@@ -28,7 +28,7 @@ def test_example_builds_with_the_printed_flags(repo, tmp_path, library, compiler
 
 @LANGUAGES
 def test_headers_compile_alone_and_together(repo, compiler):
-    headers = [str(path) for path in sorted((PACKAGE / "include").rglob("*.h"))]
+    headers = [str(path) for path in sorted({*PACKAGE.glob("include/**/*.h")} - {*PACKAGE.glob("include/sim/**/*.h")})]
     assert len(headers) == len([*repo.glob("op_host/include/**/*.h"), *repo.glob("acl_shim/include/acl*/*.h")])
     check = [*compiler, *STRICT, "-fsyntax-only", f"-I{PACKAGE}/include", f"-I{PACKAGE}/include/shim"]
     run(*check, *headers)
@@ -45,7 +45,8 @@ def test_find_package(repo, tmp_path, library):
 
 
 @LIBRARIES
-def test_only_c_names_are_exported(library):
+def test_only_c_names_and_the_simulator_are_exported(library):
     symbols = exported(PACKAGE / f"lib/libgeomops_{library}.so")
     assert symbols >= ENTRIES
-    assert [symbol for symbol in symbols if not symbol.startswith(("acl", "geomops"))] == []
+    ours = ("acl", "geomops", "_ZN6op_sim") if library == "sim" else ("acl", "geomops")
+    assert [symbol for symbol in symbols if not symbol.startswith(ours)] == []

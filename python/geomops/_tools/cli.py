@@ -14,7 +14,7 @@ import numpy as np
 
 import geomops
 from geomops._runtime import backends
-from geomops._tools import check, demo
+from geomops._tools import check, demo, launches
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -55,7 +55,13 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("flags", help="print the compiler and linker flags for a C or C++ program")
     command.add_argument("--backend", choices=backends.NAMES[:-1], help="default: sim")
     command.add_argument("--cmake-dir", action="store_true", help="print instead the prefix for find_package(geomops)")
+    command.add_argument("--kernel", action="store_true", help="add those for a kernel of your own on the simulator")
     command.set_defaults(run=_flags)
+
+    command = commands.add_parser("rewrite", help="print an Ascend C file with its <<<>>> launches as plain C++")
+    command.add_argument("source", type=Path)
+    command.add_argument("--auto-sync", action="store_true", help="for kernels that rely on --cce-auto-sync")
+    command.set_defaults(run=_rewrite)
     return parser
 
 
@@ -102,6 +108,8 @@ def _flags(arguments: argparse.Namespace) -> int:
     if arguments.cmake_dir:
         print(backends.native_root())
         return 0
+    if arguments.kernel and name != "sim":
+        raise ValueError(f"--kernel is for the 'sim' back end, got {name!r}")
     if name == "numpy":
         raise ValueError("the 'numpy' back end has no C library; pass --backend npu, sim or cpu")
     library = Path(backends.library(name).cdll._name)
@@ -112,7 +120,13 @@ def _flags(arguments: argparse.Namespace) -> int:
     else:
         runtime = [f"-I{headers / 'shim'}"]
     ours = [f"-I{headers}", f"-L{folder}", f"-l{library.stem.removeprefix('lib')}", f"-Wl,-rpath,{folder}"]
-    print(shlex.join(ours + runtime))
+    kernel = ["-std=c++17", "-ffp-contract=off", f"-I{headers / 'sim'}"] if arguments.kernel else []
+    print(shlex.join(kernel + ours + runtime))
+    return 0
+
+
+def _rewrite(arguments: argparse.Namespace) -> int:
+    sys.stdout.buffer.write(launches.rewrite(arguments.source, arguments.auto_sync))
     return 0
 
 

@@ -1,0 +1,43 @@
+# Also installed, for find_package(geomops).
+
+# Makes the kernels of a target count their instructions. With other compilers and hosts they stay uncounted.
+function(op_sim_count_instructions target)
+  set(coverage_GNU trace-pc)
+  set(coverage_Clang trace-pc,bb,no-prune)
+  set(coverage "${coverage_${CMAKE_CXX_COMPILER_ID}}")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/count_instructions.sh")
+  get_property(launcher TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)
+  find_program(OP_SIM_AWK awk)
+  if(coverage AND OP_SIM_AWK AND "${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}" MATCHES "^Linux (x86_64|aarch64)$"
+     AND NOT script IN_LIST launcher)
+    set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER sh "${script}" ${coverage} ${launcher})
+  endif()
+endfunction()
+
+# op_sim_add_asc(<target> <file.asc> [AUTO_SYNC] [ARCH <number>])
+# Builds an Ascend C source into a target that links op_sim. AUTO_SYNC stands for the compiler's --cce-auto-sync,
+# and ARCH for its --npu-arch=dav-<number>: it sets __NPU_ARCH__, which is otherwise 2201.
+function(op_sim_add_asc target file)
+  cmake_parse_arguments(PARSE_ARGV 2 arg AUTO_SYNC ARCH "")
+  if(NOT arg_ARCH)
+    set(arg_ARCH 2201)
+  elseif(NOT arg_ARCH MATCHES "^(1001|2002|2201|3003|3113|3510)$")
+    message(FATAL_ERROR "ARCH takes 2201, 3510, 2002, 1001, 3003 or 3113, got '${arg_ARCH}'")
+  endif()
+  get_filename_component(source "${file}" ABSOLUTE)
+  get_filename_component(folder "${source}" DIRECTORY)
+  get_filename_component(name "${source}" NAME)
+  get_filename_component(parent "${folder}" NAME)  # files in different folders may share a name
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${target}_${arg_ARCH}_${parent}_${name}.cpp")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/rewrite_launches.cmake")
+  file(GLOB scripts "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/*")
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${source}" "-DOUTPUT=${output}" -DAUTO_SYNC=${arg_AUTO_SYNC} -P "${script}"
+    DEPENDS "${source}" ${scripts}
+    VERBATIM)
+  target_sources(${target} PRIVATE "${output}")
+  op_sim_count_instructions(${target})
+  set_source_files_properties("${output}" PROPERTIES
+    INCLUDE_DIRECTORIES "${folder}" COMPILE_DEFINITIONS __NPU_ARCH__=${arg_ARCH})
+endfunction()
