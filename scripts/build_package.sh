@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Makes the operator package: the device build where CANN is set up, and the simulator build elsewhere.
 # Usage: scripts/build_package.sh [OUTPUT_DIR]      (default: dist; GEOMOPS_BUILD_DIR names a CMake build to reuse)
+# GEOMOPS_NPU_FAMILY chooses the chips of a device build: A2, 950 or 310P. The default is this machine's.
 set -euo pipefail
 repo="$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)"
 output="$(realpath -m -- "${1:-$repo/dist}")"
@@ -9,7 +10,7 @@ if [[ -n "${GEOMOPS_BUILD_DIR:-}" ]]; then
   build="$GEOMOPS_BUILD_DIR"
 elif [[ -n "${ASCEND_HOME_PATH:-}" ]]; then
   build="$repo/build-package-npu"
-  cmake -S "$repo" -B "$build" -DGEOMOPS_BACKENDS=
+  cmake -S "$repo" -B "$build" -DGEOMOPS_BACKENDS= "-DGEOMOPS_NPU_FAMILY=${GEOMOPS_NPU_FAMILY:-}"
 else
   build="$repo/build-package-sim"
   cmake -S "$repo" -B "$build" -DGEOMOPS_BACKENDS=sim

@@ -51,11 +51,11 @@ def run(*command: str | Path) -> str:
     return subprocess.run(command, cwd=WORK, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def kernel_files(sources: list[Path]) -> list[Path]:
-    """The sources and all that they include, as the preprocessor finds it, apart from the simulator."""
-    names = [source.relative_to(WORK) for source in sources]
-    rules = run("c++", "-MM", "-std=c++17", "-I.", "-isystem", "op_sim/include", "-xc++", *names)
-    return sorted({WORK / word for word in rules.split() if word != "\\" and not word.endswith(":")})
+def kernel_files(arch: str, source: Path) -> set[Path]:
+    """The source and all that it includes for one family, as the preprocessor finds it, apart from the simulator."""
+    flags = ["-std=c++17", f"-D__NPU_ARCH__={arch}", "-I.", "-isystem", "op_sim/include"]
+    rule = run("c++", "-MM", *flags, "-xc++", source.relative_to(WORK))
+    return {WORK / word for word in rule.split() if word != "\\" and not word.endswith(":")}
 
 
 def instrument(file: Path, sites: list[str]) -> None:
@@ -83,9 +83,10 @@ def build() -> None:
             WORK.mkdir(parents=True, exist_ok=True)
             shutil.copy2(REPO / name, WORK)
     run("cmake", "-B", "build", "-DGEOMOPS_BACKENDS=sim")
-    sources = [Path(line) for line in (WORK / "build" / "op_kernel" / "sources.txt").read_text().splitlines()]
+    builds = [line.split(" ", 1) for line in (WORK / "build" / "op_kernel" / "sources.txt").read_text().splitlines()]
+    sources = {Path(source) for _, source in builds}
     sites: list[str] = []
-    for file in kernel_files(sources):
+    for file in sorted({file for arch, source in builds for file in kernel_files(arch, Path(source))}):
         instrument(file, sites)
     SITES.write_text(json.dumps(sites))
     for source in sources:
@@ -142,7 +143,7 @@ def main() -> int:
     sys.path.insert(0, str(WORK / "python"))
     mutator = Mutator()
     tests = sys.argv[1:] or SUITES
-    status = pytest.main(["-q", "-x", "-k", "sim", *tests], plugins=[mutator])
+    status = pytest.main(["-q", "-x", "--chips", "-k", "sim", *tests], plugins=[mutator])
     for site, tries in mutator.tries.items():
         print(mutator.sites[site], f"survived {tries} tests" if tries else "was never reached")
     print(f"{len(mutator.sites) - len(mutator.tries)} of {len(mutator.sites)} removals were caught")

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs geomops into .venv and runs the tests. Usage: scripts/test.sh [--all] [PYTEST ARGUMENT]...
-# --all adds the slow tests and the torch and torch_npu suites, which download several gigabytes.
+# --all adds the slow tests, some on other chips, and the torch and torch_npu suites, which download several gigabytes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -15,6 +15,7 @@ export PATH="$PWD/.venv/bin:$PATH"
 pytest=(pytest -q --numprocesses=auto --maxprocesses=8 --dist=worksteal)
 if $all; then
   "${pytest[@]}" --slow "$@"
+  "${pytest[@]}" --chips -m chips -k "kernel_loops or edge"
   scripts/test_torch.sh
 else
   "${pytest[@]}" "$@"

@@ -9,6 +9,7 @@ import pytest
 
 import geomops
 from build_support import BUILD_DIR, DATA, REPO
+from chips import SOC_NAMES, simulate
 from float_modes import float_mode
 from geomops._runtime import backends
 from geomops._runtime.host import NumpyPlace
@@ -26,9 +27,9 @@ for package in "torch", "torch_npu":
 os.environ.update(GEOMOPS_SIM_UNSTORED="fault", GEOMOPS_SIM_SLACK="fault")
 
 
-def variant(name, backend, *marks, mode=None, **environment):
+def variant(name, backend, *marks, mode=None, family=None, **environment):
     """`mode` is the floating-point mode that the thread is in while the back end works."""
-    return pytest.param((backend, mode, environment), id=name, marks=marks)
+    return pytest.param((backend, mode, family, environment), id=name, marks=marks)
 
 
 # A back end that did not get built fails its tests. Only `npu`, which needs a card, is left out when missing.
@@ -44,10 +45,13 @@ VARIANTS = [
     variant("sim_perturbed_1", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="1"),
     variant("sim_perturbed_48", "sim", pytest.mark.exhaustive, GEOMOPS_SIM_DIV="perturbed", GEOMOPS_SIM_CORES="48"),
 ]
+# A test that is limited to `sim` also runs on these.
+CHIPS = [variant(f"sim_{family}", "sim", pytest.mark.chips, family=family) for family in SOC_NAMES]
 
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="add the slow tests, as CI does")
+    parser.addoption("--chips", action="store_true", help="repeat the simulator's tests on every other chip")
     parser.addoption("--exhaustive", action="store_true", help="add the slow tests and the sweeps that CI leaves out")
 
 
@@ -56,6 +60,7 @@ def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames and not own:
         only = metafunc.definition.get_closest_marker("backends")
         chosen = [case for case in BACKENDS + VARIANTS if only is None or case.id in only.args]
+        chosen += CHIPS if only is None or "sim" in only.args else []
         metafunc.parametrize("backend", chosen, indirect=True)
 
 
@@ -63,6 +68,7 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("--exhaustive"):
         return
     unwanted = ["exhaustive"] if config.getoption("--slow") else ["exhaustive", "slow"]
+    unwanted += [] if config.getoption("--chips") else ["chips"]
     left_out = {item for item in items if any(item.get_closest_marker(mark) for mark in unwanted)}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
@@ -71,9 +77,11 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture
 def backend(request, monkeypatch):
     """The name of each back end in turn, also set as GEOMOPS_BACKEND so that plain calls use it."""
-    name, mode, environment = request.param
+    name, mode, family, environment = request.param
     for variable, value in {"GEOMOPS_BACKEND": name, **environment}.items():
         monkeypatch.setenv(variable, value)
+    if family:
+        simulate(family, monkeypatch)
     if mode:
         place = backends.host_place(name)
         for method in "call", "select":
@@ -81,8 +89,10 @@ def backend(request, monkeypatch):
     return name
 
 
-@pytest.fixture
-def two_simulated_cores(monkeypatch):
+@pytest.fixture(params=[variant("sim", "sim"), *CHIPS])
+def two_simulated_cores(request, monkeypatch):
+    if family := request.param[2]:
+        simulate(family, monkeypatch)
     monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
     monkeypatch.setenv("GEOMOPS_SIM_CORES", "2")
 

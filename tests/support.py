@@ -9,7 +9,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from geomops._tools.compare import division_ulps, first_difference
+from geomops._tools.chips import division_ulps
+from geomops._tools.compare import first_difference
 
 A = [0, 0, 10, 10]
 FAR = [20, 20, 30, 30]

@@ -54,10 +54,17 @@ def test_the_first_difference_is_described(case):
 
 
 @pytest.mark.parametrize(
-    ("name", "division", "allowed"),
-    [("npu", "", True), ("sim", "perturbed", True), ("sim", "", False), ("cpu", "perturbed", False)],
+    ("name", "chip", "division", "allowed"),
+    [
+        ("npu", "Ascend910B2", "", True),
+        ("npu", "Ascend950PR_9579", "", False),
+        ("sim", "Ascend310P3", "perturbed", True),
+        ("sim", "Ascend910B2", "", False),
+        ("cpu", "", "perturbed", False),
+    ],
 )
-def test_only_quotients_of_a_chip_may_be_an_ulp_off(monkeypatch, name, division, allowed):
+def test_only_quotients_of_a_chip_may_be_an_ulp_off(monkeypatch, name, chip, division, allowed):
+    monkeypatch.setattr("geomops._tools.chips.chip_of", lambda backend: chip)
     monkeypatch.setenv("GEOMOPS_BACKEND", name)
     monkeypatch.setenv("GEOMOPS_SIM_DIV", division)
     third = np.float32([1 / 3])

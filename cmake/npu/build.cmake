@@ -1,12 +1,14 @@
 # Configures and builds the project in this folder, and says what to do when that fails.
 execute_process(COMMAND "${CMAKE_COMMAND}" -S "${CMAKE_CURRENT_LIST_DIR}" -B "${BINARY_DIR}" -G "${GENERATOR}"
-                        "-DCMAKE_MAKE_PROGRAM=${MAKE_PROGRAM}" -DCMAKE_BUILD_TYPE=Release RESULT_VARIABLE failed)
+                        "-DCMAKE_MAKE_PROGRAM=${MAKE_PROGRAM}" -DCMAKE_BUILD_TYPE=Release -DFAMILY=${FAMILY}
+                RESULT_VARIABLE failed)
 if(NOT failed)
   execute_process(COMMAND "${CMAKE_COMMAND}" --build "${BINARY_DIR}" RESULT_VARIABLE failed)
 endif()
 if(failed)
   message(FATAL_ERROR "The npu back end did not build against the CANN at ASCEND_HOME_PATH=$ENV{ASCEND_HOME_PATH}. "
-                      "It needs the toolkit, 8.5 or later; the cause is above. To go without it:\n"
+                      "It needs the toolkit, 8.5 or later (9.0 for the 950 and the 310P); the cause is above. "
+                      "To go without it:\n"
                       "  pip install . --config-settings=cmake.define.GEOMOPS_BUILD_NPU=OFF\n"
                       "  cmake -DGEOMOPS_BUILD_NPU=OFF ...")
 endif()

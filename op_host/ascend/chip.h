@@ -2,17 +2,25 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+
+#include "op_common/element_type.h"
+#include "op_kernel/arch/family.h"
 
 namespace geomops {
 
 struct Chip {
-  uint32_t vectorCores;
+  uint32_t vectorCores;  // those that run our kernels: on the 310P and the 910A, the AI cores
+  Family family = Family::kA2;
 };
 
 // The calling thread's device. Throws if it has chosen none.
 int32_t CurrentDevice();
 
-// That device's chip. Throws for a chip that the kernels are not built for.
-Chip QueryChip();
+// That device's chip. Throws, naming both, if this library, the operator or one of its tensors' types is not for it.
+Chip ChipFor(const char* operatorName, std::initializer_list<Family> families,
+             std::initializer_list<ElementType> types);
+
+inline Chip QueryChip() { return ChipFor("this operator", {Family::kA2}, {}); }
 
 }  // namespace geomops

@@ -22,9 +22,13 @@ int64_t StripColumns(int64_t columns) {
 IouTiling Tile(const IouProblem& problem, const Chip& chip) {
   const auto [rows, columns] = problem.overlap.shape;
   const int64_t stripColumns = StripColumns(columns);
-  const int64_t stripRows = CeilDiv(columns, stripColumns) * rows;
+  const int64_t strips = CeilDiv(columns, stripColumns);
+  const int64_t stripRows = strips * rows;
+  const int64_t lastStripColumns = columns - (strips - 1) * stripColumns;
+  const uint32_t cores = StoringCores(chip, problem.overlap, lastStripColumns, /*byLineRows=*/strips == 1);
+  const int64_t rowQuantum = strips > 1 || TraitsOf(chip.family).exactCopies ? 1 : kLineRows;
   const int64_t fewestRows = std::min(kIouTilePairs / stripColumns, kMinCoreRows);
-  const int64_t rowsPerCore = std::max(CeilDiv(stripRows, chip.vectorCores), fewestRows);
+  const int64_t rowsPerCore = RoundUp(std::max(CeilDiv(stripRows, cores), fewestRows), rowQuantum);
 
   IouTiling tiling{};
   tiling.boxes = LayoutOf(problem.boxes, 0, 1);

@@ -1,28 +1,9 @@
-// Copies of any length between global memory and the Unified Buffer.
+// Buffers on their way between the workspace and the vector pipe.
 #pragma once
 
-#include "op_kernel/common/core.h"
+#include "op_kernel/arch/copy.h"
 
 namespace geomops::kernel {
-
-// The shapes of DataCopyPad. A gap is what lies between the end of one row and the start of the next.
-GEOMOPS_DEVICE DataCopyExtParams OneRun(uint32_t bytes) { return DataCopyExtParams(1, bytes, 0, 0, 0); }
-
-// From global memory. Each row lands on a new block.
-GEOMOPS_DEVICE DataCopyExtParams RowsIn(uint32_t rows, uint32_t rowBytes, uint32_t globalGapBytes) {
-  return DataCopyExtParams(rows, rowBytes, globalGapBytes, 0, 0);
-}
-
-// To global memory. Each row starts on a block.
-GEOMOPS_DEVICE DataCopyExtParams RowsOut(uint32_t rows, uint32_t rowBytes, uint32_t localPitchBytes,
-                                         uint32_t globalGapBytes) {
-  return DataCopyExtParams(rows, rowBytes, (localPitchBytes - rowBytes) / kBlockBytes, globalGapBytes, 0);
-}
-
-template <typename T>
-GEOMOPS_DEVICE void CopyIn(const LocalTensor<T>& to, const GlobalTensor<T>& from, uint32_t count) {
-  DataCopyPad(to, from, OneRun(count * sizeof(T)), DataCopyPadExtParams<T>{});
-}
 
 // Buffers that the vector pipe fills, on their way to global memory.
 class Outbox {
@@ -38,7 +19,7 @@ class Outbox {
   GEOMOPS_DEVICE void Send(const LocalTensor<T>& filled, const GlobalTensor<T>& to, uint32_t count) {
     queue_.EnQue(filled);
     LocalTensor<T> ready = queue_.DeQue<T>();
-    DataCopyPad(to, ready, OneRun(count * sizeof(T)));
+    CopyOut(to, ready, count);
     queue_.FreeTensor(ready);
   }
 

@@ -8,15 +8,16 @@
 #define GEOMOPS_DEVICE __aicore__ __attribute__((always_inline)) inline
 
 #include "op_common/integers.h"
+#include "op_kernel/arch/target.h"
 #include "op_kernel/common/layout.h"
 
 namespace geomops::kernel {
 
 using namespace AscendC;
 
-constexpr uint32_t kUbBytes = 184 * 1024;  // the Unified Buffer, less the library's scratch
-constexpr uint32_t kBlockBytes = 32;       // every vector operand starts on a block
-constexpr uint32_t kRepeatBlocks = 8;      // a vector instruction takes this many blocks at each step
+constexpr uint32_t kUbBytes = kTraits.ubBytes;
+constexpr uint32_t kBlockBytes = 32;   // every vector operand starts on a block
+constexpr uint32_t kRepeatBlocks = 8;  // a vector instruction takes this many blocks at each step
 constexpr uint32_t kRepeatBytes = kRepeatBlocks * kBlockBytes;
 constexpr uint32_t kFloatBytes = 4;
 constexpr uint32_t kBlockFloats = kBlockBytes / kFloatBytes;
@@ -25,9 +26,9 @@ constexpr uint32_t kMaxRepeats = 255;
 constexpr uint32_t kMaxCopyRows = 4095;
 constexpr int64_t kMaxCopyGap = 0xFFFFFFFF;  // bytes between the rows of one copy, in global memory
 
-// An instruction runs at half speed when its two sources are a multiple of 512 bytes apart. It also does when a source
-// shares a bank with the destination and is not such a multiple away from it. Full speed therefore takes sources that
-// are skewed against each other, in different banks.
+// On A2, an instruction runs at half speed when its two sources are a multiple of 512 bytes apart. It also does when a
+// source shares a bank with the destination and is not such a multiple away from it. Full speed therefore takes sources
+// that are skewed against each other, in different banks.
 constexpr uint32_t kBankBytes = 64 * 1024;
 constexpr uint32_t kBankFloats = kBankBytes / kFloatBytes;
 constexpr uint32_t kBankSkewFloats = kRepeatFloats;
@@ -86,6 +87,13 @@ class PlaneSet {
 
  private:
   LocalTensor<T> memory_;
+};
+
+// Of a matrix on chip, in elements. With more than one row, the pitch is a whole number of blocks.
+struct TileShape {
+  uint32_t rows;
+  uint32_t columns;
+  uint32_t pitch;
 };
 
 template <typename T>

@@ -1,6 +1,7 @@
 // Reads rows of a narrow strided matrix (boxes, points, scores, labels) into one contiguous plane per column.
 #pragma once
 
+#include "op_kernel/arch/floats.h"
 #include "op_kernel/common/copy.h"
 
 namespace geomops::kernel {
@@ -99,25 +100,17 @@ class PlaneReader {
  private:
   GEOMOPS_DEVICE void FetchPiece(uint32_t done) {
     const uint32_t rows = Min(count_ - done, capacity_);
-    const int64_t gap = rowStrideBytes_ - rowBytes_;
     const LocalTensor<uint8_t> staged = staging_.template AllocTensor<uint8_t>();
     for (uint32_t segment = 0; segment < segments_; ++segment) {
       const LocalTensor<uint8_t> to = staged[segment * segmentBytes_];
       GM_ADDR from = firstRow_ + done * rowStrideBytes_ + segment * columnStrideBytes_;
       if (rowStrideBytes_ <= kBlockBytes) {  // one long copy, gaps and all, beats many short ones
-        Stage(to, from, OneRun((rows - 1) * pitch_ + rowBytes_));
-      } else if (gap <= kMaxCopyGap) {
-        Stage(to, from, RowsIn(rows, rowBytes_, static_cast<uint32_t>(gap)));
+        LoadRun(to, from, (rows - 1) * pitch_ + rowBytes_);
       } else {
-        for (uint32_t row = 0; row < rows; ++row)
-          Stage(to[row * pitch_], from + row * rowStrideBytes_, OneRun(rowBytes_));
+        LoadShortRows(to, from, rowStrideBytes_, rows, rowBytes_);
       }
     }
     staging_.EnQue(staged);
-  }
-
-  GEOMOPS_DEVICE static void Stage(const LocalTensor<uint8_t>& to, GM_ADDR from, const DataCopyExtParams& shape) {
-    DataCopyPad(to.ReinterpretCast<uint16_t>(), GlobalAt<uint16_t>(from), shape, DataCopyPadExtParams<uint16_t>{});
   }
 
   GEOMOPS_DEVICE void UnpackWords(const LocalTensor<int32_t>& planes, uint32_t planePitch,
@@ -142,12 +135,7 @@ class PlaneReader {
       PipeBarrier<PIPE_V>();
     }
     for (uint32_t column = 0; column < columns_; ++column) {
-      const LocalTensor<half> narrow = halves[column * halfPitch];
-      if (type_ == ElementType::kFloat16) {
-        Cast(planes[column * planePitch], narrow, RoundMode::CAST_NONE, rows);
-      } else {
-        Cast(planes[column * planePitch], narrow.ReinterpretCast<bfloat16_t>(), RoundMode::CAST_NONE, rows);
-      }
+      WidenHalves(planes[column * planePitch], halves[column * halfPitch], type_, rows);
     }
   }
 

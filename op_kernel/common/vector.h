@@ -1,6 +1,8 @@
 // Names for the strides of vector instructions, and the instructions whose arguments are mostly strides.
 #pragma once
 
+#include <type_traits>
+
 #include "op_kernel/common/core.h"
 
 namespace geomops::kernel {
@@ -45,17 +47,18 @@ GEOMOPS_DEVICE void FillLanes(const LocalTensor<T>& to, T value, uint64_t lanes,
   Duplicate(to, value, mask, repeats, Dense().blockStride, Dense().repeatStride);
 }
 
-// Of `count` 32-bit elements, moves together those whose bit is set. Returns how many there are.
+// Of `count` 16-bit or 32-bit elements, moves together those whose bit is set. Returns how many there are.
 template <typename T>
 GEOMOPS_DEVICE uint32_t Compact(const LocalTensor<T>& to, const LocalTensor<T>& from, const LocalTensor<uint8_t>& bits,
                                 uint32_t count) {
   GatherMaskParams oneRun;
   oneRun.src0BlockStride = 1;
   oneRun.repeatTimes = 1;
-  oneRun.src0RepeatStride = 0;
-  oneRun.src1RepeatStride = 0;
+  oneRun.src0RepeatStride = kRepeatBlocks;  // only the 310P, which cuts the run into repeats, heeds these two
+  oneRun.src1RepeatStride = 1;
   uint64_t kept = 0;
-  GatherMask(to, from, bits.ReinterpretCast<uint32_t>(), /*reduceMode=*/true, count, oneRun, kept);
+  using Bits = std::conditional_t<sizeof(T) == kFloatBytes, uint32_t, uint16_t>;
+  GatherMask(to, from, bits.ReinterpretCast<Bits>(), /*reduceMode=*/true, count, oneRun, kept);
   return static_cast<uint32_t>(kept);
 }
 

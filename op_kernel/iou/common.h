@@ -1,7 +1,7 @@
 // The two ends of every IoU kernel: from boxes in global memory to planes, and from intersections to quotients.
 #pragma once
 
-#include "op_kernel/common/core.h"
+#include "op_kernel/arch/floats.h"
 #include "op_kernel/common/plane_reader.h"
 #include "op_kernel/iou/tiling.h"
 
@@ -90,17 +90,10 @@ GEOMOPS_DEVICE void DivideAreas(const LocalTensor<float>& overlaps, const BoxPla
     Sub(pairs.area, pairs.area, shared, count);
   }
   PipeBarrier<PIPE_V>();
-  if (tiling.overlap.type == ElementType::kFloat32) {
-    Div(overlaps, shared, pairs.area, count);
-    return;
-  }
-  Div(shared, shared, pairs.area, count);
+  if (tiling.overlap.type == ElementType::kFloat32) return Divide(overlaps, shared, pairs.area, pairCount);
+  Divide(shared, shared, pairs.area, pairCount);
   PipeBarrier<PIPE_V>();
-  if (tiling.overlap.type == ElementType::kFloat16) {
-    Cast(overlaps.ReinterpretCast<half>(), shared, RoundMode::CAST_RINT, pairCount);
-  } else {
-    Cast(overlaps.ReinterpretCast<bfloat16_t>(), shared, RoundMode::CAST_RINT, pairCount);
-  }
+  NarrowToHalves(overlaps.ReinterpretCast<half>(), shared, tiling.overlap.type, pairCount);
 }
 
 }  // namespace geomops::kernel

@@ -14,11 +14,11 @@ function(op_sim_count_instructions target)
   endif()
 endfunction()
 
-# op_sim_add_asc(<target> <file.asc> [AUTO_SYNC] [ARCH <number>])
+# op_sim_add_asc(<target> <file.asc> [AUTO_SYNC] [ARCH <number>] [DEFINITIONS <name=value>...])
 # Builds an Ascend C source into a target that links op_sim. AUTO_SYNC stands for the compiler's --cce-auto-sync,
 # and ARCH for its --npu-arch=dav-<number>: it sets __NPU_ARCH__, which is otherwise 2201.
 function(op_sim_add_asc target file)
-  cmake_parse_arguments(PARSE_ARGV 2 arg AUTO_SYNC ARCH "")
+  cmake_parse_arguments(PARSE_ARGV 2 arg AUTO_SYNC ARCH DEFINITIONS)
   if(NOT arg_ARCH)
     set(arg_ARCH 2201)
   elseif(NOT arg_ARCH MATCHES "^(1001|2002|2201|3003|3113|3510)$")
@@ -39,5 +39,5 @@ function(op_sim_add_asc target file)
   target_sources(${target} PRIVATE "${output}")
   op_sim_count_instructions(${target})
   set_source_files_properties("${output}" PROPERTIES
-    INCLUDE_DIRECTORIES "${folder}" COMPILE_DEFINITIONS __NPU_ARCH__=${arg_ARCH})
+    INCLUDE_DIRECTORIES "${folder}" COMPILE_DEFINITIONS "__NPU_ARCH__=${arg_ARCH};${arg_DEFINITIONS}")
 endfunction()

@@ -6,7 +6,9 @@ add_executable(ascend_tests ${tests} "${host}/executor.cpp" "${host}/ascend/chip
                "$<FILTER:$<TARGET_OBJECTS:op_host_ascend>,INCLUDE,/(tiling|run_plan).cpp.o$>"
                "$<FILTER:$<TARGET_OBJECTS:op_host>,INCLUDE,/tensor.cpp.o$>"
                "$<FILTER:$<TARGET_OBJECTS:acl_shim>,INCLUDE,/descriptors.cpp.o$>")
-op_sim_add_asc(ascend_tests test_plane_reader.asc)
+foreach(family A2 950 310P)
+  geomops_add_asc(ascend_tests test_primitives.asc ${family})
+endforeach()
 target_link_libraries(ascend_tests PRIVATE harness op_host_headers op_sim)
-target_compile_definitions(ascend_tests PRIVATE GEOMOPS_WITH_CANN)
+target_compile_definitions(ascend_tests PRIVATE GEOMOPS_WITH_CANN GEOMOPS_DEVICE_ARCH=2201)
 target_compile_options(ascend_tests PRIVATE -O0)  # they take longer to compile than to run

@@ -1,4 +1,4 @@
-// What the device library asks of CANN's runtime, which a stand-in here counts and answers.
+// What a device library for A2 asks of CANN's runtime, which a stand-in here counts and answers.
 #include <cstdlib>
 #include <utility>
 
@@ -36,10 +36,12 @@ void CheckFails(aclnnStatus status, const char* message) {
   harness::CheckContains(geomopsLastError(), message);
 }
 
+Chip ToyChip() { return ChipFor("the toy", {Family::kA2, Family::k950}, {}); }
+
 aclnnStatus PrepareOnChip() {
   uint64_t size = 0;
   aclOpExecutor* executor = nullptr;
-  const aclnnStatus status = Prepare("aclnnToy", &size, &executor, [] { return Plan{QueryChip().vectorCores, {}}; });
+  const aclnnStatus status = Prepare("aclnnToy", &size, &executor, [] { return Plan{ToyChip().vectorCores, {}}; });
   geomopsDestroyExecutor(executor);
   return status;
 }
@@ -72,7 +74,7 @@ TEST(TheDriverIsAskedOnceForEachDevice) {
   for (int32_t call = 0; call < 100; ++call) {
     runtime.device = call % 2;
     runtime.cores = runtime.device == 0 ? 48 : 40;
-    CHECK_EQ(QueryChip().vectorCores, runtime.cores);
+    CHECK_EQ(ToyChip().vectorCores, runtime.cores);
   }
   CHECK_EQ(runtime.driverQueries, 2);
 }
@@ -80,9 +82,11 @@ TEST(TheDriverIsAskedOnceForEachDevice) {
 // tests/ascend/test_ascend.py also looks for these messages on standard error.
 TEST(NoCoresAndAnUnknownChipHaveMessagesOfTheirOwn) {
   runtime = {2, "Ascend910B2", 0};
-  CheckFails(PrepareOnChip(), "the runtime reports no vector cores on device 2, Ascend910B2");
+  CheckFails(PrepareOnChip(), "the runtime reports no cores on device 2, Ascend910B2");
   runtime = {2, "Ascend1", 0};
   CheckFails(PrepareOnChip(), "the chip Ascend1 is not supported");
+  runtime = {2, "Ascend950PR_9579"};
+  CheckFails(PrepareOnChip(), "built with GEOMOPS_NPU_FAMILY=A2, but the chip Ascend950PR_9579 is of the 950 family");
   runtime = {2};
   CHECK_EQ(PrepareOnChip(), ACL_SUCCESS);  // a failure is not kept
 }

@@ -55,24 +55,60 @@ def test_example_and_headers_compile_as_c99(repo, real_headers):
     run("cc", "-std=c99", *STRICT, "-fsyntax-only", f"-I{repo}/op_host/include", "-isystem", real_headers, *sources)
 
 
-def test_device_build_compiles_its_host_code_and_is_packaged(repo, cann, tmp_path):
+def install_chip(cann, name, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(cann / "lib64"))
+    source = f'const char* aclrtGetSocName(void) {{ return "{name}"; }}'
+    run("cc", "-shared", "-xc", "-", "-o", cann / "lib64/libascendcl.so", stdin=source)
+
+
+@pytest.mark.parametrize(
+    ("chip", "option", "said"),
+    [
+        ("Ascend910_9391", "", "for the A2 family"),
+        ("Ascend950PR_9579", "", "for the 950 family"),
+        ("Ascend950PR_9579", "310p", "for the 310P family"),
+        ("Ascend910A", "", "This machine has no A2, A3, 950 or 310P"),
+        ("Ascend910A", "910A", "GEOMOPS_NPU_FAMILY takes"),
+    ],
+)
+def test_the_family_comes_from_the_option_or_else_the_chip(repo, cann, tmp_path, monkeypatch, chip, option, said):
+    install_chip(cann, chip, monkeypatch)
+    configure = ["cmake", "-S", repo, "-B", tmp_path / "build", "-DGEOMOPS_BACKENDS=", f"-DGEOMOPS_NPU_FAMILY={option}"]
+    assert said in " ".join(run(*configure, fails=option == "910A", ASCEND_HOME_PATH=str(cann)).split())
+
+
+@pytest.mark.parametrize(
+    ("chip", "family", "arch"),
+    [
+        ("Ascend310P3", "310P", 2002),
+        pytest.param("Ascend910B2", "A2", 2201, marks=pytest.mark.exhaustive),
+        pytest.param("Ascend950DT_9581", "950", 3510, marks=pytest.mark.exhaustive),
+    ],
+)
+def test_device_build_compiles_its_host_code_and_is_packaged(repo, cann, tmp_path, monkeypatch, chip, family, arch):
+    install_chip(cann, chip, monkeypatch)
     build = tmp_path / "device build"
     environment = {"ASCEND_HOME_PATH": str(cann), "GEOMOPS_BUILD_DIR": str(build)}
     run("cmake", "-S", repo, "-B", build, "-DGEOMOPS_BACKENDS=", **environment)
     log = run(repo / "scripts/build_package.sh", tmp_path / "dist", **environment)
-    compiled = re.findall(r"bisheng .*--npu-arch=dav-2201 --cce-auto-sync=off .*/(op_kernel/.*\.asc)", log)
-    assert {repo / source for source in compiled} == set(repo.glob("op_kernel/**/*.asc"))
+    compiled = re.findall(rf"bisheng .*--npu-arch=dav-{arch} --cce-auto-sync=off .*/(op_kernel/.*\.asc)", log)
+    assert {repo / source for source in compiled} == set(repo.glob("op_kernel/*/*.asc"))
     assert "[-W" not in log  # no compiler warning
 
-    (archive,) = (tmp_path / "dist").glob("geomops-*-npu-linux-*.tar.gz")
+    (archive,) = (tmp_path / "dist").glob(f"geomops-*-{family}-npu-linux-*.tar.gz")
     run("tar", "-xf", archive, "-C", tmp_path)
     op_api = tmp_path / "vendors/geomops/op_api"
     assert exported(op_api / "lib/libcust_opapi.so") == ENTRIES
+    assert (op_api / "lib/npu_family.txt").read_text() == f"{family}\n"
     assert not (op_api / "include/shim").exists()
     configure_consumer(tmp_path / "app", repo / "examples/iou.c", "npu", CMAKE_PREFIX_PATH=str(op_api), **environment)
 
     run("cmake", "--install", build, "--prefix", tmp_path / "wheel")
     library = tmp_path / "wheel/lib/libcust_opapi.so"
     assert exported(library) == ENTRIES
+    assert library.with_name("npu_family.txt").exists()
+    # The stand-in compiles no kernel, so each launch is undefined. They must all be this family's.
+    launches = re.findall(r"Launch\w+<\(geomops::Family\)(\d+)>", run("nm", "--demangle", "--dynamic", library))
+    assert set(launches) == {str(arch)}
     assert "SONAME" not in run("readelf", "--dynamic", library)
     assert b"[ERROR] [geomops]" in library.read_bytes()  # it was built with GEOMOPS_WITH_CANN

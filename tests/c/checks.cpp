@@ -6,9 +6,12 @@
 
 namespace {
 
-// Takes over from `actual` what the contract leaves open: which NaN it is, and the unspecified elements.
+// Takes over from `actual` what the contract leaves open: which NaN it is, results that saturate, and the
+// unspecified elements.
 void Tolerate(Tensor& expected, const Tensor& actual) {
+  const bool saturated = !expected.IsInteger() && ChipSaturates();
   for (int64_t element = 0; element < expected.Count(); ++element) {
+    if (saturated && !std::isfinite(expected.Float(element))) expected.CopyElement(element, actual);
     const bool bothNan =
         !expected.IsInteger() && std::isnan(expected.Float(element)) && std::isnan(actual.Float(element));
     if (bothNan || element >= expected.unspecifiedFrom) expected.CopyElement(element, actual);

@@ -6,14 +6,22 @@
 #include <numeric>
 #include <random>
 
+#include "op_host/ascend/soc_names.h"
 #include "tests/c/tensor.h"
 
 constexpr int64_t kMostPairs = 40000;  // of boxes, say, in one random call: that keeps the naive loops quick
 
+// Whether GEOMOPS_SIM_SOC names a chip that takes neither bfloat16 nor values that are not finite.
+inline bool ChipSaturates() {
+  const char* const name = aclrtGetSocName();
+  const auto family = geomops::FamilyOf(name != nullptr ? name : "");
+  return family && geomops::TraitsOf(*family).saturates;
+}
+
 // Each draw is a statement or a braced element of its own, because compilers order a call's arguments differently.
 class Dice {
  public:
-  explicit Dice(uint64_t seed) : engine_(seed) {}
+  explicit Dice(uint64_t seed) : engine_(seed), tame_(ChipSaturates()) {}
 
   int64_t Below(int64_t bound) { return static_cast<int64_t>(engine_() % bound); }
   bool OneIn(int64_t odds) { return Below(odds) == 0; }
@@ -24,9 +32,10 @@ class Dice {
     return choices.begin()[Below(static_cast<int64_t>(choices.size()))];
   }
 
-  aclDataType FloatType() { return Pick({ACL_FLOAT, ACL_FLOAT, ACL_FLOAT16, ACL_BF16}); }
+  aclDataType FloatType() { return Pick({ACL_FLOAT, ACL_FLOAT, ACL_FLOAT16, tame_ ? ACL_FLOAT16 : ACL_BF16}); }
   aclDataType IntegerType() { return Pick({ACL_INT32, ACL_INT64}); }
   float OddFloat() {
+    if (tame_) return Pick<float>({-0.0F, 1e-40F, 1e-20F, 3000, -3000});
     return Pick<float>({NAN, INFINITY, -INFINITY, -0.0F, 1e-40F, 1e-20F, 65504, 1e20F, 3e38F, -3e38F});
   }
 
@@ -112,4 +121,5 @@ class Dice {
 
  private:
   std::mt19937_64 engine_;
+  bool tame_;
 };

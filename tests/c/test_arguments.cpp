@@ -104,9 +104,6 @@ TEST_EACH_ENTRY(BadSecondPhase) {
 }
 
 TEST_EACH_ENTRY(OnlyTheDeviceBackEndNeedsAChip) {
-  for (const char* chip : {"Ascend310P3", "Ascend910B", "Ascend950PR_9599"}) {
-    CheckChipRefused(entry.Sample(), "GEOMOPS_SIM_SOC", chip, std::string("the chip ") + chip + " is not supported");
-  }
   for (const char* name : {"GEOMOPS_SIM_SOC", "GEOMOPS_SIM_CORES"}) {
     CheckChipRefused(entry.Sample(), name, "0", std::string(name) + " is '0', and takes ");
   }

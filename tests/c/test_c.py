@@ -2,7 +2,8 @@
 
 import pytest
 
-from build_support import ENTRIES, check_native, native_tests
+from build_support import BUILD_DIR, ENTRIES, check_native, native_tests, run
+from chips import SOC_NAMES
 
 CASES = [
     case
@@ -16,6 +17,16 @@ MEMORY_CAP = 2 << 30
 @pytest.mark.parametrize(("program", "name"), CASES)
 def test_c(program, name):
     check_native(program, name, *(["prlimit", f"--as={MEMORY_CAP}"] if name.startswith("Impossible") else []))
+
+
+@pytest.mark.parametrize("chip", SOC_NAMES.values())
+@pytest.mark.parametrize(
+    "cases", [pytest.param(200, marks=pytest.mark.slow), pytest.param(3000, marks=pytest.mark.exhaustive)]
+)
+def test_fuzzing_on_other_chips(chip, cases):
+    """Of each entry that the chip has."""
+    output = run(BUILD_DIR / "tests/c/c_tests_sim", "Fuzz", GEOMOPS_SIM_SOC=chip, GEOMOPS_FUZZ_CASES=str(cases))
+    assert "FAILED" not in output
 
 
 def test_every_entry_has_a_case():

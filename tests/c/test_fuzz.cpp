@@ -1,4 +1,5 @@
-// Any call gets a clean status or the right answer. GEOMOPS_FUZZ_FIRST and GEOMOPS_FUZZ_CASES choose the seeds.
+// Any call gets a clean status or the right answer. GEOMOPS_FUZZ_FIRST and GEOMOPS_FUZZ_CASES choose the seeds,
+// and GEOMOPS_SIM_SOC the chip.
 #include <cstdio>
 #include <cstdlib>
 
@@ -52,6 +53,24 @@ void Corrupt(Call& call, uint64_t seed) {
   }
 }
 
+// Even tame dice can make any value, through a corrupted descriptor or an overflow. The call must have been accepted.
+bool IsPromised(const Call& call) {
+  for (const auto& [name, tensor] : call.tensors) {
+    if (tensor.IsInteger() || call.entry->Find(name).role == kOutput || !ChipSaturates()) continue;
+    for (int64_t element = 0; element < tensor.Count(); ++element) {
+      if (!(std::abs(tensor.Float(element)) <= 0x1p62F)) return false;
+    }
+  }
+  return true;
+}
+
+bool ChipHas(const Entry& entry) {
+  Launch launch(entry.Sample());
+  const int status = launch.Prepare();
+  return status != kRuntimeError ||
+         std::string(geomopsLastError()).find("not supported on the chip") == std::string::npos;
+}
+
 // Returns whether the call was accepted.
 bool CheckCall(const Call& call, bool mayBeRefused) {
   Launch launch(call);
@@ -62,6 +81,7 @@ bool CheckCall(const Call& call, bool mayBeRefused) {
     return false;
   }
   Succeed(status);
+  if (!IsPromised(call)) return false;
   launch.DestroyDescriptors();
   Succeed(launch.Execute());
   CheckAnswer(call, launch.Finish());
@@ -71,6 +91,7 @@ bool CheckCall(const Call& call, bool mayBeRefused) {
 }  // namespace
 
 TEST_EACH_ENTRY(Fuzz) {
+  if (!ChipHas(entry)) throw harness::Skipped();
   constexpr std::array kCoreCounts = {"1",  "2", "3", "7", "40",
                                       "48", "1", "2", "48"};  // 9: coprime with the other cycles
   constexpr int kMostFailures = 5;

@@ -40,6 +40,22 @@ TEST(IouTilingKeepsWideStrides) {
   CHECK(tiling.overlap == Layout{kWide + 2, 7, ElementType::kFloat32});  // the output's strides are kept
 }
 
+TEST(IouTilingKeepsCoresOffEachOthersLines) {
+  const Chip chip{8, Family::k310P};
+  const auto cores = [&](int64_t columns, std::array<int64_t, 2> stride, uintptr_t address) {
+    IouProblem problem = Pairwise(10'000, columns);
+    problem.overlap.stride = stride;
+    problem.overlap.data = reinterpret_cast<void*>(address);
+    CHECK_EQ(Tile(problem, {8}).cores, 8);
+    return Tile(problem, chip).cores;
+  };
+  CHECK_EQ(cores(8, {8, 1}, 4), 8);  // rows of a block are copied
+  CHECK_EQ(cores(7, {7, 1}, 64), 8);
+  CHECK_EQ(cores(7, {7, 1}, 32), 1);
+  CHECK_EQ(cores(100, {200, 2}, 64), 8);
+  CHECK_EQ(cores(100, {1, 10'000}, 64), 1);
+}
+
 TEST(IouTilingSharesOutAllTheWork) {
   // 46,341 squared is the first square past 2^31.
   const std::initializer_list<int64_t> extents{1,    2,    47,   48,   49,     100,     257,           1023,

@@ -77,8 +77,8 @@ def source(folder, statements):
 def test_our_kernels_pass(check, repo, build_dir):
     sources = (build_dir / "op_kernel" / "sources.txt").read_text().splitlines()
     assert sources
-    for source in sources:
-        result = check("--forced-inlining", source, f"-I{repo}")
+    for arch, source in (line.split(" ", 1) for line in sources):
+        result = check("--forced-inlining", source, f"-I{repo}", f"-D__NPU_ARCH__={arch}")
         assert result.returncode == 0, result.stdout + result.stderr
 
 

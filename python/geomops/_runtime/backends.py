@@ -78,7 +78,7 @@ def library(name: str) -> aclnn.Library:
     """Loads the entries of "npu", "sim" or "cpu", without touching a device."""
     try:
         if name == "npu":
-            package = _operator_package()
+            package = ctypes.CDLL(str(_operator_package()))
             ctypes.CDLL("libnnopbase.so")  # a package made for the simulator loads without CANN, and must not pass
             return aclnn.Library(package)
         path = _library_path(name)
@@ -98,6 +98,12 @@ def runtime(name: str) -> Runtime:
     return (
         Runtime(ctypes.CDLL("libascendcl.so"), _torch_npu_device) if name == "npu" else SimulatedRuntime(entries.cdll)
     )
+
+
+def npu_family() -> str:
+    """The chips that the device library was built for."""
+    record = _operator_package().with_name("npu_family.txt")
+    return record.read_text().strip() if record.exists() else "A2"  # as in every package that does not say
 
 
 def native_root() -> Path:
@@ -136,13 +142,13 @@ def _torch_npu_device() -> int | None:
     return None if torch_npu is None else int(torch_npu.npu.current_device())
 
 
-def _operator_package() -> ctypes.CDLL:
+def _operator_package() -> Path:
     vendors = filter(None, os.environ.get("ASCEND_CUSTOM_OPP_PATH", "").split(os.pathsep))
     for root in [*(Path(vendor, "op_api") for vendor in vendors), native_root()]:
         path = root / "lib" / "libcust_opapi.so"
         # Every vendor's package has this file name; loading a stranger's would run its initialisers.
         if path.exists() and b"geomopsLastError" in path.read_bytes():
-            return ctypes.CDLL(str(path))
+            return path
     raise UnavailableError(
         "npu",
         "our libcust_opapi.so is neither under ASCEND_CUSTOM_OPP_PATH nor in the package; "

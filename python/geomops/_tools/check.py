@@ -3,31 +3,44 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, Callable
 
 import numpy as np
 from numpy.random import Generator
 
 from geomops._tools.cases import OPERATORS
-from geomops._tools.compare import division_ulps, first_difference
+from geomops._tools.chips import beyond_promise, chip_of, division_ulps, is_refusal
+from geomops._tools.compare import first_difference
 from geomops._tools.scenes import Cases
 
-Call = Callable[..., Any]  # lacks only its back end
+Call = partial[Any]  # lacks only its back end
 Trial = tuple[str, Call, Any]  # with its expected result
 _INEXACT = {name for operator in OPERATORS for name in getattr(operator, "INEXACT", ())}
+
+
+class _NotPromisedError(Exception):
+    """The chip lacks the operator or the type, or would saturate."""
 
 
 def run(backend: str) -> int:
     """Prints a line for each operator and for each failure. Returns the number of failures."""
     start, total, failures = time.perf_counter(), 0, 0
+    skipped: Counter[str] = Counter()
     for group, cases in _groups(backend):
         print(f"  {group:20}", end="", flush=True)
         reports = []
         for description, call, expected in cases:
             # A known answer is described by its function's name, and any other case is grouped under it.
             ulps = division_ulps(backend) if _INEXACT & {group, description} else 0
-            failure = _failure(call, backend, expected, ulps)
+            try:
+                failure = _failure(call, backend, expected, ulps)
+            except _NotPromisedError as reason:
+                skipped[str(reason)] += 1
+                print("s", end="", flush=True)
+                continue
             print("F" if failure else ".", end="", flush=True)
             if failure:
                 reports.append(f"    FAILED {group}, {description}: {failure}")
@@ -35,13 +48,20 @@ def run(backend: str) -> int:
         print("", *reports, sep="\n")
         failures += len(reports)
     print(f"  {total - failures} of {total} cases passed in {time.perf_counter() - start:.1f} s")
+    for why, count in skipped.items():
+        print(f"  {count} skipped: {why}")
     return failures
 
 
 def _failure(call: Call, backend: str, expected: Any, ulps: int) -> str | None:
+    results = expected if isinstance(expected, tuple) else (expected,)
+    if reason := beyond_promise(chip_of(backend), [*call.args, *call.keywords.values(), *results]):
+        raise _NotPromisedError(reason)
     try:
         return first_difference(call(backend=backend), expected, ulps)
     except (MemoryError, RuntimeError, ValueError) as error:
+        if is_refusal(error):
+            raise _NotPromisedError(str(error).rpartition(": ")[2]) from None
         return f"{type(error).__name__}: {error}"
 
 

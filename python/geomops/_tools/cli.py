@@ -145,6 +145,7 @@ def _describe(name: str) -> str:
         return f"SIMD kernels, level {backends.cpu_level()}"
     chip = backends.runtime(name).chip()
     if name == "npu":
-        return f"{chip}, CANN in {os.environ.get('ASCEND_HOME_PATH', 'an unknown folder')}"
+        cann = os.environ.get("ASCEND_HOME_PATH", "an unknown folder")
+        return f"{chip}, kernels for {backends.npu_family()}, CANN in {cann}"
     settings = [f"{key}={value}" for key, value in sorted(os.environ.items()) if key.startswith("GEOMOPS_SIM_")]
     return ", ".join([f"the Ascend C kernels on a simulated {chip}", *settings])

@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import numpy as np
 
 from geomops._runtime.arrays import Array, type_name
 from geomops._runtime.checks import FLOAT_TYPES
-
-
-def division_ulps(backend: str) -> int:
-    """How far an IoU may be off: the chip's vector division is not correctly rounded."""
-    return int(backend == "npu" or (backend == "sim" and os.environ.get("GEOMOPS_SIM_DIV") == "perturbed"))
 
 
 def first_difference(actual: Any, expected: Any, ulps: int = 0) -> str | None:

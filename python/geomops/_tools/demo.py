@@ -11,7 +11,8 @@ from numpy.random import Generator
 from geomops import iou, non_max_suppression, stack_ball_query
 from geomops._runtime.arrays import Array
 from geomops._tools import picture
-from geomops._tools.compare import division_ulps, first_difference
+from geomops._tools.chips import division_ulps
+from geomops._tools.compare import first_difference
 from geomops._tools.scenes import proposals
 
 # Boxes in an image of 400 x 400 pixels, far to near.

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from geomops._runtime.arrays import Array, bfloat16
 
-Cases = Iterator[tuple[str, Callable[..., Any]]]  # a description, and a call that lacks only its back end
+Cases = Iterator[tuple[str, partial[Any]]]  # a description, and a call that lacks only its back end
 
 EDGES = (1, 7, 8, 9, 63, 64, 65, 255, 256, 257, 1023, 1025, 2047, 2049, 4097, 8193)
 ODD_VALUES = [np.nan, np.inf, -np.inf, 3e38, -3e38, 1e-42]

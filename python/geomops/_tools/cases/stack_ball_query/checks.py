@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Callable
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -20,7 +20,7 @@ from geomops._tools.scenes import (
 
 
 def _cases(rng: Generator) -> Cases:
-    def query(points: list[int], centers: list[int], radius: float, samples: int) -> Callable[..., Any]:
+    def query(points: list[int], centers: list[int], radius: float, samples: int) -> partial[Any]:
         xyz = cloud(rng, sum(points)).T.copy()
         return partial(stack_ball_query, xyz, cloud(rng, sum(centers)), points, centers, radius, samples)
 

@@ -1,0 +1,78 @@
+// Copies between global memory and the Unified Buffer. A2 and the 950 copy any length; the 310P only whole blocks.
+// No copy may be empty.
+#pragma once
+
+#include "op_kernel/common/core.h"
+
+namespace geomops::kernel {
+
+#if __NPU_ARCH__ != 2002
+
+GEOMOPS_DEVICE DataCopyExtParams OneRun(uint32_t bytes) { return DataCopyExtParams(1, bytes, 0, 0, 0); }
+
+// These two are for the workspace: a chip may round the length up to whole blocks, and so touch what follows the run.
+template <typename T>
+GEOMOPS_DEVICE void CopyIn(const LocalTensor<T>& to, const GlobalTensor<T>& from, uint32_t count) {
+  DataCopyPad(to, from, OneRun(count * sizeof(T)), DataCopyPadExtParams<T>{});
+}
+
+template <typename T>
+GEOMOPS_DEVICE void CopyOut(const GlobalTensor<T>& to, const LocalTensor<T>& from, uint32_t count) {
+  DataCopyPad(to, from, OneRun(count * sizeof(T)));
+}
+
+// These two are for the caller's tensors, and never read past their last byte. They fill a buffer of a VECIN queue.
+// Lengths are even, and the rest of a block on chip is garbage.
+GEOMOPS_DEVICE void LoadRun(const LocalTensor<uint8_t>& to, GM_ADDR from, uint32_t bytes) {
+  CopyIn(to.ReinterpretCast<uint16_t>(), GlobalAt<uint16_t>(from), bytes / sizeof(uint16_t));
+}
+
+// Rows of at most a block, that start more than a block apart. Each lands on a block of its own.
+GEOMOPS_DEVICE void LoadShortRows(const LocalTensor<uint8_t>& to, GM_ADDR from, int64_t strideBytes, uint32_t rows,
+                                  uint32_t rowBytes) {
+  const int64_t gap = strideBytes - rowBytes;
+  if (gap <= kMaxCopyGap) {
+    const DataCopyExtParams shape(rows, rowBytes, static_cast<uint32_t>(gap), 0, 0);
+    DataCopyPad(to.ReinterpretCast<uint16_t>(), GlobalAt<uint16_t>(from), shape, DataCopyPadExtParams<uint16_t>{});
+    return;
+  }
+  for (uint32_t row = 0; row < rows; ++row) LoadRun(to[row * kBlockBytes], from + row * strideBytes, rowBytes);
+}
+
+#else
+
+template <typename T>
+GEOMOPS_DEVICE void CopyIn(const LocalTensor<T>& to, const GlobalTensor<T>& from, uint32_t count) {
+  DataCopy(to, from, RoundUp(count, uint32_t{kBlockBytes / sizeof(T)}));
+}
+
+template <typename T>
+GEOMOPS_DEVICE void CopyOut(const GlobalTensor<T>& to, const LocalTensor<T>& from, uint32_t count) {
+  const uint32_t rounded = RoundUp(count, uint32_t{kBlockBytes / sizeof(T)});
+  DataCopy(to, from, rounded);
+  if (rounded > count) PipeBarrier<PIPE_MTE3>();  // the next run may start on the excess
+}
+
+// The scalar pipe fetches what is left after the whole blocks.
+GEOMOPS_DEVICE void LoadRun(const LocalTensor<uint8_t>& to, GM_ADDR from, uint32_t bytes) {
+  const uint32_t whole = bytes / kBlockBytes * kBlockBytes;
+  if (whole > 0) DataCopy(to, GlobalAt<uint8_t>(from), whole);
+  if (whole == bytes) return;
+  const LocalTensor<uint16_t> rest = to[whole].ReinterpretCast<uint16_t>();
+  const GlobalTensor<uint16_t> source = GlobalAt<uint16_t>(from + whole);
+  Sync<HardEvent::V_S>();  // the queue holds back only copies until the buffer is free
+  for (uint32_t word = 0; word < (bytes - whole) / sizeof(uint16_t); ++word) rest.SetValue(word, source.GetValue(word));
+  Sync<HardEvent::S_V>();
+}
+
+// A whole block from any row but the last ends before the next row starts.
+GEOMOPS_DEVICE void LoadShortRows(const LocalTensor<uint8_t>& to, GM_ADDR from, int64_t strideBytes, uint32_t rows,
+                                  uint32_t rowBytes) {
+  for (uint32_t row = 0; row < rows; ++row) {
+    LoadRun(to[row * kBlockBytes], from + row * strideBytes, row + 1 < rows ? kBlockBytes : rowBytes);
+  }
+}
+
+#endif
+
+}  // namespace geomops::kernel

@@ -1,0 +1,61 @@
+// Sorting and merging on chip. An entry holds a float key and a 32-bit value. Entries go by falling key, and a tie
+// keeps their order. No key may be NaN, and -0 need not tie with +0.
+//
+// On the 310P an entry is a "region proposal" of eight words, so a buffer holds a quarter as many.
+#pragma once
+
+#include "op_kernel/common/vector.h"
+
+namespace geomops::kernel {
+
+constexpr bool kSortsProposals = kFamily == Family::k310P;
+constexpr uint32_t kEntryWords = kTraits.entryWords;
+constexpr uint32_t kEntryBytes = kEntryWords * kFloatBytes;
+constexpr uint32_t kEntryValueWord = kSortsProposals ? 5 : 1;  // the key is the word before; others are garbage
+constexpr uint32_t kSortStep = kSortsProposals ? 16 : 32;
+constexpr uint32_t kMostSorted = kMaxRepeats * kSortStep;
+constexpr uint32_t kMostMergedRuns = 4;
+
+// Every tensor starts on a repeat, and has room for `count` rounded up to kSortStep; `scratch` for as many entries.
+// What the vector pipe wrote to `values` needs no barrier before this.
+GEOMOPS_DEVICE void SortEntries(const LocalTensor<float>& sorted, const LocalTensor<float>& keys,
+                                const LocalTensor<int32_t>& values, LocalTensor<float> scratch, uint32_t count) {
+  const uint32_t ragged = count % kSortStep;
+  if (ragged > 0) {  // the filler sorts last, even after a real key that equals it
+    const uint64_t fillerLanes = (uint64_t{1} << kSortStep) - (uint64_t{1} << ragged);
+    FillLanes(keys[count - ragged], -kLargest, fillerLanes, /*repeats=*/1);
+  }
+  const auto steps = static_cast<int32_t>(CeilDiv(count, kSortStep));
+  LocalTensor<float> unsorted = keys;
+  PipeBarrier<PIPE_V>();
+  if constexpr (kSortsProposals) {  // Sort is done with the proposals before it needs the scratch
+    Concat(unsorted, keys, scratch, steps);
+    PipeBarrier<PIPE_V>();
+  }
+  Sort<float, true>(sorted, unsorted, values.ReinterpretCast<uint32_t>(), scratch, steps);
+}
+
+// Takes entries apart again, `count` rounded up to kSortStep of them.
+GEOMOPS_DEVICE void SplitEntries(const LocalTensor<float>& keys, const LocalTensor<int32_t>& values,
+                                 const LocalTensor<float>& entries, uint32_t count) {
+  Extract(keys, values.ReinterpretCast<uint32_t>(), entries, static_cast<int32_t>(CeilDiv(count, kSortStep)));
+}
+
+// Merges sorted runs that start `pitch` entries apart, until one is used up. `lengths` then says how many entries came
+// from each. A tie goes to the earlier run.
+GEOMOPS_DEVICE void MergeUntilOneEnds(const LocalTensor<float>& merged, const LocalTensor<float>& runs, uint32_t pitch,
+                                      uint32_t runCount, uint16_t (&lengths)[kMostMergedRuns]) {
+  if (runCount == 1) return DataCopy(merged, runs, RoundUp(lengths[0] * kEntryWords, kBlockFloats));
+  const uint32_t words = pitch * kEntryWords;
+  const MrgSortSrcList<float> sources(runs, runs[words], runs[2 * words], runs[3 * words]);
+  const MrgSort4Info info(lengths, /*ifExhaustedSuspension=*/true, static_cast<uint16_t>((1U << runCount) - 1), 1);
+#if __NPU_ARCH__ == 2002
+  MrgSort4(merged, sources, info);
+#else
+  MrgSort(merged, sources, info);
+#endif
+  Sync<HardEvent::V_S>();
+  GetMrgSortResult(lengths[0], lengths[1], lengths[2], lengths[3]);
+}
+
+}  // namespace geomops::kernel

@@ -1,0 +1,106 @@
+// TileStore for the 310P, whose copies are whole blocks.
+//
+// A run of a block or more ends with a block that steps back over the one before. Anything shorter is left to the
+// scalar pipe, which writes back whole lines of its cache: tiling sees to it that no other core stores to such a line
+// (StoringCores in op_host/ascend/tiling.h).
+#pragma once
+
+#include "op_kernel/common/vector.h"
+
+namespace geomops::kernel {
+
+class TileStore {
+  using Word = uint16_t;  // every element is a whole number of these
+  static constexpr uint32_t kWordBytes = sizeof(Word);
+  static constexpr uint32_t kBlockWords = kBlockBytes / kWordBytes;
+  static constexpr uint32_t kTailRows = 64;
+  static constexpr uint32_t kPatternBytes = RoundUp(kMaxCopyRows * kWordBytes, kBlockBytes);
+
+ public:
+  static constexpr uint32_t kBytes = kTailRows * kBlockBytes + kPatternBytes + kRepeatBytes;
+
+  GEOMOPS_DEVICE void Init(TPipe& pipe) {
+    pipe.InitBuffer(tails_, 1, kTailRows * kBlockBytes);
+    pattern_ = Allocate<Word>(pipe, kPatternBytes / kWordBytes);
+    wordOffsets_ = Allocate<uint32_t>(pipe, kRepeatFloats);
+    for (uint32_t word = 0; word < kBlockWords; ++word) wordOffsets_.SetValue(word, word * kWordBytes);
+    Sync<HardEvent::S_V>();
+  }
+
+  GEOMOPS_DEVICE void Store(const LocalTensor<uint8_t>& tile, TileShape shape, GM_ADDR corner, const Layout& layout) {
+    const LocalTensor<Word> words = tile.ReinterpretCast<Word>();
+    const uint32_t bytes = BytesOf(layout.type);
+    if (shape.rows > 1 && layout.columnStride == 1 && layout.rowStride == shape.columns) {
+      if (shape.columns < shape.pitch && shape.pitch * bytes == kBlockBytes) {
+        CloseUp(words, shape.rows, shape.columns * bytes / kWordBytes);
+        shape.pitch = shape.columns;
+      }
+      if (shape.pitch == shape.columns) shape = {1, shape.rows * shape.columns, shape.rows * shape.columns};
+    }
+    if (layout.columnStride == 1 && shape.columns * bytes >= kBlockBytes) {
+      StoreRuns(words, shape, corner, layout);
+    } else {
+      StoreElements(words, shape, corner, layout);
+    }
+  }
+
+ private:
+  // Makes one run of rows that each take a block.
+  GEOMOPS_DEVICE void CloseUp(const LocalTensor<Word>& tile, uint32_t rows, uint32_t rowWords) const {
+    PipeBarrier<PIPE_V>();  // the last tile may still need the pattern
+    Duplicate(pattern_, static_cast<Word>((1U << rowWords) - 1), static_cast<int32_t>(rows));
+    PipeBarrier<PIPE_V>();
+    Compact(tile, tile, pattern_.ReinterpretCast<uint8_t>(), rows * kBlockWords);
+    Sync<HardEvent::V_MTE3>();
+  }
+
+  GEOMOPS_DEVICE void StoreRuns(const LocalTensor<Word>& tile, const TileShape& shape, GM_ADDR corner,
+                                const Layout& layout) {
+    const uint32_t rowWords = shape.columns * BytesOf(layout.type) / kWordBytes;
+    const uint32_t pitch = shape.pitch * BytesOf(layout.type) / kWordBytes;
+    for (uint32_t row = 0; row < shape.rows; ++row) {
+      DataCopy(GlobalAt<Word>(AddressOf(corner, layout, row)), tile[row * pitch], rowWords / kBlockWords * kBlockWords);
+    }
+    if (rowWords % kBlockWords == 0) return;
+
+    const uint32_t tailStart = rowWords - kBlockWords;
+    PipeBarrier<PIPE_V>();     // the vector pipe reads the tile again
+    PipeBarrier<PIPE_MTE3>();  // the tails overlap what is on its way
+    for (uint32_t first = 0; first < shape.rows; first += kTailRows) {
+      const uint32_t rows = Min(shape.rows - first, kTailRows);
+      LocalTensor<Word> tails = tails_.AllocTensor<Word>();
+      for (uint32_t row = 0; row < rows; ++row) {
+        Gather(tails[row * kBlockWords], tile[(first + row) * pitch], wordOffsets_, tailStart * kWordBytes,
+               kBlockWords);
+      }
+      tails_.EnQue(tails);
+      tails = tails_.DeQue<Word>();
+      for (uint32_t row = 0; row < rows; ++row) {
+        DataCopy(GlobalAt<Word>(AddressOf(corner, layout, first + row))[tailStart], tails[row * kBlockWords],
+                 kBlockWords);
+      }
+      tails_.FreeTensor(tails);
+    }
+  }
+
+  GEOMOPS_DEVICE static void StoreElements(const LocalTensor<Word>& tile, const TileShape& shape, GM_ADDR corner,
+                                           const Layout& layout) {
+    const uint32_t words = BytesOf(layout.type) / kWordBytes;
+    Sync<HardEvent::MTE3_S>();  // which has waited for the tile, and may still be storing to these lines
+    for (uint32_t row = 0; row < shape.rows; ++row) {
+      for (uint32_t column = 0; column < shape.columns; ++column) {
+        GlobalTensor<Word> element = GlobalAt<Word>(AddressOf(corner, layout, row, column));
+        const uint32_t first = (row * shape.pitch + column) * words;
+        for (uint32_t word = 0; word < words; ++word) element.SetValue(word, tile.GetValue(first + word));
+      }
+    }
+    DataCacheCleanAndInvalid<Word, CacheLine::ENTIRE_DATA_CACHE>(GlobalAt<Word>(corner));
+    Sync<HardEvent::S_MTE3>();  // which frees the tile
+  }
+
+  TQue<TPosition::VECOUT, 1> tails_;
+  LocalTensor<Word> pattern_;
+  LocalTensor<uint32_t> wordOffsets_;
+};
+
+}  // namespace geomops::kernel

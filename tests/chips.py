@@ -1,0 +1,45 @@
+"""The simulated chips other than A2, and how a test is kept within what each of them promises."""
+
+import numpy as np
+import pytest
+
+from geomops._runtime import backends
+from geomops._runtime.host import NumpyPlace
+from geomops._tools.chips import beyond_promise, is_refusal, saturates
+
+SOC_NAMES = {
+    "950": "Ascend950PR_9579",
+    "310P": "Ascend310P3",
+    "910A": "Ascend910A",
+    "KirinX90": "KirinX90",
+    "Kirin9030": "Kirin9030",
+}
+_STATEMENT = NumpyPlace.call
+
+
+def simulate(family, monkeypatch):
+    """Until the test ends. A call that the chip does not promise to get right skips the test, and says why."""
+    chip, place = SOC_NAMES[family], backends.host_place("sim")
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", chip)
+    if family == "950":
+        monkeypatch.setenv("GEOMOPS_SIM_DIV", "perturbed")  # so that only its exact division passes
+
+    def guarded(method):
+        def run(entry, inputs, scalars, outputs, *others):
+            results = []
+            if saturates(chip) and not others and any(output.dtype.kind == "f" for output in outputs):
+                results = [np.empty_like(output) for output in outputs]
+                _STATEMENT(place, entry, inputs, scalars, results)
+            if reason := beyond_promise(chip, [*inputs, *results]):
+                pytest.skip(reason)
+            try:
+                return method(entry, inputs, scalars, outputs, *others)
+            except RuntimeError as error:
+                if is_refusal(error):  # test_chips.py holds the refusals to the table in docs/chips.md
+                    pytest.skip(str(error).partition("GetWorkspaceSize: ")[2])
+                raise
+
+        return run
+
+    for name in "call", "select":
+        monkeypatch.setattr(place, name, guarded(getattr(place, name)))

@@ -1,0 +1,62 @@
+"""Each operator on each simulated chip, as the table in docs/chips.md has it. `--chips` adds the operators' suites."""
+
+import re
+
+import numpy as np
+import pytest
+
+import geomops
+from build_support import REPO
+from chips import SOC_NAMES
+from geomops._tools import check
+from geomops._tools.chips import saturates
+from sampling import each_sample
+from support import BFLOAT16, assert_same
+
+each_family = pytest.mark.parametrize("family", SOC_NAMES)
+
+
+def documented_families():
+    """For each public function, the families that have it."""
+    section = (REPO / "docs/chips.md").read_text().partition("## Operators\n\n")[2].partition("\n\n")[0]
+    heading, _, *rows = ([cell.strip() for cell in line.split("|")[2:-1]] for line in section.splitlines())
+    return {
+        function: {family for family, cell in zip(heading[1:], cells) if cell != "no"}
+        for functions, *cells in rows
+        for function in re.findall(r"`(\w+)`", functions)
+    }
+
+
+@each_sample()
+@each_family
+def test_a_chip_gives_the_answer_or_a_refusal(make, family, monkeypatch):
+    chip = SOC_NAMES[family]
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", chip)
+    if family not in documented_families()[make().call.func.__name__]:
+        with pytest.raises(RuntimeError, match=f"GetWorkspaceSize: .+ is not supported on the chip {chip}$"):
+            make()(backend="sim")
+        return
+    if family == "950":
+        monkeypatch.setenv("GEOMOPS_SIM_DIV", "perturbed")  # which spares the exact division
+    for n, dtype in (1, np.float32), (70, np.float32), (37, np.float16), (37, BFLOAT16):
+        if dtype is BFLOAT16 and saturates(chip):
+            with pytest.raises(ValueError, match=f"bfloat16 is not supported on the chip {chip}"):
+                make(n).in_type(dtype)(backend="sim")
+        else:
+            assert_same(make(n).in_type(dtype)(backend="sim"), make(n).in_type(dtype)(backend="numpy"))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_the_iou_of_empty_boxes_saturates_on_the_310p(monkeypatch, dtype):
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", SOC_NAMES["310P"])
+    boxes = np.array([[3, 3, 3, 3], [0, 0, 2, 2]], dtype)
+    assert geomops.iou(boxes, boxes, backend="sim").tolist() == [[0, 0], [0, 1]]
+
+
+def test_check_skips_only_what_a_chip_does_not_promise(monkeypatch, capsys):
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", SOC_NAMES["310P"])
+    monkeypatch.setattr(check, "OPERATORS", [operator for operator in check.OPERATORS if "iou" in operator.CHECKS])
+    assert check.run("sim") == 0
+    text = capsys.readouterr().out
+    assert "2 skipped: the Ascend310P3 has no bfloat16" in text and "skipped: the Ascend310P3 saturates" in text
+    assert int(re.search(r"(\d+) cases passed", text)[1]) > 20
