@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "aclnnop/aclnn_geom_stack_ball_query.h"
 #include "aclnnop/aclnn_stack_ball_query.h"
 #include "op_host/executor.h"
@@ -10,6 +13,10 @@ using namespace geomops;
 namespace {
 
 float Squared(double radius) { return static_cast<float>(radius) * static_cast<float>(radius); }
+
+// Rounding is monotonic, so a difference of at least the root gives a square of at least `radiusSquared`.
+// A difference of 2^64 has no finite square, which keeps the reach of an infinite radius finite.
+float Reach(float radiusSquared) { return std::min(std::nextafter(std::sqrt(radiusSquared), INFINITY), 0x1p64F); }
 
 Plan PlanQuery(const aclTensor* xyz, const aclTensor* centerXyz, const aclTensor* xyzBatchCnt,
                const aclTensor* centerXyzBatchCnt, double minRadius, double maxRadius, int64_t sampleNum,
@@ -35,8 +42,8 @@ Plan PlanQuery(const aclTensor* xyz, const aclTensor* centerXyz, const aclTensor
   RequireWritable(indices, {points, centers, pointCounts, centerCounts});
 
   if (m == 0) return Plan{};
-  return MakePlan(
-      BallQueryProblem{points, centers, pointCounts, centerCounts, indices, Squared(minRadius), Squared(maxRadius)});
+  return MakePlan(BallQueryProblem{points, centers, pointCounts, centerCounts, indices, Squared(minRadius),
+                                   Squared(maxRadius), Reach(Squared(maxRadius))});
 }
 
 }  // namespace

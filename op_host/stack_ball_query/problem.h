@@ -15,6 +15,7 @@ struct BallQueryProblem {
   View<2> indices;       // (M, K), int32
   float hollowSquared;   // of the inner radius; 0 for a solid ball
   float radiusSquared;
+  float reach;  // finite; no point of a ball is this far from its centre along any axis
 };
 
 Plan MakePlan(const BallQueryProblem& problem);

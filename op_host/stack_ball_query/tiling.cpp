@@ -5,29 +5,70 @@
 #include "op_host/ascend/tiling.h"
 
 namespace geomops {
+namespace {
 
-// Large groups load the points least often. They shrink only so far that every core gets the same number of them.
-// Dealing them in turn spreads the costly centres, which tend to be neighbours, over all cores.
-BallQueryTiling Tile(const BallQueryProblem& problem, const Chip& chip) {
+constexpr int64_t kWordBytes = 4;
+constexpr int64_t kBlockWords = 8;
+constexpr int64_t kLineWords = 128;  // global memory moves in lines of 512 bytes
+constexpr int64_t kLeastPointShare = 512;
+constexpr int64_t kGroupStartPoints = 8192;  // starting a group takes about as long as reading so many points
+constexpr int64_t kSmallestCloud = 512;      // keeps a group, and its room in the workspace, near the size of a batch
+
+// A batch's groups each read all its points, and each centre tests its group's part of them. The sum is least where the
+// size is about the root of the batch's centres; more, if the batch is so small that starting a group counts.
+// Groups differ much in cost, so each core should get one or two. Sorting moves whole blocks: below 8, the size is 1.
+uint32_t GroupCenters(int64_t points, int64_t centers, int64_t batches, const Chip& chip) {
+  if (centers <= chip.vectorCores) return 1;
+  batches = std::max<int64_t>(batches, 1);
+  const int64_t cloud = std::max(points / batches, kSmallestCloud);
+  const int64_t bestSquared = centers / batches * (cloud + kGroupStartPoints) / cloud;
+  int64_t size = kBallGroupCenters;
+  while (size > kBlockWords && (size * size > bestSquared || size * chip.vectorCores > centers)) size /= 2;
+  return static_cast<uint32_t>(size);
+}
+
+}  // namespace
+
+BallQuerySchedule Tile(const BallQueryProblem& problem, const Chip& chip) {
   const auto [centers, samples] = problem.indices.shape;
-  const int64_t centersPerCore = CeilDiv(centers, chip.vectorCores);
-  const int64_t groupCenters = CeilDiv(centersPerCore, CeilDiv(centersPerCore, kBallGroupCenters));
+  const int64_t points = problem.points.shape[1];
+  const int64_t batches = problem.pointCounts.shape[0];
+  const uint32_t groupCenters = GroupCenters(points, centers, batches, chip);
+  // Each batch may end in a short group, and so may the centres that the counts leave over.
+  const int64_t mostGroups = std::min(CeilDiv(centers, groupCenters) + batches, centers);
 
-  BallQueryTiling tiling{};
-  tiling.points = LayoutOf(problem.points, 1, 0);
-  tiling.centers = LayoutOf(problem.centers, 0, 1);
-  tiling.pointCounts = LayoutOf(problem.pointCounts, 0);
-  tiling.centerCounts = LayoutOf(problem.centerCounts, 0);
-  tiling.indices = LayoutOf(problem.indices, 0, 1);
-  tiling.pointTotal = problem.points.shape[1];
-  tiling.centerTotal = centers;
-  tiling.batches = problem.pointCounts.shape[0];
-  tiling.samples = static_cast<uint32_t>(samples);
-  tiling.groupCenters = static_cast<uint32_t>(groupCenters);
-  tiling.cores = static_cast<uint32_t>(std::min<int64_t>(CeilDiv(centers, groupCenters), chip.vectorCores));
-  tiling.hollowSquared = problem.hollowSquared;
-  tiling.radiusSquared = problem.radiusSquared;
-  return tiling;
+  BallWorkspace at{};
+  at.pointPitch = RoundUp(points, kLineWords);
+  at.groupPitch = RoundUp(groupCenters, uint32_t{kBlockWords});
+  at.groupTotal = 3 * at.pointPitch * kWordBytes;
+  at.groupTable = at.groupTotal + kBlockWords * kWordBytes;
+  at.groups = at.groupTable + mostGroups * kBlockWords * kWordBytes;
+
+  BallQuerySchedule schedule{};
+  schedule.workspaceBytes = at.groups + mostGroups * 4 * at.groupPitch * kWordBytes;
+
+  BallPrepareTiling& prepare = schedule.prepare;
+  prepare.stacks = {LayoutOf(problem.pointCounts, 0), LayoutOf(problem.centerCounts, 0), batches, points, centers};
+  prepare.workspace = at;
+  prepare.points = LayoutOf(problem.points, 1, 0);
+  prepare.centers = LayoutOf(problem.centers, 0, 1);
+  prepare.pointShare = std::max(RoundUp(CeilDiv(points, chip.vectorCores), kLineWords), kLeastPointShare);
+  prepare.centerShare = groupCenters;  // a power of two of groups is most often a single branch of the tree
+  while (prepare.centerShare * chip.vectorCores < centers) prepare.centerShare *= 2;
+  prepare.groupCenters = groupCenters;
+  prepare.windowGroups = groupCenters == 1 ? 1 : kBallWindowCenters / groupCenters;
+  prepare.cores =
+      static_cast<uint32_t>(std::max(CeilDiv(points, prepare.pointShare), CeilDiv(centers, prepare.centerShare)));
+
+  BallSearchTiling& search = schedule.search;
+  search.workspace = at;
+  search.indices = LayoutOf(problem.indices, 0, 1);
+  search.samples = static_cast<uint32_t>(samples);
+  search.hollowSquared = problem.hollowSquared;
+  search.radiusSquared = problem.radiusSquared;
+  search.reach = problem.reach;
+  search.cores = static_cast<uint32_t>(std::min<int64_t>(mostGroups, chip.vectorCores));
+  return schedule;
 }
 
 }  // namespace geomops

@@ -7,6 +7,12 @@
 
 namespace geomops {
 
-BallQueryTiling Tile(const BallQueryProblem& problem, const Chip& chip);
+struct BallQuerySchedule {
+  BallPrepareTiling prepare;
+  BallSearchTiling search;
+  uint64_t workspaceBytes;
+};
+
+BallQuerySchedule Tile(const BallQueryProblem& problem, const Chip& chip);
 
 }  // namespace geomops

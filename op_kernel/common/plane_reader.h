@@ -60,7 +60,7 @@ class PlaneReader {
     }
   }
 
-  // Starts to copy `count` rows, at least one. Unpack or Discard must come before the next Fetch.
+  // Starts to copy `count` rows, at least one. Unpack must come before the next Fetch.
   GEOMOPS_DEVICE void Fetch(GM_ADDR firstRow, uint32_t count) {
     firstRow_ = firstRow;
     count_ = count;
@@ -89,12 +89,6 @@ class PlaneReader {
   GEOMOPS_DEVICE void Read(const LocalTensor<T>& planes, uint32_t planePitch, GM_ADDR firstRow, uint32_t count) {
     Fetch(firstRow, count);
     Unpack(planes, planePitch);
-  }
-
-  // Drops fetched rows that turned out not to be needed.
-  GEOMOPS_DEVICE void Discard() {
-    LocalTensor<uint8_t> staged = staging_.template DeQue<uint8_t>();
-    staging_.FreeTensor(staged);
   }
 
  private:

@@ -6,17 +6,18 @@
 
 namespace geomops::kernel {
 
-// Double buffered: one tile travels while the next is made. Elements have 2, 4 or 8 bytes.
+// Tiles travel while the next is made; short ones take longer to arrive than to make, so need more buffers.
+// Elements have 2, 4 or 8 bytes.
 // The launch takes its number of cores from StoringCores, in op_host/ascend/tiling.h.
-template <uint32_t kTileBytes>
+template <uint32_t kTileBytes, uint8_t kTiles = 2>
 class TileWriter {
   static_assert(kTileBytes % kBlockBytes == 0 && kTileBytes / kBlockBytes <= kMaxCopyRows);
 
  public:
-  static constexpr uint32_t kBytes = 2 * kTileBytes + TileStore::kBytes;
+  static constexpr uint32_t kBytes = kTiles * kTileBytes + TileStore::kBytes;
 
   GEOMOPS_DEVICE explicit TileWriter(TPipe& pipe) {
-    pipe.InitBuffer(tiles_, 2, kTileBytes);
+    pipe.InitBuffer(tiles_, kTiles, kTileBytes);
     store_.Init(pipe);
   }
 

@@ -40,11 +40,52 @@ GEOMOPS_DEVICE void SpreadOverBlocks(const LocalTensor<T>& to, const LocalTensor
   Brcb(to, from, CeilDiv(count, kRepeatBlocks), BrcbRepeatParams(toWalk.blockStride, toWalk.repeatStride));
 }
 
+// A bit for each of the first `count` lanes of a repeat, 1 to 64.
+GEOMOPS_DEVICE constexpr uint64_t FirstLanes(uint32_t count) { return ~uint64_t{0} >> (kRepeatFloats - count); }
+
+GEOMOPS_DEVICE uint32_t TakeLowestBit(uint64_t& bits) {
+  const auto lowest = static_cast<uint32_t>(ScalarGetSFFValue<1>(bits));
+  bits &= bits - 1;
+  return lowest;
+}
+
+// 0, 1, 2, ... Doubling takes far fewer dependent steps than CreateVecIndex, which adds a repeat at a time.
+GEOMOPS_DEVICE LocalTensor<int32_t> FillRamp(const LocalTensor<int32_t>& ramp, uint32_t count) {
+  CreateVecIndex(ramp, 0, kBlockFloats);
+  for (uint32_t done = kBlockFloats; done < count; done *= 2) {
+    Adds(ramp[done], ramp, static_cast<int32_t>(done), static_cast<int32_t>(Min(done, count - done)));
+    PipeBarrier<PIPE_V>();
+  }
+  return ramp;
+}
+
 // In each of `repeats` dense rows of 32-bit elements, sets those whose bit is set in `lanes`.
 template <typename T>
 GEOMOPS_DEVICE void FillLanes(const LocalTensor<T>& to, T value, uint64_t lanes, uint32_t repeats) {
   uint64_t mask[2] = {lanes, 0};
   Duplicate(to, value, mask, repeats, Dense().blockStride, Dense().repeatStride);
+}
+
+// Clears those of `count` bits that are clear in `mask`.
+GEOMOPS_DEVICE void AndBits(const LocalTensor<uint8_t>& bits, const LocalTensor<uint8_t>& mask, uint32_t count) {
+  const LocalTensor<uint16_t> words = bits.ReinterpretCast<uint16_t>();
+  And(words, words, mask.ReinterpretCast<uint16_t>(), static_cast<int32_t>(CeilDiv(count, 16)));
+}
+
+// Sets those of `count` bits that are set in `mask`.
+GEOMOPS_DEVICE void OrBits(const LocalTensor<uint8_t>& bits, const LocalTensor<uint8_t>& mask, uint32_t count) {
+  const LocalTensor<uint16_t> words = bits.ReinterpretCast<uint16_t>();
+  Or(words, words, mask.ReinterpretCast<uint16_t>(), static_cast<int32_t>(CeilDiv(count, 16)));
+}
+
+// Gathers 32-bit elements to the lanes from `first`, which is below 8, up to `end`. The others stay as they are.
+template <typename T>
+GEOMOPS_DEVICE void GatherLanes(const LocalTensor<T>& to, const LocalTensor<T>& from,
+                                const LocalTensor<int32_t>& offsets, uint32_t baseBytes, uint32_t first, uint32_t end) {
+  const LocalTensor<uint32_t> table = offsets.ReinterpretCast<uint32_t>();
+  const uint64_t lanes[2] = {FirstLanes(Min(end, kRepeatFloats) - first) << first, 0};
+  Gather(to, from, table, baseBytes, lanes, /*repeatTime=*/1, Dense().repeatStride);
+  if (end > kRepeatFloats) Gather(to[kRepeatFloats], from, table[kRepeatFloats], baseBytes, end - kRepeatFloats);
 }
 
 // Of `count` 16-bit or 32-bit elements, moves together those whose bit is set. Returns how many there are.
@@ -62,15 +103,18 @@ GEOMOPS_DEVICE uint32_t Compact(const LocalTensor<T>& to, const LocalTensor<T>& 
   return static_cast<uint32_t>(kept);
 }
 
-// The smallest and the largest of each 8 floats, for `count` floats that fill whole repeats.
-GEOMOPS_DEVICE void BlockMinima(const LocalTensor<float>& to, const LocalTensor<float>& from, uint32_t count) {
-  BlockReduceMin(to, from, count / kRepeatFloats, kRepeatFloats, /*dstRepStride=*/1, Dense().blockStride,
-                 Dense().repeatStride);
-}
-
-GEOMOPS_DEVICE void BlockMaxima(const LocalTensor<float>& to, const LocalTensor<float>& from, uint32_t count) {
-  BlockReduceMax(to, from, count / kRepeatFloats, kRepeatFloats, /*dstRepStride=*/1, Dense().blockStride,
-                 Dense().repeatStride);
+// The smallest and the largest of each 8 of `count` floats, and of those left over. At most kMaxRepeats repeats.
+GEOMOPS_DEVICE void BlockExtremes(const LocalTensor<float>& minima, const LocalTensor<float>& maxima,
+                                  const LocalTensor<float>& lows, const LocalTensor<float>& highs, uint32_t count) {
+  for (uint32_t done = 0; done < count;) {
+    const uint32_t lanes = Min(count - done, kRepeatFloats);
+    const uint32_t repeats = (count - done) / lanes;
+    BlockReduceMin(minima[done / kBlockFloats], lows[done], repeats, lanes, /*dstRepStride=*/1, Dense().blockStride,
+                   Dense().repeatStride);
+    BlockReduceMax(maxima[done / kBlockFloats], highs[done], repeats, lanes, /*dstRepStride=*/1, Dense().blockStride,
+                   Dense().repeatStride);
+    done += repeats * lanes;
+  }
 }
 
 }  // namespace geomops::kernel

@@ -5,7 +5,9 @@
 
 namespace geomops {
 
-void LaunchStackBallQuery(void* points, void* centers, void* pointCounts, void* centerCounts, void* indices,
-                          const BallQueryTiling& tiling, void* stream);
+void LaunchBallPrepare(void* points, void* centers, void* pointCounts, void* centerCounts, void* workspace,
+                       const BallPrepareTiling& tiling, void* stream);
+
+void LaunchBallSearch(void* workspace, void* indices, const BallSearchTiling& tiling, void* stream);
 
 }  // namespace geomops

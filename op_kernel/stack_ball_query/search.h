@@ -1,184 +1,151 @@
-// Which points of a tile lie in the balls of a group of centres.
+// Ball query's second kernel: fills the rows of a group of centres, in one pass over the points of its batch.
 //
-// Scanners emit neighbours together, so a run of 64 points has a small bounding box, and most balls miss most boxes.
-// All centres are first tested against all boxes at once; each centre then tests only the points that are left.
-// Both tests round alike and rounding is monotonic, so no point is nearer than its box: the answer never changes.
+// The centres lie near each other, so few points are in the box around their balls. Those are kept as candidates, and
+// only candidates are tested against each centre. A centre is open until its row is full. The box shrinks as centres
+// close, and the pass ends when none is open.
 #pragma once
 
-#include "op_kernel/common/core.h"
-#include "op_kernel/common/plane_reader.h"
-#include "op_kernel/common/vector.h"
-#include "op_kernel/stack_ball_query/tiling.h"
+#include "op_kernel/common/counts.h"
+#include "op_kernel/stack_ball_query/candidates.h"
+#include "op_kernel/stack_ball_query/rows.h"
 
 namespace geomops::kernel {
 
 class BallSearch {
-  static constexpr uint32_t kAxes = 3;
-  static constexpr uint32_t kTile = kBallTilePoints;
   static constexpr uint32_t kGroup = kBallGroupCenters;
-  static constexpr uint32_t kRunPoints = kRepeatFloats;
-  static constexpr uint32_t kRuns = kTile / kRunPoints;
-  static_assert(kRuns == kRepeatFloats, "one repeat, and one word of bits, holds a centre against every run");
-  static_assert(kGroup * kRuns <= kTile && kAxes * kRuns <= kMaxRepeats);
+  static constexpr uint32_t kTile = 2048;
+  using Filter = BoundsFilter<kTile>;
+  static_assert(kGroup == kRepeatFloats && kTile + kBlockFloats <= BallCandidates::kCapacity);
 
-  // The memory plan, in the order of allocation. The points and the ramp fill the first bank, the staged points and
-  // dy the second; dx and dz, which are added to dy, lie skewed in the third.
-  static constexpr uint32_t kTileBytes = (kAxes + 1) * kTile * kFloatBytes;
-  using PointReader = PlaneReader<kAxes, kAxes * kTile * kFloatBytes>;
-  static constexpr uint32_t kDeltaBytes = (kAxes * kTile + kBankSkewFloats) * kFloatBytes;
-  static constexpr uint32_t kBitBytes = kTile / 8;
-  static constexpr uint32_t kBoundBytes = 2 * kAxes * kRuns * kFloatBytes;
-  static constexpr uint32_t kCenterBytes = kAxes * kGroup * (kFloatBytes + kBlockBytes);
-  using CenterReader = PlaneReader<kAxes, kGroup * 2 * kBlockBytes>;
-  static_assert(kTileBytes == kBankBytes);
+  // The ramp, the picked positions and two tiles fill the first bank.
+  static constexpr uint32_t kTileBytes = kAxes * kTile * kFloatBytes;
+  static constexpr uint32_t kGroupBytes = (kAxes + 1) * kGroup * kFloatBytes;
+  static constexpr uint32_t kEndBytes = 2 * kAxes * kBlockBytes;
+  static_assert(2 * kTile * kFloatBytes + 2 * kTileBytes == kBankBytes);
+  static_assert(kBankBytes + BallCandidates::kBytes + Appender::kBytes + Filter::kBytes + kGroupBytes + kEndBytes +
+                    BallRows::kBytes <=
+                kUbBytes);
 
  public:
-  static constexpr uint32_t kBytes = kTileBytes + PointReader::kBytes + kDeltaBytes + 2 * kBitBytes + kBoundBytes +
-                                     kCenterBytes + CenterReader::kBytes;
-
-  GEOMOPS_DEVICE BallSearch(TPipe& pipe, GM_ADDR points, GM_ADDR centers, const BallQueryTiling& tiling)
+  GEOMOPS_DEVICE BallSearch(TPipe& pipe, GM_ADDR workspace, GM_ADDR indices, const BallSearchTiling& tiling)
       : tiling_(tiling),
-        allPoints_(points),
-        allCenters_(centers),
-        points_(pipe),
-        ramp_(Allocate<int32_t>(pipe, kTile)),
-        pointReader_(pipe, tiling.points),
-        dy_(Allocate<float>(pipe, kTile + kBankSkewFloats)),
-        dx_(Allocate<float>(pipe, kTile)),
-        dz_(Allocate<float>(pipe, kTile)),
-        insideBits_(Allocate<uint8_t>(pipe, kBitBytes)),
-        farBits_(Allocate<uint8_t>(pipe, kBitBytes)),
-        lows_(pipe),
-        highs_(pipe),
-        centers_(pipe),
-        spreadCenters_(pipe),
-        centerReader_(pipe, tiling.centers) {
-    CreateVecIndex(ramp_, 0, kTile);
-  }
+        workspace_(workspace),
+        ramp_(FillRamp(AllocateFirst<int32_t>(pipe, kTile), kTile)),
+        picked_(Allocate<int32_t>(pipe, kTile)),
+        tiles_(pipe, kTileBytes, 2),
+        candidates_(pipe),
+        appender_(pipe, ramp_),
+        filter_(pipe),
+        groups_(pipe, kGroupBytes),
+        ends_(Allocate<float>(pipe, kEndBytes / kFloatBytes)),
+        rows_(pipe, indices, tiling, appender_) {}
 
-  GEOMOPS_DEVICE void LoadCenters(int64_t first, uint32_t count) {
-    centerCount_ = count;
-    centerReader_.Read(centers_.All(), kGroup, AddressOf(allCenters_, tiling_.centers, first), count);
-  }
-
-  GEOMOPS_DEVICE void FetchTile(int64_t first, uint32_t count) {
-    tileIsFull_ = count == kTile;
-    pointReader_.Fetch(AddressOf(allPoints_, tiling_.points, first), count);
-  }
-
-  GEOMOPS_DEVICE void DiscardTile() { pointReader_.Discard(); }
-
-  // A short tile is completed with points at infinity, which no ball holds.
-  GEOMOPS_DEVICE void UnpackTile() {
-    if (!tileIsFull_) {
-      Duplicate(points_.All(), __builtin_inff(), kAxes * kTile);
-      PipeBarrier<PIPE_V>();
+  // Groups are dealt to the cores in turn, which spreads the costly ones: they tend to be neighbours.
+  GEOMOPS_DEVICE void Run() {
+    const BallWorkspace& at = tiling_.workspace;
+    const uint32_t groups = ReadCount(workspace_ + at.groupTotal, 0);
+    GM_ADDR table = workspace_ + at.groupTable;
+    for (int64_t group = GetBlockIdx(); group < groups; group += GetBlockNum()) {
+      const GlobalTensor<float> centers = GlobalAt<float>(workspace_ + at.groups)[group * (kAxes + 1) * at.groupPitch];
+      FetchPlanes(groups_, kGroup, centers, at.groupPitch, kAxes + 1, at.groupPitch);
+      firstPoint_ = ReadCount(table, group, kGroupFirstPoint);
+      pointCount_ = ReadCount(table, group, kGroupPoints);
+      FetchTile(0);
+      OpenGroup(ReadCount(table, group, kGroupCenters));
+      ScanPoints();
+      rows_.Pad(open_);
+      groups_.Release(centers_.planes);
     }
-    pointReader_.Unpack(points_.All(), kTile);
   }
-
-  // Marks, for each centre, the runs of the unpacked tile whose box lies outside its ball. A NaN marks nothing.
-  GEOMOPS_DEVICE void RuleOutRuns() {
-    PipeBarrier<PIPE_V>();
-    SpreadOverBlocks(spreadCenters_.All(), centers_.All(), kAxes * kGroup);
-    BlockMinima(dx_, points_.All(), kAxes * kTile);
-    BlockMaxima(dz_, points_.All(), kAxes * kTile);
-    PipeBarrier<PIPE_V>();
-    BlockMinima(lows_.All(), dx_, kAxes * kTile / kBlockFloats);
-    BlockMaxima(highs_.All(), dz_, kAxes * kTile / kBlockFloats);
-    PipeBarrier<PIPE_V>();
-
-    // The point of a box that is nearest to a centre is the centre, clamped to the box. A repeat takes one centre.
-    const LocalTensor<float> deltas[kAxes] = {dx_, dy_, dz_};
-    const auto repeats = static_cast<uint8_t>(centerCount_);
-    const BinaryRepeatParams boxesAndCenter = Strides(Dense(), SameRow(), BlockPerRow());
-    const BinaryRepeatParams withBoxes = Strides(Dense(), Dense(), SameRow());
-    const BinaryRepeatParams withCenter = Strides(Dense(), Dense(), BlockPerRow());
-    for (uint32_t axis = 0; axis < kAxes; ++axis) {
-      AscendC::Max(deltas[axis], lows_[axis], spreadCenters_[axis], kRuns, repeats, boxesAndCenter);
-    }
-    PipeBarrier<PIPE_V>();
-    for (uint32_t axis = 0; axis < kAxes; ++axis) {
-      AscendC::Min(deltas[axis], deltas[axis], highs_[axis], kRuns, repeats, withBoxes);
-    }
-    PipeBarrier<PIPE_V>();
-    for (uint32_t axis = 0; axis < kAxes; ++axis) {
-      Sub(deltas[axis], deltas[axis], spreadCenters_[axis], kRuns, repeats, withCenter);
-    }
-    CompareWithRadius(farBits_, CMPMODE::GE, centerCount_ * kRuns);
-    Sync<HardEvent::V_S>();  // FindHits reads these bits and the centres as scalars
-  }
-
-  // How many points of the tile lie in the ball of the group's centre `slot`. Hits() then has their positions.
-  GEOMOPS_DEVICE uint32_t FindHits(uint32_t slot) {
-    const uint64_t nearRuns = ~farBits_.ReinterpretCast<uint64_t>().GetValue(slot);
-    if (nearRuns == 0) return 0;
-    const uint32_t first = static_cast<uint32_t>(ScalarGetSFFValue<1>(nearRuns)) * kRunPoints;
-    const uint32_t count = kTile - static_cast<uint32_t>(ScalarCountLeadingZero(nearRuns)) * kRunPoints - first;
-
-    const LocalTensor<float> deltas[kAxes] = {dx_, dy_, dz_};
-    for (uint32_t axis = 0; axis < kAxes; ++axis) {
-      Adds(deltas[axis], points_[axis][first], -centers_[axis].GetValue(slot), static_cast<int32_t>(count));
-    }
-    CompareWithRadius(insideBits_, CMPMODE::LT, count);
-    if (tiling_.hollowSquared > 0) DropHollow(count);
-    PipeBarrier<PIPE_V>();
-    const uint32_t hits = Compact(Hits(), ramp_[first], insideBits_, count);
-    PipeBarrier<PIPE_V>();
-    return hits;
-  }
-
-  GEOMOPS_DEVICE LocalTensor<int32_t> Hits() const { return dx_.ReinterpretCast<int32_t>(); }
 
  private:
-  // Clears the bits of the points in the hollow, but not of those on the centre itself.
-  GEOMOPS_DEVICE void DropHollow(uint32_t count) {
-    const LocalTensor<uint16_t> inside = insideBits_.ReinterpretCast<uint16_t>();
-    const LocalTensor<uint16_t> beyond = dx_.ReinterpretCast<uint16_t>();
-    const LocalTensor<uint16_t> onCenter = dz_.ReinterpretCast<uint16_t>();
-    const auto words = static_cast<int32_t>(count / 16);
-    CompareScalar(beyond.ReinterpretCast<uint8_t>(), dy_, tiling_.hollowSquared, CMPMODE::GE, count);
-    CompareScalar(onCenter.ReinterpretCast<uint8_t>(), dy_, 0.0F, CMPMODE::EQ, count);
-    PipeBarrier<PIPE_V>();
-    Or(beyond, beyond, onCenter, words);
-    PipeBarrier<PIPE_V>();
-    And(inside, inside, beyond, words);
+  GEOMOPS_DEVICE static void FetchPlanes(Inbox& inbox, uint32_t pitch, const GlobalTensor<float>& from,
+                                         int64_t fromPitch, uint32_t planes, uint32_t count) {
+    const LocalTensor<float> to = inbox.Acquire<float>();
+    for (uint32_t plane = 0; plane < planes; ++plane) CopyIn(to[plane * pitch], from[plane * fromPitch], count);
+    inbox.Post(to);
   }
 
-  // Compares (dx * dx + dy * dy) + dz * dz with the squared radius, for the deltas that the vector pipe is making.
-  GEOMOPS_DEVICE void CompareWithRadius(const LocalTensor<uint8_t>& bits, CMPMODE mode, uint32_t deltas) {
-    const auto count = static_cast<int32_t>(deltas);
-    PipeBarrier<PIPE_V>();
-    Mul(dx_, dx_, dx_, count);
-    Mul(dy_, dy_, dy_, count);
-    Mul(dz_, dz_, dz_, count);
-    PipeBarrier<PIPE_V>();
-    Add(dy_, dy_, dx_, count);
-    PipeBarrier<PIPE_V>();
-    Add(dy_, dy_, dz_, count);
-    PipeBarrier<PIPE_V>();
-    CompareScalar(bits, dy_, tiling_.radiusSquared, mode, deltas);
+  // The tile from the batch's point `first` on, if there is one.
+  GEOMOPS_DEVICE void FetchTile(uint32_t first) {
+    if (first >= pointCount_) return;
+    FetchPlanes(tiles_, kTile, GlobalAt<float>(workspace_)[firstPoint_ + first], tiling_.workspace.pointPitch, kAxes,
+                Min(pointCount_ - first, kTile));
   }
 
-  const BallQueryTiling& tiling_;
-  GM_ADDR allPoints_;
-  GM_ADDR allCenters_;
-  uint32_t centerCount_ = 0;
-  bool tileIsFull_ = false;
+  GEOMOPS_DEVICE void OpenGroup(uint32_t count) {
+    centers_ = {groups_.Take<float>(), kGroup};
+    open_ = FirstLanes(count);
+    if (count < kGroup) FillLanes(centers_.planes, 0.0F, ~open_, kAxes);  // the filter takes a whole repeat
+    FitBox();
+    for (uint32_t slot = 0; slot < count; ++slot) rows_.Start(slot, centers_.Indices().GetValue(slot));
+  }
 
-  PlaneSet<float, kAxes, kTile> points_;  // the tile's x, y and z
-  LocalTensor<int32_t> ramp_;             // 0, 1, 2, ...
-  PointReader pointReader_;
-  LocalTensor<float> dy_;
-  LocalTensor<float> dx_;
-  LocalTensor<float> dz_;
-  LocalTensor<uint8_t> insideBits_;     // for each point, against one centre
-  LocalTensor<uint8_t> farBits_;        // for each centre, a word with a bit for each run
-  PlaneSet<float, kAxes, kRuns> lows_;  // the boxes of the runs
-  PlaneSet<float, kAxes, kRuns> highs_;
-  PlaneSet<float, kAxes, kGroup> centers_;
-  PlaneSet<float, kAxes, kGroup * kBlockFloats> spreadCenters_;  // a block for each coordinate
-  CenterReader centerReader_;
+  GEOMOPS_DEVICE void FitBox() { box_ = BoundsOfLanes(centers_, centers_, open_, ends_).Grown(tiling_.reach); }
+
+  GEOMOPS_DEVICE void ScanPoints() {
+    uint32_t first = 0;
+    for (; first < pointCount_ && open_ != 0; first += kTile) {
+      const Points tile{tiles_.Take<float>(), kTile};
+      FetchTile(first + kTile);
+      const uint32_t picked = Pick(tile, Min(pointCount_ - first, kTile));
+      if (candidates_.Count() + picked > BallCandidates::kCapacity) {
+        TestCandidates();
+        if (open_ != 0) FitBox();
+      }
+      if (picked > 0 && open_ != 0) candidates_.Add(appender_, tile, static_cast<int32_t>(first), picked_, picked);
+      tiles_.Release(tile.planes);
+    }
+    if (first < pointCount_) tiles_.Release(tiles_.Take<float>());  // fetched in vain
+    if (candidates_.Count() > 0) TestCandidates();
+  }
+
+  // Lists the positions of the tile's points that lie in the box. Returns how many there are.
+  GEOMOPS_DEVICE uint32_t Pick(const Points& tile, uint32_t count) {
+    const LocalTensor<uint8_t> within = filter_.Within(tile, count, box_);
+    PipeBarrier<PIPE_V>();
+    const uint32_t picked = Compact(picked_, ramp_, within, count);
+    PipeBarrier<PIPE_V>();
+    return picked;
+  }
+
+  // Adds the hits among the candidates to the open rows, and drops the candidates.
+  GEOMOPS_DEVICE void TestCandidates() {
+    for (uint64_t near = open_ & CentersNearCandidates(); near != 0;) {
+      const uint32_t slot = TakeLowestBit(near);
+      const uint32_t hits = candidates_.FindHits(centers_.At(slot), tiling_);
+      if (hits == 0) continue;
+      if (rows_.Add(slot, candidates_.Hits(), hits)) open_ ^= uint64_t{1} << slot;
+      PipeBarrier<PIPE_V>();  // the hits are about to be overwritten
+    }
+    candidates_.Clear();
+  }
+
+  // A scanner emits neighbours together, so the candidates often fill only a corner of the box.
+  GEOMOPS_DEVICE uint64_t CentersNearCandidates() const {
+    const LocalTensor<uint8_t> within = filter_.Within(centers_, kGroup, candidates_.Box().Grown(tiling_.reach));
+    Sync<HardEvent::V_S>();
+    return within.ReinterpretCast<uint64_t>().GetValue(0);  // FitBox or Pad sets a flag before the next tile's bits
+  }
+
+  const BallSearchTiling& tiling_;
+  GM_ADDR workspace_;
+  LocalTensor<int32_t> ramp_;    // 0, 1, 2, ...
+  LocalTensor<int32_t> picked_;  // positions in the tile
+  Inbox tiles_;
+  BallCandidates candidates_;
+  Appender appender_;
+  Filter filter_;
+  Inbox groups_;
+  LocalTensor<float> ends_;  // of the box, on their way to the scalar pipe
+  BallRows rows_;
+
+  // The group in hand.
+  int64_t firstPoint_ = 0;
+  uint32_t pointCount_ = 0;
+  Points centers_{};
+  uint64_t open_ = 0;  // a bit for each centre
+  Bounds box_{};       // around the open balls
 };
 
 }  // namespace geomops::kernel

@@ -1,4 +1,4 @@
-"""The ball query kernel on few cores, where small inputs already take every loop through several turns."""
+"""The ball query kernels on few cores, where small inputs already take every loop through several turns."""
 
 import numpy as np
 import pytest
@@ -34,23 +34,25 @@ def test_points_that_travel_in_pieces(rng, layout, dtype):
 
 
 @pytest.mark.parametrize("radius", [0.001, 0.05, 2], ids=["empty", "mixed", "full_at_once"])
-def test_groups_that_cross_batches(rng, radius):
+def test_batches_with_short_groups(rng, radius):
     point_counts, center_counts = [8193, 0, 4096, 0, 70, 4097], [70, 3, 9, 2, 180, 5]
     check_balls(cloud(rng, sum(point_counts)).T, cloud(rng, sum(center_counts)), point_counts, center_counts, radius, 3)
 
 
-@pytest.mark.parametrize("radius", [0.1, 0.8, 3])
-def test_runs_whose_box_is_within_ulps_of_the_sphere(rng, radius):
-    """Each point fills a run, so the test of the boxes must decide exactly as the test of the points would."""
-    center = np.float32([[0.3, -0.2, 0.1]]) * np.float32(radius)
-    for direction in rng.normal(size=(40, 3, 1)):
-        point = (center.T + radius * direction / np.linalg.norm(direction)).astype(np.float32)
-        check_balls(point.repeat(64, axis=1), center, [64], [1], radius, 2)
+@pytest.mark.parametrize("centers", [4096, 4097, 8300])
+def test_more_centres_than_are_sorted_together(rng, centers):
+    """The two cores make groups from the same window, which starts inside the stack."""
+    check_balls(cloud(rng, 90).T, cloud(rng, centers + 203), [10, 80], [203, centers], 0.2, 3)
+
+
+@pytest.mark.parametrize("samples", [3, 70, 700])
+def test_rows_that_grow_over_several_lists_of_candidates(rng, samples):
+    check_balls(cloud(rng, 20000).T, cloud(rng, 130), [20000], [130], 0.2, samples)
 
 
 @pytest.mark.parametrize("odd", [0.5, np.nan, np.inf, -np.inf, 3e38])
 def test_a_scan_in_order_with_odd_points(rng, odd):
-    """Each ball meets a few runs of the spiral. An odd point must not hide the rest of its run."""
+    """Each ball meets a few stretches of the spiral. An odd point or centre must not spoil a box."""
     turn = np.linspace(0, 20, 8300)
     xyz = np.float32([np.cos(turn), np.sin(turn), turn / 400])
     xyz[rng.integers(3, size=40), rng.integers(8300, size=40)] = odd

@@ -143,6 +143,16 @@ def test_points_within_ulps_of_the_sphere(rng, radius):
     check(xyz, center, [2000], [1], 9, 2000, min_radius=radius)
 
 
+@pytest.mark.parametrize("radius", [1e-22, 0.1, 0.8, 3, 1.8e19, 1e30])
+def test_points_within_ulps_of_the_box_around_a_ball(rng, radius):
+    """Each batch is one ball, and one point near the middle of a face. No box may rule out a point that is inside."""
+    reach = min(radius, 2.0**64)
+    centers = np.float32(rng.normal(size=(600, 3)) * rng.choice([0, 0.01, 1, 100], (600, 1)) * reach)
+    steps = np.resize(np.vstack([np.eye(3), -np.eye(3)]), (600, 3))
+    points = np.float32(centers + steps * reach * (1 + 2.0**-24 * rng.integers(-3, 3, (600, 1))))
+    check(points.T, centers, [1] * 600, [1] * 600, radius, 1)
+
+
 @pytest.mark.parametrize("dtype", FLOAT_TYPES)
 @pytest.mark.parametrize("radius", [1e-30, 1, 2, 1e19, 1e30, np.inf])
 def test_odd_points(rng, radius, dtype):

@@ -5,44 +5,50 @@ namespace geomops {
 namespace {
 
 // The points are xyz.T of an (N, 3) array.
-BallQueryProblem Query(int64_t points, int64_t centers, int64_t samples) {
-  const View<1> counts{nullptr, ElementType::kInt64, {2}, {3}};
+BallQueryProblem Query(int64_t points, int64_t centers, int64_t batches) {
+  const View<1> counts{nullptr, ElementType::kInt64, {batches}, {3}};
   return {{nullptr, ElementType::kFloat16, {3, points}, {1, 3}},
           {nullptr, ElementType::kFloat16, {centers, 3}, {3, 1}},
           counts,
           counts,
-          {nullptr, ElementType::kInt32, {centers, samples}, {samples, 1}},
+          {nullptr, ElementType::kInt32, {centers, kLargestExtent}, {kLargestExtent, 1}},
           0,
+          1,
           1};
 }
 
-void CheckShares(int64_t centers, const Chip& chip) {
-  const BallQueryTiling tiling = Tile(Query(1000, centers, 16), chip);
-  const harness::Note sizes("centers ", centers, ", vectorCores ", chip.vectorCores);
-  const int64_t group = tiling.groupCenters;
-  CHECK(group >= 1 && group <= kBallGroupCenters);               // a group fits on chip
-  CHECK(tiling.cores >= 1 && tiling.cores <= chip.vectorCores);  // the cores exist
-  CHECK((tiling.cores - 1) * group < centers);                   // every core has a centre
+void CheckShares(int64_t points, int64_t centers, int64_t batches, const Chip& chip) {
+  const auto [prepare, search, workspaceBytes] = Tile(Query(points, centers, batches), chip);
+  const harness::Note sizes("points ", points, ", centers ", centers, ", batches ", batches, ", vectorCores ",
+                            chip.vectorCores);
+  for (const uint32_t cores : {prepare.cores, search.cores}) CHECK(cores >= 1 && cores <= chip.vectorCores);
+  CHECK(prepare.cores * prepare.pointShare >= points && prepare.cores * prepare.centerShare >= centers);
+  CHECK(prepare.pointShare % 8 == 0);  // no two cores write one block
 
-  const int64_t rounds = (centers - 1) / (tiling.cores * group) + 1;
-  const int64_t fairCenters = (centers - 1) / chip.vectorCores + 1;
-  CHECK(rounds * group <= fairCenters + fairCenters / 32);  // no core has much more than its share
-  CHECK(rounds == 1 || group > kBallGroupCenters / 2);      // the points are not loaded for small groups
+  const int64_t group = prepare.groupCenters;
+  CHECK(group >= 1 && group <= kBallGroupCenters && group <= prepare.workspace.groupPitch);
+  CHECK(prepare.windowGroups >= 1 && prepare.windowGroups * group <= kBallWindowCenters);
+  CHECK(prepare.windowGroups == 1 || group % 8 == 0);  // every part that is sorted starts on a block
+  CHECK(workspaceBytes <= static_cast<uint64_t>(12 * points + 160 * centers + 4096));
 }
 
 TEST(BallQueryTilingKeepsTheLargestExtents) {
-  const BallQueryTiling tiling = Tile(Query(kLargestExtent, kLargestExtent, kLargestExtent), {48});
-  CHECK(tiling.pointTotal == kLargestExtent && tiling.centerTotal == kLargestExtent);  // the totals are kept whole
-  CHECK(tiling.samples == kLargestExtent && tiling.batches == 2);           // the samples and batches are kept whole
-  CHECK(tiling.points == Layout{3, 1, ElementType::kFloat16});              // each point is a row
-  CHECK(tiling.pointCounts == Layout{3, 1, ElementType::kInt64});           // the counts keep their stride and type
-  CHECK(tiling.indices == Layout{kLargestExtent, 1, ElementType::kInt32});  // the output keeps its strides
+  const BallQuerySchedule schedule = Tile(Query(kLargestExtent, kLargestExtent, 2), {48});
+  const Stacks& stacks = schedule.prepare.stacks;
+  CHECK(stacks.points == kLargestExtent && stacks.centers == kLargestExtent && stacks.batches == 2);
+  CHECK(schedule.search.samples == kLargestExtent);
+  CHECK(schedule.workspaceBytes >= (12 + 16) * static_cast<uint64_t>(kLargestExtent));
+  CHECK(schedule.prepare.points == Layout{3, 1, ElementType::kFloat16});  // each point is a row
+  CHECK(stacks.pointCounts == Layout{3, 1, ElementType::kInt64});         // the counts keep their stride and type
+  CHECK(schedule.search.indices == Layout{kLargestExtent, 1, ElementType::kInt32});  // the output keeps its strides
 }
 
 TEST(BallQueryTilingSharesOutAllTheWork) {
   for (const Chip& chip : kChips) {
-    for (int64_t centers = 1; centers <= 20'000; ++centers) CheckShares(centers, chip);
-    CheckShares(kLargestExtent, chip);
+    for (const int64_t batches : {int64_t{0}, int64_t{1}, int64_t{300}, kLargestExtent}) {
+      for (int64_t centers = 1; centers <= 5000; ++centers) CheckShares(centers % 7 * 5001, centers, batches, chip);
+      CheckShares(kLargestExtent, kLargestExtent, batches, chip);
+    }
   }
 }
 

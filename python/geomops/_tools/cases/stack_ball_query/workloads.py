@@ -61,13 +61,24 @@ def _clouds(source: Source) -> Iterator[BallQuery]:
             ("nuScenes M=2048", nuscenes, 2048, 0.8, 16),
             ("KITTI M=2048", kitti, 2048, 0.8, 16),
             ("KITTI M=16384", kitti, 16384, 0.4, 32),
+            ("KITTI M=16384 farthest", kitti, 16384, 0.8, 16),
             ("room M=2048", room, 2048, 0.2, 64),
+            # The worst that distorted scans gave.
+            ("KITTI M=2048 K=512", kitti, 2048, 4, 512),
+            (
+                "KITTI M=2048, half at the origin",
+                np.where(np.arange(kitti.shape[1])[:, None] % 2, kitti, 0),
+                2048,
+                0.8,
+                16,
+            ),
+            ("KITTI in 1000 pieces", kitti[0, :120_000].reshape(1000, 120, 3), 4, 0.8, 16),
         ]
     for label, batches, count, radius, samples in clouds:
         name = f"ball query {label}"
         if not source.wants(name) and not source.wants(f"{name}, shuffled"):
-            continue  # sampling the centres takes seconds
-        if count <= 2048:
+            continue  # sampling the centres takes a second
+        if count <= 2048 or "farthest" in label:
             centers = np.stack([farthest_points(batch, count) for batch in batches])
         else:
             centers = batches[:, rng.choice(batches.shape[1], count, replace=False)]
