@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "op_cpu/simd.h"
 
@@ -40,8 +41,7 @@ class BallTable {
     uint32_t size;
   };
 
-  static constexpr int64_t kMaxBalls = int64_t{1} << 28;  // entries are numbered in 32 bits
-
+  // Entries are numbered in 32 bits, so the capacity is at most 2^28.
   BallTable(Arena& arena, int64_t capacity, Shell shell)
       : shell_(shell),
         cubesPerUnit_(0.499 / std::sqrt(static_cast<double>(shell.outer))),
@@ -67,7 +67,7 @@ class BallTable {
     }
   }
 
-  [[nodiscard]] uint32_t BucketOf(float x, float y, float z) const { return Hash(x, y, z, 0) >> shift_; }
+  [[nodiscard]] uint32_t BucketOf(float x, float y, float z) const { return Hash(Cube(x), Cube(y), Cube(z)) >> shift_; }
   [[nodiscard]] uint32_t Size(uint32_t bucket) const { return buckets_[bucket].size; }
 
   void Prefetch(uint32_t bucket) const {
@@ -102,6 +102,7 @@ class BallTable {
 
  private:
   static constexpr int64_t kCubes = 8;
+  static constexpr double kRounder = 0x1.8p52;
   // No sum of these, each taken -1, 0 or 1 times, is within 2^32 / 32 of zero. So with 32 buckets or more, a ball's
   // eight cubes fall in eight buckets, and it never meets a point twice.
   static constexpr std::array<uint32_t, 3> kStep = {0xD1B54A33, 0xABC98389, 0x8CB92BA7};
@@ -112,21 +113,26 @@ class BallTable {
     return bits;
   }
 
-  // In double, so that map coordinates keep their cubes. What lies beyond the ends, or is NaN, shares the last cubes.
-  [[nodiscard]] uint32_t Cube(float coordinate, double offset) const {
-    double cube = coordinate * cubesPerUnit_ + (0x1p30 + offset);
-    cube = cube > 0 ? cube : 0;
-    cube = cube < INT32_MAX ? cube : INT32_MAX;
-    return static_cast<int32_t>(cube);
+  // In double, so that map coordinates keep their cubes. Adding kRounder leaves the nearest integer in the low bits.
+  // Where that fails, floats are so far apart that only equal ones matter.
+  [[nodiscard]] uint32_t Cube(float coordinate) const {
+    const double rounded = coordinate * cubesPerUnit_ + kRounder;
+    uint64_t bits = 0;
+    std::memcpy(&bits, &rounded, sizeof(bits));
+    return static_cast<uint32_t>(bits);
   }
 
-  [[nodiscard]] uint32_t Hash(float x, float y, float z, double offset) const {
-    return Cube(x, offset) * kStep[0] + Cube(y, offset) * kStep[1] + Cube(z, offset) * kStep[2];
+  // Of the two cubes nearest to a coordinate.
+  [[nodiscard]] uint32_t LowerCube(float coordinate) const {
+    const double place = coordinate * cubesPerUnit_;
+    return Cube(coordinate) - (place < (place + kRounder) - kRounder ? 1 : 0);
   }
+
+  static uint32_t Hash(uint32_t x, uint32_t y, uint32_t z) { return x * kStep[0] + y * kStep[1] + z * kStep[2]; }
 
   template <class Use>
   void ForEachCube(const Ball& ball, const Use& use) {
-    const uint32_t lowest = Hash(ball.x, ball.y, ball.z, -0.5);
+    const uint32_t lowest = Hash(LowerCube(ball.x), LowerCube(ball.y), LowerCube(ball.z));
     const int shift = shift_;
     for (uint32_t cube = 0; cube < kCubes; ++cube) {
       use(buckets_[(lowest + cube % 2 * kStep[0] + cube / 2 % 2 * kStep[1] + cube / 4 * kStep[2]) >> shift]);

@@ -17,8 +17,11 @@ constexpr int64_t kFirstBlock = 32;       // enough to choose between brute forc
 constexpr int64_t kBallsWorthTable = 64;  // with fewer, testing all costs about as much as one look-up
 constexpr int64_t kTestsPerInsert = 256;  // listing a ball in the table costs about this many distance tests
 constexpr int64_t kTestsPerHit = 48;      // and finding a point through the table, this many
-constexpr double kNanosecondsPerPoint = 3;
-constexpr double kNanosecondsPerCenter = 150;
+constexpr int64_t kBallsInCache = 4096;   // a larger table is slower than another pass over the points,
+constexpr int64_t kPointsPerBall = 128;   // unless there are more points than this for each of its balls
+constexpr int64_t kSampledPoints = 128;
+
+double Nanoseconds(int64_t points, int64_t centers) { return static_cast<double>(8 * points + 300 * centers); }
 
 // Some centres of one batch, and all of its points.
 struct Task {
@@ -105,21 +108,34 @@ class Search {
     const auto& [x, y, z] = block_.at;
     const int64_t step = problem_.indices.stride[1];
     const int32_t samples = samples_;
+    float low = kInfinity;
+    float high = -kInfinity;
+    for (int32_t b = 0; b < open_; ++b) {  // a NaN changes neither
+      low = std::min(low, balls_[b].x - problem_.reach);
+      high = std::max(high, balls_[b].x + problem_.reach);
+    }
     int64_t filled = 0;
     int64_t tests = 0;
     while (next_ < task_.points && filled < open_ && (2 * filled < open_ || tests < kTestsPerInsert * open_)) {
       const int64_t count = ReadBlock(kBlock);
       std::array<uint32_t, kBlock> buckets;
-      for (int64_t i = 0; i < count; ++i) buckets[i] = table_.BucketOf(x[i], y[i], z[i]);
-
-      // Points far from every ball are weeded out without a branch.
       std::array<int32_t, kBlock> near;
       int64_t nearCount = 0;
-      for (int32_t i = 0; i < count; ++i) {
-        const uint32_t size = table_.Size(buckets[i]);
-        near[nearCount] = i;
-        nearCount += size != 0 ? 1 : 0;
-        tests += size + kLanes;
+      for (int64_t first = 0; first < count; first += kMaskBits) {
+        const int64_t end = std::min(first + kMaskBits, count);
+        uint64_t inSlab = MaskOf(end - first, [&](int64_t i) {
+          const Floats along = Load(&block_.at[0][first + i]);
+          return (along >= low) & (along <= high);
+        });
+        if (inSlab == 0) continue;
+        for (int64_t i = first; i < end; ++i) buckets[i] = table_.BucketOf(x[i], y[i], z[i]);
+        while (inSlab != 0) {  // points far from every ball are weeded out without a branch
+          const int64_t i = first + TakeLowestBit(inSlab);
+          const uint32_t size = table_.Size(buckets[i]);
+          near[nearCount] = static_cast<int32_t>(i);
+          nearCount += size != 0 ? 1 : 0;
+          tests += size + kLanes;
+        }
       }
 
       for (int64_t n = 0; n < nearCount; ++n) {
@@ -168,24 +184,26 @@ class Schedule {
       : problem_(problem),
         threads_(threads),
         centerCount_(problem.centers.shape[0]),
-        capacity_(std::min(CeilDiv(centerCount_, threads), BallTable::kMaxBalls)),
-        tasks_(arena.Take<Task>(std::min(problem.centerCounts.shape[0], centerCount_) + 1 + centerCount_ / capacity_)),
+        capacity_(std::min(centerCount_, std::max(kBallsInCache, problem.points.shape[1] / kPointsPerBall))),
+        tasks_(arena.Take<Task>(std::min(problem.centerCounts.shape[0], centerCount_) + 1 + threads +
+                                centerCount_ / capacity_)),
         centers_(arena.Take<Ranked>(centerCount_)),
         spare_(arena.Take<Ranked>(centerCount_)),
         searchBytes_(BytesOf<Search>(problem, capacity_)),
         searches_(arena.Take<std::byte>(threads * searchBytes_)) {}
 
   void Run(bool mayIndex) {
+    for (int64_t i = 0; i < centerCount_; ++i) centers_[i] = AlongX(problem_.centers, i);
     int64_t point = 0;
     int64_t center = 0;
     for (int64_t batch = 0; batch < problem_.centerCounts.shape[0]; ++batch) {
       const int64_t points = Count(problem_.pointCounts, batch, problem_.points.shape[1] - point);
       const int64_t centers = Count(problem_.centerCounts, batch, centerCount_ - center);
-      AddBatch(point, points, center, centers);
+      AddBatch({point, points, nullptr, centers}, center);
       point += points;
       center += centers;
     }
-    AddBatch(point, 0, center, centerCount_ - center);  // centres of no batch are empty balls
+    AddBatch({point, 0, nullptr, centerCount_ - center}, center);  // centres of no batch are empty balls
     ParallelFor(threads_, taskCount_, [&](int64_t task, int thread) {
       Arena arena(searches_ + thread * searchBytes_);
       Search(arena, problem_, capacity_).Run(tasks_[task], mayIndex);
@@ -197,20 +215,45 @@ class Schedule {
     return std::clamp<int64_t>(IntegerAt(counts, batch), 0, left);
   }
 
-  // A batch with more than one thread's share is cut into slabs along x, so that most points are near one slab only.
-  void AddBatch(int64_t firstPoint, int64_t points, int64_t firstCenter, int64_t count) {
-    Ranked* centers = centers_ + firstCenter;
-    WithFloats(problem_.centers, [&](const auto* data) {
-      for (int64_t i = firstCenter; i < firstCenter + count; ++i) {
-        centers_[i] = {Widen(data[i * problem_.centers.stride[0]]), static_cast<int32_t>(i)};
-      }
-    });
+  // A batch that is more than one thread's share, or than one table holds, is cut into slabs along x. Each slab passes
+  // quickly over the points that are not near it.
+  void AddBatch(const Task& batch, int64_t firstCenter) {
+    const int64_t count = batch.centerCount;
+    const int64_t shares = CeilDiv(count * threads_, centerCount_);
+    const Ranked* centers = centers_ + firstCenter;
+    if (shares > 1 || count > capacity_) centers = SortFalling(centers_ + firstCenter, spare_ + firstCenter, count);
+    if (shares <= 1 || batch.points == 0) return AddSlabs(batch, centers, count);
+
+    // A share has as much work as the others. Scans are dense around the scanner, so a sample of the points counts too.
+    std::array<Ranked, 2 * kSampledPoints> room;
+    for (int64_t i = 0; i < kSampledPoints; ++i) {
+      room[i] = AlongX(Transposed(problem_.points), batch.firstPoint + SamplePlace(i, batch.points));
+    }
+    const Ranked* sample = SortFalling(room.data(), room.data() + kSampledPoints, kSampledPoints);
+    const double shareWork = Nanoseconds(batch.points, count) / static_cast<double>(shares);
+    int64_t first = 0;
+    for (int64_t end = 0, sampled = 0, share = 1; end < count && share < shares; ++end) {
+      while (sampled < kSampledPoints && !(sample[sampled].value <= centers[end].value)) ++sampled;
+      if (Nanoseconds(batch.points * sampled / kSampledPoints, end) < shareWork * static_cast<double>(share)) continue;
+      AddSlabs(batch, centers + first, end - first);
+      first = end;
+      ++share;
+    }
+    AddSlabs(batch, centers + first, count - first);
+  }
+
+  void AddSlabs(const Task& batch, const Ranked* centers, int64_t count) {
     const int64_t slabs = CeilDiv(count, capacity_);
-    if (slabs > 1) centers = SortFalling(centers, spare_ + firstCenter, count);
     for (int64_t slab = 0; slab < slabs; ++slab) {
       const int64_t first = count * slab / slabs;
-      tasks_[taskCount_++] = {firstPoint, points, centers + first, count * (slab + 1) / slabs - first};
+      tasks_[taskCount_++] = {batch.firstPoint, batch.points, centers + first, count * (slab + 1) / slabs - first};
     }
+  }
+
+  static Ranked AlongX(const View<2>& rows, int64_t row) {
+    Ranked ranked{0, static_cast<int32_t>(row)};
+    WithFloats(rows, [&](const auto* data) { ranked.value = Widen(data[row * rows.stride[0]]); });
+    return ranked;
   }
 
   const BallQueryProblem& problem_;
@@ -230,9 +273,7 @@ class Schedule {
 template <>
 Plan MakePlan(const BallQueryProblem& problem) {
   const int64_t centers = problem.centers.shape[0];
-  const double nanoseconds = static_cast<double>(problem.points.shape[1]) * kNanosecondsPerPoint +
-                             static_cast<double>(centers) * kNanosecondsPerCenter;
-  const int threads = ThreadsFor(nanoseconds, centers / kBallsWorthTable);
+  const int threads = ThreadsFor(Nanoseconds(problem.points.shape[1], centers), centers / kBallsWorthTable);
   const auto run = [problem, threads, mayIndex = UseSpatialIndexes()](std::byte* workspace, aclrtStream /*stream*/) {
     Arena arena(workspace);
     Schedule(arena, problem, threads).Run(mayIndex);

@@ -33,6 +33,22 @@ def test_points_on_the_rim_of_a_ball(rng, origin):
     assert_same_balls((centers + 0.7 * offsets).astype(np.float32).reshape(-1, 3), centers, 0.7, 32)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_planes_so_far_away_that_cubes_cannot_be_counted(rng, sign):
+    points = CLOUDS["uniform"](rng, POINTS).astype(np.float32)
+    for power in np.arange(30, 58, 0.7):
+        points[:, 1] = sign * 2**power
+        assert_same_balls(points, points[:: POINTS // CENTERS], 0.1, 12)
+
+
+def test_points_on_the_faces_of_slabs(rng):
+    """So many centres are cut into slabs along x, also on one thread. Each has a point just inside, on either side."""
+    centers = rng.uniform(-30, 30, (9000, 3)).astype(np.float32)
+    centers[:, 0] = np.round(centers[:, 0] / 10)
+    points = np.float32(centers[::6] + rng.choice([-0.6999999, 0.6999999], (1500, 1)) * [1, 0, 0])
+    assert_same_balls(points, centers, 0.7, 4)
+
+
 @pytest.mark.parametrize("name", ["points_isprs_samp12", "points_nuscenes_sweep"])
 def test_shuffled_scan(rng, load_data, name):
     points = rng.permutation(load_data(name)["xyz"])
