@@ -273,7 +273,8 @@ class Schedule {
 template <>
 Plan MakePlan(const BallQueryProblem& problem) {
   const int64_t centers = problem.centers.shape[0];
-  const int threads = ThreadsFor(Nanoseconds(problem.points.shape[1], centers), centers / kBallsWorthTable);
+  const int threads =
+      ThreadsFor(Nanoseconds(problem.points.shape[1], centers), centers / (2 * kBallsWorthTable));  // shares are uneven
   const auto run = [problem, threads, mayIndex = UseSpatialIndexes()](std::byte* workspace, aclrtStream /*stream*/) {
     Arena arena(workspace);
     Schedule(arena, problem, threads).Run(mayIndex);

@@ -34,9 +34,9 @@ GEOMOPS_DEVICE Bounds BoundsOfLanes(const Points& lows, const Points& highs, uin
   const Points high = low.From(kAxes * kBlockFloats);
   const uint64_t mask[2] = {lanes, 0};
   for (uint32_t axis = 0; axis < kAxes; ++axis) {
-    WholeReduceMin(low[axis], lows[axis], mask, /*repeatTime=*/1, /*dstRepStride=*/1, Dense().blockStride,
+    WholeReduceMin(low[axis], lows[axis], mask, /*repeats=*/1, /*dstRepStride=*/1, Dense().blockStride,
                    Dense().repeatStride);
-    WholeReduceMax(high[axis], highs[axis], mask, /*repeatTime=*/1, /*dstRepStride=*/1, Dense().blockStride,
+    WholeReduceMax(high[axis], highs[axis], mask, /*repeats=*/1, /*dstRepStride=*/1, Dense().blockStride,
                    Dense().repeatStride);
   }
   Sync<HardEvent::V_S>();

@@ -84,7 +84,7 @@ GEOMOPS_DEVICE void GatherLanes(const LocalTensor<T>& to, const LocalTensor<T>& 
                                 const LocalTensor<int32_t>& offsets, uint32_t baseBytes, uint32_t first, uint32_t end) {
   const LocalTensor<uint32_t> table = offsets.ReinterpretCast<uint32_t>();
   const uint64_t lanes[2] = {FirstLanes(Min(end, kRepeatFloats) - first) << first, 0};
-  Gather(to, from, table, baseBytes, lanes, /*repeatTime=*/1, Dense().repeatStride);
+  Gather(to, from, table, baseBytes, lanes, /*repeats=*/1, Dense().repeatStride);
   if (end > kRepeatFloats) Gather(to[kRepeatFloats], from, table[kRepeatFloats], baseBytes, end - kRepeatFloats);
 }
 
