@@ -116,9 +116,9 @@ void Execute(Core& core, Op op, Type type, Precision precision, const Footprint&
 }  // namespace
 
 void Elementwise(const Call& call, Op op, Type type, const Lanes& lanes, const Operand& dst, const Operand& src0,
-                 const Source& src1, Precision asked) {
+                 const Source& src1, Precision precision) {
   Core& core = Core::Begin(call, op, type);
-  const Precision precision = Resolve(core, op, type, asked);
+  precision = Resolve(core, op, type, precision);
   const uint32_t bytes = BytesOf(type);
   const LaneSet set(core, lanes, bytes);
   if (core.IsEmpty(set.Count())) return;

@@ -59,8 +59,8 @@ const uint8_t* PackBits(Core& core, const uint8_t* bytes, uint64_t count) {
 // `shadow`, a byte for each lane, with garbage in the lanes that the mask leaves out.
 const uint8_t* WithoutMaskedLanes(Core& core, const LaneSet& active, uint32_t perRepeat, uint64_t count,
                                   const uint8_t* shadow) {
-  core.IsEmpty(active.Count());
   uint8_t* result = core.memory.Scratch(count, kUndefined);
+  if (core.IsEmpty(active.Count())) return result;
   for (uint64_t i = 0; i < count; ++i) {
     if (active.Has(i % perRepeat)) result[i] = shadow != nullptr ? shadow[i] : 0;
   }

@@ -63,8 +63,8 @@ void BarrierAll(const Call& call) {
 
 int8_t FetchEventId(const Call& call, Event event) {
   Core& core = Core::Begin(call);
-  for (int8_t id = 0; id < core.Chip().eventIds; ++id) {
-    if (!core.flags[event][id].isAllocated) return id;
+  for (int32_t id = 0; id < core.Chip().eventIds; ++id) {
+    if (!core.flags[event][id].isAllocated) return static_cast<int8_t>(id);
   }
   Fail("out of event ids", "all ", core.Chip().eventIds, " of ", event, " are allocated");
 }

@@ -276,8 +276,8 @@ void Sort16(const Call& call, Type type, const Local& dst, const Local& proposal
 // Copies 16 elements a repeat into, or out of, one field of as many proposals.
 void MoveField(const Call& call, Type type, const Local& proposals, int32_t field, const Local& elements,
                int32_t repeats, bool into);
-// Turns the sorted groups that Sort32 or Sort16 left in `records` into one list.
-void MergeGroups(const Call& call, Op op, Type type, const Local& records, const Local& scratch, int32_t groups);
+// Turns the sorted groups that Sort32 or Sort16 left in `sorted` into one list.
+void MergeGroups(const Call& call, Op op, Type type, const Local& sorted, const Local& scratch, int32_t groups);
 void MergeSort(const Call& call, Op op, Type type, const Local& dst, const Merge& merge);
 // How many records the last merge took from `list`.
 uint16_t MergedCount(const Call& call, uint32_t list);
