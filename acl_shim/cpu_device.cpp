@@ -26,6 +26,7 @@ void Fill(void* to, int value, size_t bytes) { std::memset(to, value, bytes); }
 
 std::shared_ptr<void> NewStream() { return std::make_shared<char>(); }
 void Enqueue(aclrtStream /*stream*/, const std::function<void()>& task) { task(); }
+bool Record(aclrtStream /*stream*/, Tasks* /*tasks*/) { return false; }
 std::optional<std::string> Synchronize(aclrtStream /*stream*/) { return std::nullopt; }
 
 }  // namespace acl_shim::device

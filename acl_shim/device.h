@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "acl/acl.h"
 
@@ -26,6 +27,9 @@ void Fill(void* to, int value, size_t bytes);
 // The address of the result is the aclrtStream.
 std::shared_ptr<void> NewStream();
 void Enqueue(aclrtStream stream, const std::function<void()>& task);
+using Tasks = std::vector<std::function<void()>>;
+// Sends what is enqueued to `tasks` instead, until that is null again. False if the device has no such queue.
+bool Record(aclrtStream stream, Tasks* tasks);
 // The report of a fault, if there was one.
 std::optional<std::string> Synchronize(aclrtStream stream);
 

@@ -1,6 +1,7 @@
 // Device and host memory. As in CANN, none of these calls waits for a stream.
 #include <new>
 
+#include "acl_shim/capture.h"
 #include "acl_shim/device.h"
 #include "acl_shim/streams.h"
 #include "acl_shim/thread_state.h"
@@ -10,6 +11,24 @@ namespace {
 
 constexpr std::align_val_t kHostAlignment{64};
 constexpr size_t kLargestAllocation = size_t{1} << 47;  // rounding a size up to its alignment must not wrap
+
+// What aclrtMallocHost gave: the size at each address. Never destroyed, as frameworks free it from exit handlers.
+struct PinnedMemory {
+  std::mutex mutex;
+  std::map<uintptr_t, size_t, std::greater<>> sizes;
+};
+PinnedMemory& Pinned() {
+  static auto* const pinned = new PinnedMemory;
+  return *pinned;
+}
+
+bool IsPageable(const void* memory, size_t bytes) {
+  const auto address = reinterpret_cast<uintptr_t>(memory);
+  const std::lock_guard lock(Pinned().mutex);
+  const auto block = Pinned().sizes.lower_bound(address);
+  const bool pinned = block != Pinned().sizes.end() && address + bytes <= block->first + block->second;
+  return !pinned && !device::Holds(memory, bytes);
+}
 
 void CheckAllocation(void** pointer, size_t size) {
   Require(pointer != nullptr, "the place for the address is null");
@@ -57,12 +76,15 @@ aclError aclrtMallocHost(void** hostPtr, size_t size) {
   return Guard(__func__, [&] {
     CheckAllocation(hostPtr, size);
     *hostPtr = operator new(size, kHostAlignment);
+    const std::lock_guard lock(Pinned().mutex);
+    Pinned().sizes.emplace(reinterpret_cast<uintptr_t>(*hostPtr), size);
   });
 }
 
 aclError aclrtFreeHost(void* hostPtr) {
   return Guard(__func__, [&] {
-    Require(hostPtr != nullptr, "hostPtr is null");
+    const std::lock_guard lock(Pinned().mutex);
+    Require(Pinned().sizes.erase(reinterpret_cast<uintptr_t>(hostPtr)) == 1, "hostPtr is not a live allocation");
     operator delete(hostPtr, kHostAlignment);
   });
 }
@@ -70,6 +92,7 @@ aclError aclrtFreeHost(void* hostPtr) {
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind) {
   if (count == 0) return ACL_SUCCESS;
   return Guard(__func__, [&] {
+    RequireBlockingAllowed();
     CheckCopy(dst, destMax, src, count, kind);
     device::Copy(dst, src, count);
   });
@@ -79,8 +102,9 @@ aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t cou
                           aclrtStream stream) {
   if (count == 0) return ACL_SUCCESS;
   return Guard(__func__, [&] {
-    RequireStream(stream);
     CheckCopy(dst, destMax, src, count, kind);
+    Require(!Find(stream).capture || !(IsPageable(dst, count) || IsPageable(src, count)),
+            "a captured copy takes host memory only from aclrtMallocHost", ACL_ERROR_RT_PARAM_INVALID);
     device::Enqueue(stream, [=] {
       CheckCopy(dst, destMax, src, count, kind);  // the memory may have been freed since
       device::Copy(dst, src, count);
@@ -90,6 +114,7 @@ aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t cou
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
   return Guard(__func__, [&] {
+    RequireBlockingAllowed();
     CheckFill(devPtr, maxCount, count);
     device::Fill(devPtr, value, count);
   });
@@ -97,7 +122,7 @@ aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count)
 
 aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count, aclrtStream stream) {
   return Guard(__func__, [&] {
-    RequireStream(stream);
+    Find(stream);
     CheckFill(devPtr, maxCount, count);
     device::Enqueue(stream, [=, onDevice = device::Holds(devPtr, count)] {
       Require(!onDevice || device::Holds(devPtr, count), "devPtr was freed before the stream reached its memset");

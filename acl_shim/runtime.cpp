@@ -2,6 +2,8 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
+#include <fstream>
+#include <string>
 
 #include "acl_shim/device.h"
 #include "acl_shim/streams.h"
@@ -27,6 +29,15 @@ int32_t DeviceOf(aclrtContext context) {
   throw Failure(ACL_ERROR_INVALID_PARAM, "context is not a context");
 }
 
+// The one setting of aclInit's JSON file that is modelled: {"defaultDevice": {"default_device": "0"}}.
+int32_t DefaultDeviceIn(const char* configPath) {
+  std::ifstream config(configPath != nullptr ? configPath : "");
+  std::string text;
+  while (std::getline(config, text, '"') && text != "default_device") continue;
+  int64_t deviceId = 0;
+  return std::getline(config, text, '"') >> deviceId ? ValidDevice(deviceId) : kNoDevice;
+}
+
 void Leave(int32_t deviceId) {
   LeaveDevice(deviceId);
   SynchronizeStreamsOf(deviceId);
@@ -38,11 +49,16 @@ void Leave(int32_t deviceId) {
 
 using namespace acl_shim;
 
-aclError aclInit(const char* /*configPath*/) {
-  return Guard(__func__, [] { Require(!initialized.exchange(true), "called twice", ACL_ERROR_REPEAT_INITIALIZE); });
+aclError aclInit(const char* configPath) {
+  return Guard(__func__, [&] {
+    const int32_t defaultDevice = DefaultDeviceIn(configPath);
+    Require(!initialized.exchange(true), "called twice", ACL_ERROR_REPEAT_INITIALIZE);
+    SetDefaultDevice(defaultDevice);
+  });
 }
 
 aclError aclFinalize() {
+  SetDefaultDevice(kNoDevice);
   initialized = false;
   return ACL_SUCCESS;
 }

@@ -19,6 +19,11 @@ std::shared_ptr<void> NewStream() { return std::make_shared<op_sim::Stream>(); }
 void Enqueue(aclrtStream stream, const std::function<void()>& task) { op_sim::Stream::From(stream).Enqueue(task); }
 std::optional<std::string> Synchronize(aclrtStream stream) { return op_sim::Stream::From(stream).Synchronize(); }
 
+bool Record(aclrtStream stream, Tasks* tasks) {
+  op_sim::Stream::From(stream).Record(tasks);
+  return true;
+}
+
 }  // namespace acl_shim::device
 
 // The calls that can take long, for the Python package, which stops them on Ctrl-C.

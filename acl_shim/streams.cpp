@@ -3,44 +3,14 @@
 
 #include <atomic>
 #include <chrono>
-#include <map>
-#include <memory>
-#include <mutex>
 #include <vector>
 
-#include "acl_shim/device.h"
 #include "acl_shim/thread_state.h"
 
 namespace acl_shim {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-struct Stream {
-  std::shared_ptr<void> queue;  // null for the default stream
-  int32_t deviceId = 0;
-};
-
-struct Streams {
-  std::mutex mutex;
-  std::map<aclrtStream, Stream> live;
-};
-
-// Never destroyed: frameworks release their streams from exit handlers.
-Streams& AllStreams() {
-  static auto* const streams = new Streams;
-  return *streams;
-}
-
-// The result keeps the stream alive while the caller uses it.
-std::shared_ptr<void> Find(aclrtStream stream) {
-  if (stream == nullptr) return nullptr;
-  Streams& streams = AllStreams();
-  const std::lock_guard lock(streams.mutex);
-  const auto found = streams.live.find(stream);
-  Require(found != streams.live.end(), "stream is not a live stream", ACL_ERROR_RT_PARAM_INVALID);
-  return found->second.queue;
-}
 
 void Drain(const std::shared_ptr<void>& queue) {
   if (const auto fault = device::Synchronize(queue.get())) throw Failure(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, *fault);
@@ -58,6 +28,12 @@ struct Event {
   std::mutex mutex;
   Record latest;
 };
+
+std::shared_ptr<void> QueueForEvents(aclrtStream handle) {
+  const Stream stream = Find(handle);
+  Require(!stream.capture, "the shim captures a single stream, without events", ACL_ERROR_RT_FEATURE_NOT_SUPPORT);
+  return stream.queue;
+}
 
 Event& EventOf(aclrtEvent event) {
   Require(event != nullptr, "event is null");
@@ -83,7 +59,28 @@ Clock::time_point TimeOf(aclrtEvent event) {
 
 }  // namespace
 
-void RequireStream(aclrtStream stream) { Find(stream); }
+Stream& Streams::At(aclrtStream stream) {
+  const auto found = live.find(stream);
+  Require(found != live.end(), "stream is not a live stream", ACL_ERROR_RT_PARAM_INVALID);
+  return found->second;
+}
+
+// Never destroyed: frameworks release their streams from exit handlers.
+Streams& AllStreams() {
+  static auto* const streams = new Streams;
+  return *streams;
+}
+
+Stream Find(aclrtStream stream) {
+  if (stream == nullptr) return {};
+  const std::lock_guard lock(AllStreams().mutex);
+  return AllStreams().At(stream);
+}
+
+Stream NotCapturing(const Stream& stream) {
+  Require(!stream.capture, "not allowed while the stream is being captured", ACL_ERROR_RT_STREAM_CAPTURED);
+  return stream;
+}
 
 void SynchronizeStreamsOf(int32_t deviceId) {
   std::vector<std::shared_ptr<void>> queues{nullptr};
@@ -91,7 +88,7 @@ void SynchronizeStreamsOf(int32_t deviceId) {
     Streams& streams = AllStreams();
     const std::lock_guard lock(streams.mutex);
     for (const auto& [handle, stream] : streams.live) {
-      if (stream.deviceId == deviceId) queues.push_back(stream.queue);
+      if (stream.deviceId == deviceId) queues.push_back(NotCapturing(stream).queue);
     }
   }
   for (const auto& queue : queues) Drain(queue);
@@ -104,7 +101,7 @@ using namespace acl_shim;
 aclError aclrtCreateStream(aclrtStream* stream) {
   return Guard(__func__, [&] {
     Require(stream != nullptr, "stream is null");
-    const Stream created{device::NewStream(), CurrentDevice()};
+    const Stream created{device::NewStream(), CurrentDevice(), nullptr};
     Streams& streams = AllStreams();
     const std::lock_guard lock(streams.mutex);
     streams.live.emplace(created.queue.get(), created);
@@ -113,13 +110,13 @@ aclError aclrtCreateStream(aclrtStream* stream) {
 }
 
 aclError aclrtSynchronizeStream(aclrtStream stream) {
-  return Guard(__func__, [&] { Drain(Find(stream)); });
+  return Guard(__func__, [&] { Drain(NotCapturing(Find(stream)).queue); });
 }
 
 aclError aclrtDestroyStream(aclrtStream stream) {
   return Guard(__func__, [&] {
     Require(stream != nullptr, "stream is null");
-    const std::shared_ptr<void> queue = Find(stream);
+    const std::shared_ptr<void> queue = NotCapturing(Find(stream)).queue;
     {
       Streams& streams = AllStreams();
       const std::lock_guard lock(streams.mutex);
@@ -140,7 +137,7 @@ aclError aclrtCreateEvent(aclrtEvent* event) {
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
   return Guard(__func__, [&] {
     const std::lock_guard lock(EventOf(event).mutex);
-    const Record record{Find(stream), std::make_shared<std::atomic<Clock::time_point>>(Clock::time_point())};
+    const Record record{QueueForEvents(stream), std::make_shared<std::atomic<Clock::time_point>>(Clock::time_point())};
     device::Enqueue(stream, [reached = record.reached] { *reached = Clock::now(); });
     EventOf(event).latest = record;
   });
@@ -153,7 +150,7 @@ aclError aclrtSynchronizeEvent(aclrtEvent event) {
 // Reaching the event now, not when `stream` runs, keeps two streams that wait for each other from deadlocking.
 aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
   return Guard(__func__, [&] {
-    RequireStream(stream);
+    QueueForEvents(stream);
     Reach(event);
   });
 }

@@ -1,11 +1,42 @@
 // What the other runtime calls need of the streams.
 #pragma once
 
-#include "acl/acl.h"
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "acl_shim/device.h"
 
 namespace acl_shim {
 
+// A graph that is being captured, or has been. Its address is the aclmdlRI.
+struct Capture {
+  aclmdlRICaptureMode mode;
+  std::thread::id thread;
+  device::Tasks tasks;
+};
+
+struct Stream {
+  std::shared_ptr<void> queue;
+  int32_t deviceId = 0;
+  std::shared_ptr<Capture> capture;
+};
+
+struct Streams {
+  Stream& At(aclrtStream stream);  // the mutex must be held
+
+  std::mutex mutex;
+  std::map<aclrtStream, Stream> live;
+};
+
+Streams& AllStreams();
+
+// A copy, which keeps the stream alive while the caller uses it. The default stream's has a null queue.
+Stream Find(aclrtStream stream);
+// For calls that a stream refuses while it is being captured.
+Stream NotCapturing(const Stream& stream);
+
 void SynchronizeStreamsOf(int32_t deviceId);
-void RequireStream(aclrtStream stream);
 
 }  // namespace acl_shim

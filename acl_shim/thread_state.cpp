@@ -1,14 +1,14 @@
 #include "acl_shim/thread_state.h"
 
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <utility>
 
 namespace acl_shim {
 namespace {
 
-constexpr int32_t kNoDevice = -1;
-
+std::atomic<int32_t> defaultDevice{kNoDevice};
 thread_local int32_t currentDevice = kNoDevice;
 thread_local aclError lastError = ACL_SUCCESS;
 thread_local std::array<char, 4096> lastMessage;  // fixed, so that running out of memory can be reported
@@ -16,9 +16,12 @@ thread_local std::array<char, 4096> lastMessage;  // fixed, so that running out 
 }  // namespace
 
 int32_t CurrentDevice() {
-  Require(currentDevice != kNoDevice, "this thread has no device: call aclrtSetDevice", ACL_ERROR_RT_CONTEXT_NULL);
-  return currentDevice;
+  const int32_t deviceId = currentDevice != kNoDevice ? currentDevice : defaultDevice.load();
+  Require(deviceId != kNoDevice, "this thread has no device: call aclrtSetDevice", ACL_ERROR_RT_CONTEXT_NULL);
+  return deviceId;
 }
+
+void SetDefaultDevice(int32_t deviceId) { defaultDevice = deviceId; }
 
 void EnterDevice(int32_t deviceId) { currentDevice = deviceId; }
 

@@ -19,8 +19,11 @@ inline void Require(bool condition, const char* message, aclError status = ACL_E
   if (!condition) throw Failure(status, message);
 }
 
-// Fails, as CANN does, on a thread that has not chosen a device.
+constexpr int32_t kNoDevice = -1;
+
+// Fails, as CANN does, on a thread that has not chosen a device, unless there is a default one.
 int32_t CurrentDevice();
+void SetDefaultDevice(int32_t deviceId);
 void EnterDevice(int32_t deviceId);
 // Leaves the thread without a device, if this one is its own.
 void LeaveDevice(int32_t deviceId);

@@ -1,5 +1,7 @@
 """The sample calls on torch tensors."""
 
+import ctypes
+
 import numpy as np
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -39,6 +41,11 @@ def as_arrays(result):
 def assert_same_tensors(actual, expected, case=""):
     __tracebackhide__ = True
     assert_same(as_arrays(actual), as_arrays(expected), case)
+
+
+def peek(tensor):
+    """The bytes that an NPU tensor holds right now. Simulated streams run only when they are synchronised."""
+    return ctypes.string_at(tensor.data_ptr(), tensor.nbytes)
 
 
 def tensors_of(sample):

@@ -70,7 +70,12 @@ Stream& Stream::From(void* handle) {
 
 void Stream::Enqueue(std::function<void()> task) {
   const std::lock_guard lock(queueMutex_);
-  tasks_.push_back(std::move(task));
+  tape_ != nullptr ? tape_->push_back(std::move(task)) : tasks_.push_back(std::move(task));
+}
+
+void Stream::Record(std::vector<std::function<void()>>* tape) {
+  const std::lock_guard lock(queueMutex_);
+  tape_ = tape;
 }
 
 std::optional<std::string> Stream::Synchronize() {

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from geomops import bench
+from geomops._runtime import backends
 from geomops._tools.bench import cpu, npu, sim
 from geomops._tools.bench.command import workloads
 from geomops._tools.cases.iou.workloads import Iou
@@ -76,6 +77,22 @@ def test_device_events_over_the_shim(small):
     rows = list(npu.on_device(small, 0.001, device="sim"))
     assert [row["workload"] for row in rows] == ["iou", "nms", "labelled", "balls"]
     assert all(row["geomops us"] > 0 and row["cpu back end us"] > 0 for row in rows)
+
+
+def test_the_device_is_busy_from_before_the_first_event_to_the_second(small, monkeypatch):
+    """An event on an idle stream would count the host's time to launch. The shim's clock cannot show that."""
+    steps, library, runtime = [], backends.library("sim"), backends.runtime("sim")
+
+    def logged(step, function):
+        return lambda *arguments: steps.append(step) or function(*arguments)
+
+    checked = runtime.checked
+    monkeypatch.setattr(library, "launch", logged("launch", library.launch))
+    monkeypatch.setattr(runtime, "synchronize", logged("wait", runtime.synchronize))
+    monkeypatch.setattr(runtime, "checked", lambda name, *types: logged(name, checked(name, *types)))
+    next(npu.on_device(small, 0, device="sim"))
+    timed = ["launch", "aclrtRecordEvent", *["launch"] * npu.REPEATS, "aclrtRecordEvent", "wait"]
+    assert steps[steps.index("launch") :][: len(timed)] == timed
 
 
 def test_a_different_answer_is_reported(small):

@@ -83,7 +83,13 @@ def test_one_compiled_graph_serves_every_size(make):
     compiled = torch.compile(Model(on("cpu", make())), fullgraph=True, dynamic=True, backend="aot_eager")
     with torch._dynamo.config.patch(error_on_recompile=True):
         assert_serves(compiled, make, SIZE, 7, 70)
-    assert_serves(compiled, make, 0)  # torch always compiles size 0 apart
+
+
+@each_sample("drop_ins")
+def test_drop_ins_compile_for_size_0(make):
+    """torch always compiles that size apart. For the operators themselves, opcheck does this."""
+    torch.compiler.reset()
+    assert_serves(torch.compile(Model(on("cpu", make())), fullgraph=True, backend="eager"), make, 0)
 
 
 @each_sample(*GROUPS)

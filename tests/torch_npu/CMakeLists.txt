@@ -15,7 +15,7 @@ endfunction()
 # Settings, logs and profiling, which mean nothing here.
 define_as(Ignore
   aclAppLog aclSetCompileopt aclrtCtxSetSysParamOpt aclrtSetDeviceSatMode aclrtSetOpExecuteTimeOut
-  aclrtSetOpWaitTimeout aclrtSetSysParamOpt MsprofRegisterCallback)
+  aclrtSetOpWaitTimeout aclrtSetStreamAttribute aclrtSetSysParamOpt MsprofRegisterCallback)
 
 # A built-in kernel is counted, not run, so its description goes unread.
 define_as(CountBuiltIn aclopCompileAndExecute)

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <cstring>
 #include <thread>
 
 #include "acl/acl.h"
@@ -25,7 +26,12 @@ struct Probes {
   int64_t synchronizations;
   int64_t bytesToHost;
   int64_t copyDelayMilliseconds;
+  int64_t replays;
 } probes;
+
+// For the tests of start-up.
+bool initializedWithConfig;
+int32_t devicesSet;  // a bit for each
 
 // The bodies of the symbols that CMakeLists.txt lists.
 aclError Ignore() { return ACL_SUCCESS; }
@@ -40,6 +46,24 @@ const char* aclrtGetSocName() {
   return pose != nullptr ? pose : InShim(aclrtGetSocName, __func__)();
 }
 
+// From 8.3 on, torch_npu gives aclInit a default device, and opens a device only when it is used.
+aclError aclsysGetCANNVersion(int /*package*/, char* version) {
+  std::memcpy(version, "8.5.0", sizeof("8.5.0"));  // the struct starts with this text
+  return ACL_SUCCESS;
+}
+
+aclError aclInit(const char* configPath) {
+  const aclError status = InShim(aclInit, __func__)(configPath);
+  if (status == ACL_SUCCESS) initializedWithConfig = configPath != nullptr;
+  return status;
+}
+
+aclError aclrtSetDevice(int32_t deviceId) {
+  const aclError status = InShim(aclrtSetDevice, __func__)(deviceId);
+  if (status == ACL_SUCCESS) devicesSet |= 1 << deviceId;
+  return status;
+}
+
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind) {
   if (kind == ACL_MEMCPY_DEVICE_TO_HOST) probes.bytesToHost += static_cast<int64_t>(count);
   return InShim(aclrtMemcpy, __func__)(dst, destMax, src, count, kind);
@@ -51,6 +75,11 @@ aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t cou
   if (kind == ACL_MEMCPY_DEVICE_TO_HOST) probes.bytesToHost += static_cast<int64_t>(count);
   std::this_thread::sleep_for(std::chrono::milliseconds(probes.copyDelayMilliseconds));
   return InShim(aclrtMemcpyAsync, __func__)(dst, destMax, src, count, kind, stream);
+}
+
+aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream) {
+  ++probes.replays;
+  return InShim(aclmdlRIExecuteAsync, __func__)(modelRI, stream);
 }
 
 aclError aclrtSynchronizeStream(aclrtStream stream) {
@@ -75,6 +104,11 @@ aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t /*priority*/,
 
 aclError aclrtGetMemInfo(int /*attribute*/, size_t* free, size_t* total) {
   *free = *total = size_t{64} << 30;
+  return ACL_SUCCESS;
+}
+
+aclError aclrtGetStreamResLimit(aclrtStream /*stream*/, int /*kind*/, uint32_t* cores) {
+  *cores = 0;
   return ACL_SUCCESS;
 }
 

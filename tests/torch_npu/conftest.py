@@ -11,9 +11,8 @@ import torch_npu  # noqa: F401
 class Probes(ctypes.Structure):
     """Mirrors ascendcl.cpp."""
 
-    _fields_ = [
-        (name, ctypes.c_int64) for name in ("built_in_calls", "synchronizations", "bytes_to_host", "copy_delay_ms")
-    ]
+    NAMES = "built_in_calls", "synchronizations", "bytes_to_host", "copy_delay_ms", "replays"
+    _fields_ = [(name, ctypes.c_int64) for name in NAMES]
 
     def reset(self):
         self.synchronizations = self.bytes_to_host = self.copy_delay_ms = 0

@@ -1,4 +1,4 @@
-"""NPU tensors, through the `npu` back end, into the simulated kernels."""
+"""Streams, devices, memory and refusals of NPU tensors."""
 
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
@@ -10,46 +10,21 @@ import geomops
 import geomops.torch
 import torch
 import torch_npu
+from tensor_samples import peek
 from torch_references import bbox_overlaps, random_boxes, random_points
 
-# Each takes a table of rows [box, three scores] and a table of integers, and cuts views with an offset from them.
-CALLS = {
-    "iou": lambda table, _: geomops.iou(table[1:, :4], table[2::3, :4], "iof", 1.0),
-    "aligned": lambda table, _: geomops.iou(table[1:, :4], table[:-1, :4], aligned=True),
-    "ball": lambda table, ints: geomops.stack_ball_query(table[1:, 4:].T, table[:9, 4:], *ints[1:3, 1:].T, 0.3, 5),
-    "onnx": lambda table, _: geomops.non_max_suppression(table[None, 1:, :4], table[1:, 4:].T[None], 7, 0.3, 0.2),
-    "nms": lambda table, ints: geomops.nms(table[1:, :4], table[1:, 5], 0.3, labels=ints[1:, 0]),
-    "no_iou": lambda table, _: geomops.iou(table[:0, :4], table[:, :4]),
-    "no_nms": lambda table, _: geomops.nms(table[:0, :4], table[:0, 4], 0.5),
-}
 A, F = [0.0, 0, 10, 10], [20.0, 20, 30, 30]
 
 
-def inputs(dtype=torch.float32):
+def inputs():
+    """A table of rows [box, three scores], and one of integers."""
     integers = (torch.arange(71 * 3) % 2).view(71, 3)
     integers[1:3, 1:] = torch.tensor([[30, 4], [40, 5]])
-    return torch.cat([random_boxes(71), random_points(71)], dim=1).to(dtype), integers
+    return torch.cat([random_boxes(71), random_points(71)], dim=1), integers
 
 
 def on(device, tensors):
     return [tensor.to(device) for tensor in tensors]
-
-
-def peek(tensor):
-    """The bytes that a tensor holds right now. Simulated streams run only when they are synchronised."""
-    return ctypes.string_at(tensor.data_ptr(), tensor.nbytes)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
-@pytest.mark.parametrize("name", CALLS)
-def test_views_give_the_cpus_answer_and_stay_on_the_device(probes, name, dtype):
-    tensors = on("npu", inputs(dtype))
-    probes.reset()
-    result = CALLS[name](*tensors)
-    reads_count = name in ("onnx", "nms", "no_nms")
-    assert (probes.synchronizations, probes.bytes_to_host) == ((1, 8) if reads_count else (0, 0))
-    assert result.device == tensors[0].device
-    assert_close(result.cpu(), CALLS[name](*inputs(dtype)), rtol=0, atol=0)
 
 
 def test_the_probe_does_count_built_in_kernels(probes):
@@ -103,15 +78,6 @@ def test_the_launch_goes_to_the_tensors_device():
     assert peek(out) != peek(torch.ones(1))
     torch.npu.synchronize(1)
     assert peek(out) == peek(torch.ones(1))
-
-
-@pytest.mark.parametrize("name", CALLS)
-def test_a_second_device_from_a_new_thread(name):
-    tensors = on("npu:1", inputs())
-    with ThreadPoolExecutor(1) as pool:
-        result = pool.submit(CALLS[name], *tensors).result()
-    assert result.device == torch.device("npu:1")
-    assert_close(result.cpu(), CALLS[name](*inputs()), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("stale", [False, True])
@@ -199,3 +165,10 @@ def test_compiled_and_with_autocast_and_gradients_on():
         results = torch.compile(function, fullgraph=True, backend="eager")(table.npu().requires_grad_())
     assert results[0].requires_grad
     assert_close(on("cpu", results), function(table), rtol=0, atol=0)
+
+
+def test_torch_npu_started_in_its_lazy_mode():
+    """There it gives aclInit a default device, which a thread that never chose one then has."""
+    torch.npu.init()
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(ctypes.CDLL("libascendcl.so").aclrtGetDevice, ctypes.byref(ctypes.c_int32())).result() == 0

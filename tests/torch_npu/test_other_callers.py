@@ -62,3 +62,26 @@ def test_torch_npus_own_npu_iou_calls_our_entry():
     iou, iof = last_two_lines(NPU_IOU, TEST_SOC_NAME="Ascend950PR_9599")
     assert iou == "[[0.5005, 0.0003, 0.0], [1.0, 0.0, 0.0]]"
     assert iof == "[[0.5005, 0.0005, 0.0], [1.0, 0.0, 0.0]]"
+
+
+START_UP = """
+import ctypes, geomops, torch, torch_npu
+
+acl = ctypes.CDLL("libascendcl.so")
+devices = ctypes.c_int32.in_dll(acl, "devicesSet")
+
+def call():
+    assert geomops.iou([[0, 0, 1, 1]], [[0, 0, 1, 1]], backend="npu") == 1
+
+call()
+print(ctypes.c_bool.in_dll(acl, "initializedWithConfig").value, torch.npu.utils.get_cann_version())
+torch.npu.set_device(1)
+devices.value = 0
+call()
+print(bin(devices.value), torch.npu.current_device())
+"""
+
+
+def test_arrays_let_torch_npu_start_the_runtime_and_follow_its_device():
+    """Only the first aclInit counts, and a rank must not open card 0."""
+    assert last_two_lines(START_UP) == ["True 8.5.0", "0b10 1"]

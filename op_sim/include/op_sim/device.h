@@ -9,6 +9,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace op_sim {
 
@@ -68,6 +69,8 @@ class Stream {
   static Stream& From(void* handle);
 
   void Enqueue(std::function<void()> task);
+  // For graph capture: Enqueue appends to `tape` instead, until that is null again. Its tasks may run many times.
+  void Record(std::vector<std::function<void()>>* tape);
   // Runs the queue in order. A fault ends it: the rest is dropped, the report is returned, the stream stays usable.
   std::optional<std::string> Synchronize();
 
@@ -75,6 +78,7 @@ class Stream {
   std::mutex queueMutex_;
   std::mutex runMutex_;
   std::deque<std::function<void()>> tasks_;
+  std::vector<std::function<void()>>* tape_ = nullptr;
 };
 
 }  // namespace op_sim

@@ -78,6 +78,11 @@ class TensorPlace:
         backends.library("npu").launch(entry, entry.frame(_describe, inputs, scalars, outputs), allocate, _stream)
 
     def select(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], shape: Shape, padded: bool) -> Any:
+        if not padded and torch_npu.npu.is_current_stream_capturing():
+            raise RuntimeError(
+                "a selection cannot be captured in a graph, as its length depends on the data; "
+                "call the function of geomops with padded=True, which returns a fixed shape and a count"
+            )
         with reserving(shape[0], torch.cuda.OutOfMemoryError):  # every device raises this one
             rows, count = self.empty(shape, "int64"), self.empty((1,), "int64")
             self.call(entry, inputs, (*scalars, padded), (rows, count))
