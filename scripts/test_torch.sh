@@ -18,11 +18,15 @@ ln -sfn "$(python -c 'import geomops; print(geomops.__path__[0])')" build/site/g
 export PYTHONPATH="$PWD/build/site"
 # The tensors are tiny, and spinning OpenMP threads would only slow a busy machine.
 export OMP_NUM_THREADS=1
+# pip compiled nothing, so without a cache each process would spend 10 s on compiling torch.
+unset PYTHONDONTWRITEBYTECODE
 
 environment .venv-torch torch==2.14.1 torchvision==0.29.1 onnx onnxruntime onnxscript
 .venv-torch/bin/pytest -q tests/torch tests/test_docs.py
 
-environment .venv-torch-npu torch==2.13.0 torch-npu==2.13.0 pyyaml
+environment .venv-torch-npu torch==2.13.0 torch-npu==2.13.0 protobuf pyyaml
 cann="$PWD/build/fake_cann"
-ASCEND_CUSTOM_OPP_PATH="$cann" LD_LIBRARY_PATH="$cann/op_api/lib" .venv-torch-npu/bin/pytest -q tests/torch_npu
+for suite in torch_npu op_graph; do  # torchair and npugraph_ex do not load into one process
+  ASCEND_CUSTOM_OPP_PATH="$cann" LD_LIBRARY_PATH="$cann/op_api/lib" .venv-torch-npu/bin/pytest -q "tests/$suite"
+done
 .venv-torch-npu/bin/pytest -q --slow tests/builds/test_real_headers.py

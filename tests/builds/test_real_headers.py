@@ -1,7 +1,9 @@
 """The device build and the shim against CANN's own acl headers, which the torch-npu wheel carries."""
 
 import importlib.util
+import platform
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -112,3 +114,20 @@ def test_device_build_compiles_its_host_code_and_is_packaged(repo, cann, tmp_pat
     assert set(launches) == {str(arch)}
     assert "SONAME" not in run("readelf", "--dynamic", library)
     assert b"[ERROR] [geomops]" in library.read_bytes()  # it was built with GEOMOPS_WITH_CANN
+
+
+def test_the_graph_library_and_its_example_build(repo, cann, real_headers, tmp_path):
+    """The wheel has GE's headers for prototypes and sessions, but not custom_op.h, and none of its libraries."""
+    configure = "cmake", "-S", repo / "op_graph", "-B", tmp_path / "build"
+    environment = {"ASCEND_HOME_PATH": str(cann), "LDFLAGS": "-Wl,--unresolved-symbols=ignore-all"}
+    assert "CANN 9.1 or later" in run(*configure, fails=True, **environment)
+    for folder in "ge", "graph":
+        shutil.copytree(real_headers / folder, cann / "include" / folder)
+    shutil.copy(repo / "tests/op_graph/include/graph/custom_op.h", cann / "include/graph")
+    for library in "lowering", "register", "gert", "graph", "graph_base", "ge_runner", "ge_compiler":
+        (cann / f"lib64/lib{library}.so").symlink_to("libascendcl.so")
+    run(*configure, **environment)
+    assert "[-W" not in run("cmake", "--build", tmp_path / "build")
+    run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "vendor")
+    assert (tmp_path / f"vendor/op_graph/lib/linux/{platform.machine()}/libgeomops_graph.so").exists()
+    assert (tmp_path / "vendor/op_graph/include/geomops_graph.h").exists()

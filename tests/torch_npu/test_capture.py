@@ -64,8 +64,6 @@ def test_a_selection_is_refused_and_the_capture_goes_on(make):
     assert overlap.item() == 1
 
 
-
-
 def test_npugraph_ex_leaves_a_selection_between_graphs(probes):
     def function(boxes, scores):
         return geomops.iou(boxes, boxes), geomops.nms(boxes, scores, 0.3)

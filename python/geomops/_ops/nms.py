@@ -107,11 +107,15 @@ def run_entry(
 
 def statement(boxes: Array, scores: Array, labels: Array | None, iou_threshold: float, limit: int) -> Array:
     corners = _boxes.planes(boxes)
-    # torchvision compares with a double; the float32 at or below it makes the same decisions.
-    threshold = corners.dtype.type(iou_threshold)
-    if float(threshold) > iou_threshold:
-        threshold = np.nextafter(threshold, np.float32(0))
+    threshold = at_or_below(iou_threshold, corners.dtype.type)
     return by_label(lambda order: _greedy.suppress(corners, order, threshold, limit), scores, labels)[:limit].copy()
+
+
+def at_or_below(threshold: float, real: type[np.floating]) -> np.floating:
+    """torchvision compares IoUs with a double. This value, of the IoUs' own type, makes the same decisions."""
+    nearest = real(threshold)
+    below: np.floating = np.nextafter(nearest, real(0))
+    return below if float(nearest) > threshold else nearest
 
 
 def by_label(suppress: Callable[[Array], Array], scores: Array, labels: Array | None) -> Array:

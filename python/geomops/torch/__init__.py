@@ -2,6 +2,16 @@
 
 from geomops.torch._compat.mmcv import ball_query, bbox_overlaps
 from geomops.torch._compat.pcdet import QueryAndGroup
+from geomops.torch._compat.torchair import register_torchair
 from geomops.torch._compat.torchvision import batched_nms, box_iou, nms, register_torchvision
 
-__all__ = ["QueryAndGroup", "ball_query", "batched_nms", "bbox_overlaps", "box_iou", "nms", "register_torchvision"]
+__all__ = [
+    "QueryAndGroup",
+    "ball_query",
+    "batched_nms",
+    "bbox_overlaps",
+    "box_iou",
+    "nms",
+    "register_torchair",
+    "register_torchvision",
+]

@@ -1,0 +1,24 @@
+#include "aclnnop/aclnn_iou.h"
+#include "op_graph/entry_op.h"
+
+namespace geomops::graph {
+namespace {
+
+enum { kMode, kEps, kAligned };
+
+Shapes InferIou(const Shapes& inputs, const gert::RuntimeAttrs& attributes) {
+  return {{Size(inputs[0], 0), Attribute<bool>(attributes, kAligned) ? 1 : Size(inputs[1], 0)}};
+}
+
+void LaunchIou(Call& call, const gert::RuntimeAttrs& attributes) {
+  call.Launch(GEOMOPS_ENTRY(aclnnIou), call.Input(0), call.Input(1), &Attribute<char>(attributes, kMode),
+              Attribute<float>(attributes, kEps), Attribute<bool>(attributes, kAligned), call.Output(0));
+}
+
+struct GeomIou : EntryOp {
+  GeomIou() : EntryOp({2, InferIou, {kLikeInput}, LaunchIou}) {}
+};
+REG_AUTO_MAPPING_OP(GeomIou);
+
+}  // namespace
+}  // namespace geomops::graph
