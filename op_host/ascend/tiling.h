@@ -1,6 +1,8 @@
 // What the tiling functions of all operators share.
 #pragma once
 
+#include <algorithm>
+#include <cfloat>
 #include <cstddef>
 #include <cstdint>
 
@@ -20,6 +22,11 @@ Layout LayoutOf(const View<Rank>& view, size_t rowAxis, size_t columnAxis) {
 template <size_t Rank>
 Layout LayoutOf(const View<Rank>& view, size_t rowAxis) {
   return {view.stride[rowAxis], 1, view.type};
+}
+
+// A scalar argument as the vector pipe may take it: finite, on a chip that saturates.
+inline float Operand(const Chip& chip, float value) {
+  return TraitsOf(chip.family).saturates ? std::clamp(value, -FLT_MAX, FLT_MAX) : value;
 }
 
 // Rows of any type and stride fill whole lines of the scalar unit's cache in multiples of this.

@@ -27,6 +27,11 @@ uint32_t GroupCenters(int64_t points, int64_t centers, int64_t batches, const Ch
   return static_cast<uint32_t>(size);
 }
 
+Stacks StacksOf(const BallQueryProblem& problem) {
+  return {LayoutOf(problem.pointCounts, 0), LayoutOf(problem.centerCounts, 0), problem.pointCounts.shape[0],
+          problem.points.shape[1], problem.centers.shape[0]};
+}
+
 }  // namespace
 
 BallQuerySchedule Tile(const BallQueryProblem& problem, const Chip& chip) {
@@ -48,7 +53,7 @@ BallQuerySchedule Tile(const BallQueryProblem& problem, const Chip& chip) {
   schedule.workspaceBytes = at.groups + mostGroups * 4 * at.groupPitch * kWordBytes;
 
   BallPrepareTiling& prepare = schedule.prepare;
-  prepare.stacks = {LayoutOf(problem.pointCounts, 0), LayoutOf(problem.centerCounts, 0), batches, points, centers};
+  prepare.stacks = StacksOf(problem);
   prepare.workspace = at;
   prepare.points = LayoutOf(problem.points, 1, 0);
   prepare.centers = LayoutOf(problem.centers, 0, 1);
@@ -56,7 +61,7 @@ BallQuerySchedule Tile(const BallQueryProblem& problem, const Chip& chip) {
   prepare.centerShare = groupCenters;  // a power of two of groups is most often a single branch of the tree
   while (prepare.centerShare * chip.vectorCores < centers) prepare.centerShare *= 2;
   prepare.groupCenters = groupCenters;
-  prepare.windowGroups = groupCenters == 1 ? 1 : kBallWindowCenters / groupCenters;
+  prepare.windowGroups = groupCenters == 1 ? 1 : SortCapacity(chip.family, kBallWindowCenters) / groupCenters;
   prepare.cores =
       static_cast<uint32_t>(std::max(CeilDiv(points, prepare.pointShare), CeilDiv(centers, prepare.centerShare)));
 
@@ -64,11 +69,28 @@ BallQuerySchedule Tile(const BallQueryProblem& problem, const Chip& chip) {
   search.workspace = at;
   search.indices = LayoutOf(problem.indices, 0, 1);
   search.samples = static_cast<uint32_t>(samples);
-  search.hollowSquared = problem.hollowSquared;
-  search.radiusSquared = problem.radiusSquared;
+  search.hollowSquared = Operand(chip, problem.hollowSquared);
+  search.radiusSquared = Operand(chip, problem.radiusSquared);
   search.reach = problem.reach;
-  search.cores = static_cast<uint32_t>(std::min<int64_t>(mostGroups, chip.vectorCores));
+  const int64_t lastPiece = (samples - 1) % kBallRowPiece + 1;
+  search.cores = static_cast<uint32_t>(std::min<int64_t>(mostGroups, StoringCores(chip, problem.indices, lastPiece)));
   return schedule;
+}
+
+PlainBallTiling TilePlainly(const BallQueryProblem& problem, const Chip& chip) {
+  const auto [centers, samples] = problem.indices.shape;
+  const uint32_t cores = StoringCores(chip, problem.indices, /*shortestRun=*/1, /*byLineRows=*/true);
+  PlainBallTiling tiling{};
+  tiling.stacks = StacksOf(problem);
+  tiling.points = LayoutOf(problem.points, 1, 0);
+  tiling.centers = LayoutOf(problem.centers, 0, 1);
+  tiling.indices = LayoutOf(problem.indices, 0, 1);
+  tiling.centerShare = RoundUp(CeilDiv(centers, cores), kLineRows);
+  tiling.samples = static_cast<uint32_t>(samples);
+  tiling.hollowSquared = problem.hollowSquared;
+  tiling.radiusSquared = Operand(chip, problem.radiusSquared);
+  tiling.cores = static_cast<uint32_t>(CeilDiv(centers, tiling.centerShare));
+  return tiling;
 }
 
 }  // namespace geomops

@@ -3,6 +3,7 @@
 
 #include "op_host/ascend/chip.h"
 #include "op_host/stack_ball_query/problem.h"
+#include "op_kernel/stack_ball_query/plain/tiling.h"
 #include "op_kernel/stack_ball_query/tiling.h"
 
 namespace geomops {
@@ -14,5 +15,6 @@ struct BallQuerySchedule {
 };
 
 BallQuerySchedule Tile(const BallQueryProblem& problem, const Chip& chip);
+PlainBallTiling TilePlainly(const BallQueryProblem& problem, const Chip& chip);
 
 }  // namespace geomops

@@ -16,8 +16,15 @@ enum class Family : uint16_t {
 };
 
 // Those that an operator's kernels are built for. Its launch.h has one such list.
-template <Family...>
-struct Families {};
+template <Family... kMembers>
+struct Families {
+  static constexpr bool Has(Family family) { return ((family == kMembers) || ...); }
+
+  template <Family... kOthers>
+  constexpr Families<kMembers..., kOthers...> operator+(Families<kOthers...> /*others*/) const {
+    return {};
+  }
+};
 
 struct FamilyTraits {
   uint32_t ubBytes;  // the Unified Buffer, less the library's scratch
@@ -39,6 +46,12 @@ constexpr FamilyTraits TraitsOf(Family family) {
     default:
       return {118 * 1024, false, true, false, 2};
   }
+}
+
+// How many keys a kernel sorts at a time, if that is `onA2` there. Where entries are four times as large, half as many
+// fit, as the Unified Buffer is larger too.
+constexpr uint32_t SortCapacity(Family family, uint32_t onA2) {
+  return TraitsOf(family).entryWords == 2 ? onA2 : onA2 / 2;
 }
 
 }  // namespace geomops

@@ -41,6 +41,19 @@ GEOMOPS_DEVICE void SplitEntries(const LocalTensor<float>& keys, const LocalTens
   Extract(keys, values.ReinterpretCast<uint32_t>(), entries, static_cast<int32_t>(CeilDiv(count, kSortStep)));
 }
 
+// The values of `count` entries.
+GEOMOPS_DEVICE void TakeValues(const LocalTensor<int32_t>& values, const LocalTensor<float>& entries, uint32_t count) {
+#if __NPU_ARCH__ == 2002
+  ProposalExtract(values.ReinterpretCast<float>(), entries, static_cast<int32_t>(CeilDiv(count, kSortStep)),
+                  kEntryValueWord);
+#else
+  constexpr uint8_t kOddWords = 2;
+  uint64_t kept = 0;
+  GatherMask(values, entries.ReinterpretCast<int32_t>(), kOddWords, /*reduceMode=*/true, count * kEntryWords,
+             GatherMaskParams(1, 1, kRepeatBlocks, 0), kept);
+#endif
+}
+
 // Merges sorted runs that start `pitch` entries apart, until one is used up. `lengths` then says how many entries came
 // from each. A tie goes to the earlier run.
 GEOMOPS_DEVICE void MergeUntilOneEnds(const LocalTensor<float>& merged, const LocalTensor<float>& runs, uint32_t pitch,

@@ -1,8 +1,8 @@
 // Brings points that are near each other in space next to each other in a list.
 #pragma once
 
+#include "op_kernel/arch/sort.h"
 #include "op_kernel/common/bounds.h"
-#include "op_kernel/common/sort.h"
 
 namespace geomops::kernel {
 

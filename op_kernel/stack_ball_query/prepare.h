@@ -13,7 +13,7 @@
 namespace geomops::kernel {
 
 class BallPreparer {
-  static constexpr uint32_t kWindow = kBallWindowCenters;
+  static constexpr uint32_t kWindow = SortCapacity(kFamily, kBallWindowCenters);
   using Sorter = SpaceSorter<kWindow>;
   using Reader = PlaneReader<kAxes, 10 * 1024>;
   static_assert((kAxes + 2) * kWindow * kFloatBytes + Sorter::kBytes + 2 * Reader::kBytes + kWindow / 8 +
@@ -100,7 +100,7 @@ class BallPreparer {
     for (uint32_t axis = 0; axis < kAxes; ++axis) {
       Compare(isNumber_, window_[axis], window_[axis], CMPMODE::EQ, RoundUp(count, kRepeatFloats));
       PipeBarrier<PIPE_V>();
-      Select(window_[axis], isNumber_, window_[axis], __builtin_inff(), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+      Select(window_[axis], isNumber_, window_[axis], kLargest, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
       PipeBarrier<PIPE_V>();
     }
   }

@@ -8,7 +8,7 @@
 namespace geomops::kernel {
 
 class BallRows {
-  static constexpr uint32_t kPiece = 64;
+  static constexpr uint32_t kPiece = kBallRowPiece;
   using Pieces = PlaneSet<int32_t, kBallGroupCenters, kPiece>;
   using Writer = TileWriter<kPiece * sizeof(int32_t), 4>;
 

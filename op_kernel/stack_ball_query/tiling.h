@@ -11,7 +11,8 @@
 namespace geomops {
 
 constexpr uint32_t kBallGroupCenters = 64;     // the most centres in a group: a word has a bit for each
-constexpr uint32_t kBallWindowCenters = 4096;  // the most that are sorted together
+constexpr uint32_t kBallWindowCenters = 4096;  // the most that A2 sorts together
+constexpr uint32_t kBallRowPiece = 64;         // indices that are stored at a time
 
 // What Prepare leaves for Search. The workspace starts with planes of x, y and z of all points. Other places are in
 // bytes from there, and a pitch is in floats from one plane to the next. Every plane starts on a block.

@@ -43,6 +43,17 @@ TEST(BallQueryTilingKeepsTheLargestExtents) {
   CHECK(schedule.search.indices == Layout{kLargestExtent, 1, ElementType::kInt32});  // the output keeps its strides
 }
 
+TEST(BallQueryTilingKeepsCoresOffEachOthersLines) {
+  BallQueryProblem problem = Query(1000, 4096, 1);
+  for (const auto& [samples, cores] : {std::pair{7, 1}, {8, 8}, {64, 8}, {71, 1}, {72, 8}}) {
+    problem.indices.shape[1] = problem.indices.stride[0] = samples;
+    CHECK_EQ(Tile(problem, {8, Family::k310P}).search.cores, cores);
+    CHECK_EQ(TilePlainly(problem, {32, Family::k910A}).cores, 32);
+  }
+  problem.indices.stride = {1, 4096};
+  CHECK_EQ(TilePlainly(problem, {32, Family::k910A}).cores, 1);
+}
+
 TEST(BallQueryTilingSharesOutAllTheWork) {
   for (const Chip& chip : kChips) {
     for (const int64_t batches : {int64_t{0}, int64_t{1}, int64_t{300}, kLargestExtent}) {

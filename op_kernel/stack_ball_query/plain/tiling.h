@@ -1,0 +1,23 @@
+// What the host tells the plain form of ball query.
+#pragma once
+
+#include <cstdint>
+
+#include "op_kernel/common/stacks.h"
+
+namespace geomops {
+
+// Each core takes a run of centres.
+struct PlainBallTiling {
+  Stacks stacks;
+  Layout points;  // a row for each point
+  Layout centers;
+  Layout indices;
+  int64_t centerShare;
+  uint32_t samples;
+  float hollowSquared;
+  float radiusSquared;
+  uint32_t cores;
+};
+
+}  // namespace geomops
