@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "op_host/ascend/tiling.h"
 
@@ -10,28 +11,29 @@ namespace geomops {
 namespace {
 
 constexpr int64_t kRegionAlignment = 512;  // copies are fastest from such addresses
-constexpr int64_t kCountBytes = sizeof(int32_t);
+constexpr int64_t kBlockBytes = 32;        // no two cores write the same one; also a row of counts
+constexpr int64_t kWordBytes = 4;
+constexpr int64_t kBlockWords = kBlockBytes / kWordBytes;
 
-// Windows start at a few times the limit, which usually ends the call's work, and grow by the same factor.
+// Windows start at a few times the limit, which usually ends the call's work, and grow by the same factor. A pair
+// within a window costs more than one between two, so they stop growing at the largest of three lengths:
 constexpr int64_t kWindowGrowth = 4;
-constexpr int64_t kLongestFirstWindow = 2048;  // nothing prunes it, so one core does all of its work
-// One core compares a window with the boxes kept within it. Past this many pairs, two more launches are cheaper.
-constexpr int64_t kSerialPairs = int64_t{1} << 24;
-constexpr int64_t kSerialWindow = 4096;  // a window that may be kept whole reaches them at this length
-constexpr int64_t kMostWindows = 64;     // of the longest length; that leaves one core a 64th of the pairs
+constexpr int64_t kRanksPerWindow = 4;           // that part of the ranks before it, in whole turns of the cores;
+constexpr int64_t kFewPairs = int64_t{1} << 24;  // this many pairs of a candidate and a box within the limit;
+constexpr int64_t kMostWindows = 40;             // that part of all boxes.
 constexpr int64_t kSurvivorBytes = int64_t{48} << 20;
 
-struct Extents {
-  int64_t batches;
-  int64_t classes;
-  int64_t lists;
-  int64_t boxes;
-  int64_t limit;
-};
+// A list alone on a core skips the pairs that are far apart or already settled, which makes it this much faster.
+constexpr int64_t kCostOfSharing = 3;
+constexpr int64_t kSharedPerLimit = 8;  // of more survivors, few are ever looked at
+constexpr int64_t kTileBytes = int64_t{48} << 20;
+
+constexpr int64_t kUnsplitPerCore = 96;   // up to such a limit, comparing labels is faster than a split's launches
+constexpr int64_t kSplitListBoxes = 768;  // on average
 
 uint32_t Narrow(int64_t value) { return static_cast<uint32_t>(value); }
 
-uint32_t CoresFor(int64_t pieces, const Chip& chip) { return Narrow(std::clamp<int64_t>(pieces, 1, chip.vectorCores)); }
+int64_t GroupsOf(int64_t boxes) { return CeilDiv(boxes, kNmsGroupBoxes); }
 
 NmsRule RuleOf(const NmsProblem& problem) {
   const float threshold = problem.iouThreshold;
@@ -42,111 +44,207 @@ NmsRule RuleOf(const NmsProblem& problem) {
   return {threshold, sureFactor, threshold == 0.0F || threshold == 1.0F, labelWords};
 }
 
-int64_t LongestWindow(const Extents& extents) {
-  const int64_t forSpeed = std::max({kSerialWindow, kSerialPairs / extents.limit, extents.boxes / kMostWindows});
-  // Survivors take the place of the spare entries, and may grow it to a fixed size. The last window can be double.
-  const int64_t bytesPerList = std::max(extents.boxes * kNmsEntryBytes, kSurvivorBytes / extents.lists);
-  return std::min(forSpeed, CeilDiv(bytesPerList / 2, kNmsRecordBytes));
-}
+// Plans the steps in their order. Each takes its regions of the workspace, and leaves `lists_` for the next.
+class Planner {
+ public:
+  Planner(const NmsProblem& problem, const Chip& chip)
+      : problem_(problem),
+        cores_(chip.vectorCores),
+        batches_(problem.scores.shape[0]),
+        classes_(problem.scores.shape[1]),
+        boxes_(problem.scores.shape[2]),
+        limit_(problem.limit),
+        rankings_(limit_ > 0 ? batches_ * classes_ : 0) {}
 
-NmsPackTiling TilePack(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
-  const Layout labels = problem.labels ? LayoutOf(*problem.labels, 0) : Layout{1, 1, ElementType::kInt32};
-  return {CoresFor(extents.batches * CeilDiv(extents.boxes, kNmsPackBoxes), chip),
-          LayoutOf(problem.boxes, 1, 2),
-          labels,
-          problem.boxes.stride[0],
-          Narrow(extents.batches),
-          Narrow(extents.boxes),
-          problem.format,
-          problem.labels.has_value()};
-}
-
-NmsSortTiling TileSort(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
-  const float threshold = problem.scoreThreshold.value_or(-std::numeric_limits<float>::infinity());
-  return {CoresFor(extents.lists * CeilDiv(extents.boxes, kNmsSortScores), chip),
-          LayoutOf(problem.scores, 2, 1),
-          problem.scores.stride[0],
-          Narrow(extents.lists),
-          Narrow(extents.classes),
-          Narrow(extents.boxes),
-          threshold,
-          !problem.scoreThreshold};
-}
-
-std::vector<NmsMergeTiling> TileMerges(const Extents& extents, const Chip& chip) {
-  std::vector<NmsMergeTiling> merges;
-  for (int64_t pitch = kNmsSortScores; pitch < extents.boxes; pitch *= kNmsMergeWays) {
-    merges.push_back({CoresFor(extents.lists * CeilDiv(extents.boxes, pitch * kNmsMergeWays), chip),
-                      Narrow(extents.lists), Narrow(extents.boxes), Narrow(pitch)});
+  NmsSchedule Plan() {
+    if (rankings_ > 0) {
+      ChooseWindowLengths();
+      PlanRanking();
+      if (problem_.labels && rankings_ == 1 && limit_ > kUnsplitPerCore * cores_) {
+        PlanSplit();
+      } else {
+        PlaceLists(0);
+      }
+      PlanWindows();
+    }
+    PlanEmit();
+    return std::move(schedule_);
   }
-  return merges;
-}
 
-std::vector<NmsWindowTiling> TileWindows(const NmsRule& rule, const Extents& extents, const Chip& chip) {
-  std::vector<NmsWindowTiling> windows;
-  int64_t length = std::min(extents.limit, kLongestFirstWindow / kWindowGrowth);
-  for (int64_t begin = 0; begin < extents.boxes; begin += length) {
-    const int64_t groups = CeilDiv(std::min(length * kWindowGrowth, LongestWindow(extents)), kNmsGroupBoxes);
-    length = groups * kNmsGroupBoxes;
-    if (extents.boxes - begin < 2 * length) length = extents.boxes - begin;  // a short rest is not worth its launches
-    windows.push_back({CoresFor(extents.lists * CeilDiv(length, kNmsGroupBoxes), chip), CoresFor(extents.lists, chip),
-                       Narrow(extents.lists), Narrow(extents.classes), Narrow(extents.boxes), Narrow(extents.limit),
-                       Narrow(begin), Narrow(length), rule});
-  }
-  return windows;
-}
+ private:
+  [[nodiscard]] uint32_t CoresFor(int64_t pieces) const { return Narrow(std::clamp<int64_t>(pieces, 1, cores_)); }
 
-NmsEmitTiling TileEmit(const NmsProblem& problem, const Extents& extents, const Chip& chip) {
-  const int64_t paddedRows = problem.padded ? problem.selected.shape[0] : 0;
-  const int64_t tiles = extents.lists * CeilDiv(extents.limit, kNmsEmitRows) + CeilDiv(paddedRows, kNmsEmitRows);
-  return {CoresFor(tiles, chip),
-          LayoutOf(problem.selected, 0, 1),
-          paddedRows,
-          Narrow(problem.selected.shape[1]),
-          Narrow(extents.lists),
-          Narrow(extents.classes),
-          Narrow(extents.limit),
-          problem.count ? problem.count->type : ElementType::kInt32,
-          problem.count.has_value()};
-}
-
-NmsWorkspace LayOutWorkspace(const Extents& extents, const NmsSchedule& schedule) {
-  int64_t window = 0;
-  for (const NmsWindowTiling& tiling : schedule.windows) window = std::max<int64_t>(window, tiling.length);
-  const int64_t runs = CeilDiv(extents.boxes, kNmsSortScores);
-  const int64_t entryBytes = extents.boxes * kNmsEntryBytes;
-
-  NmsWorkspace workspace{};
-  const auto take = [&workspace](int64_t bytes) {
-    const uint64_t start = workspace.bytes;
-    workspace.bytes += static_cast<uint64_t>(RoundUp(bytes, kRegionAlignment));
+  int64_t Take(int64_t bytes) {
+    const auto start = static_cast<int64_t>(schedule_.workspaceBytes);
+    schedule_.workspaceBytes += static_cast<uint64_t>(RoundUp(bytes, kRegionAlignment));
     return start;
-  };
-  workspace.records = take(extents.batches * extents.boxes * kNmsRecordBytes);
-  workspace.ranking = take(extents.lists * entryBytes);
-  workspace.rankedCounts = take(extents.lists * runs * kCountBytes);
-  workspace.spare = take(extents.lists * std::max(entryBytes, window * kNmsRecordBytes));
-  workspace.spareCounts = take(extents.lists * std::max(runs, CeilDiv(window, kNmsGroupBoxes)) * kCountBytes);
-  workspace.kept = take(extents.lists * extents.limit * kNmsRecordBytes);
-  workspace.keptCounts = take(extents.lists * kCountBytes);
-  return workspace;
-}
+  }
+
+  void ChooseWindowLengths() {
+    const int64_t turn = cores_ * kNmsGroupBoxes;  // a group for each core
+    // Survivors take the place of the spare entries, and may grow it to a fixed size. The last window can be double.
+    const int64_t fitting = CeilDiv(std::max(boxes_ * kNmsEntryBytes, kSurvivorBytes / rankings_) / 2, kNmsRecordBytes);
+    int64_t length = std::min(limit_, turn / kWindowGrowth);
+    for (int64_t begin = 0; begin < boxes_; begin += length) {
+      const int64_t turns = std::min<int64_t>(CeilDiv(begin / kRanksPerWindow, turn), kNmsMostShared / turn);
+      const int64_t longest = std::max({turn, turns * turn, kFewPairs / limit_, boxes_ / kMostWindows});
+      length = RoundUp(std::min({length * kWindowGrowth, longest, fitting}), kNmsGroupBoxes);
+      // A short rest is not worth its launches, unless it would make the window too long to share.
+      const int64_t rest = boxes_ - begin;
+      if (rest < 2 * length && (rest <= kNmsMostShared || length > kNmsMostShared)) length = rest;
+      lengths_.push_back(length);
+      longest_ = std::max(longest_, length);
+    }
+  }
+
+  // Sorting and merging go back and forth between two regions, and end in the first.
+  void PlanRanking() {
+    const int64_t runs = rankings_ * CeilDiv(boxes_, kNmsSortScores);
+    const int64_t pitch = RoundUp(boxes_, kBlockBytes / kNmsEntryBytes);
+    const int64_t spareBytes = rankings_ * std::max(pitch * kNmsEntryBytes, longest_ * kNmsRecordBytes);
+    NmsRuns from{Take(runs * kBlockBytes), Take(rankings_ * pitch * kNmsEntryBytes), pitch};
+    NmsRuns to{Take(runs * kBlockBytes), Take(spareBytes), pitch};
+
+    lists_.count = Narrow(rankings_);
+    lists_.perBatch = Narrow(classes_);
+    lists_.boxCount = Narrow(boxes_);
+    lists_.limit = Narrow(limit_);
+    lists_.table = from.table;
+    lists_.records = Take(batches_ * boxes_ * kNmsRecordBytes);
+    lists_.ranking = {from.entries, pitch, kNmsEntryBytes / kWordBytes};
+    lists_.survivors = {to.entries, longest_, kNmsFields};
+    lists_.slotPitch = GroupsOf(longest_);
+    lists_.kept = {0, limit_, kNmsFields};
+
+    for (int64_t run = kNmsSortScores; run < boxes_; run *= kNmsMergeWays) std::swap(from, to);
+    PlanPrepare(runs, from);
+    for (int64_t run = kNmsSortScores; run < boxes_; run *= kNmsMergeWays) {
+      const uint32_t cores = CoresFor(rankings_ * CeilDiv(boxes_, run * kNmsMergeWays));
+      schedule_.merges.push_back({cores, Narrow(rankings_), Narrow(boxes_), Narrow(run), from, to});
+      std::swap(from, to);
+    }
+  }
+
+  void PlanPrepare(int64_t runs, const NmsRuns& sorted) {
+    const int64_t tiles = batches_ * CeilDiv(boxes_, kNmsPackBoxes);
+    const NmsPackTiling pack{LayoutOf(problem_.boxes, 1, 2),
+                             problem_.labels ? LayoutOf(*problem_.labels, 0) : Layout{1, 1, ElementType::kInt32},
+                             problem_.boxes.stride[0],
+                             tiles,
+                             lists_.records,
+                             Narrow(boxes_),
+                             problem_.format,
+                             problem_.labels.has_value()};
+    const NmsSortTiling sort{LayoutOf(problem_.scores, 2, 1),
+                             problem_.scores.stride[0],
+                             runs,
+                             sorted,
+                             Narrow(classes_),
+                             Narrow(boxes_),
+                             problem_.scoreThreshold.value_or(-std::numeric_limits<float>::infinity()),
+                             !problem_.scoreThreshold};
+    schedule_.prepare = {CoresFor(tiles + runs), pack, sort};
+  }
+
+  // A list for each core; then, if those are long, each is cut again.
+  void PlanSplit() {
+    const int64_t cuts = std::clamp<int64_t>(boxes_ / cores_ / kSplitListBoxes, 1, cores_);
+    const int64_t lists = cores_ * cuts;
+    const int64_t items = boxes_ + lists * kBlockWords;
+    const KeyedLists whole{lists_.table, Take(items * kWordBytes), Take(items * kWordBytes)};
+    const KeyedLists parts{Take(cores_ * kBlockBytes), Take(items * kWordBytes), Take(items * kWordBytes)};
+
+    // The ranges cover all int32, in steps that keep their bounds exact.
+    constexpr int64_t kKeyStep = 1 << 16;
+    constexpr float kLowestKey = -0x1p31F;
+    const int64_t width = (kKeyStep / lists + 1) * kKeyStep;
+    const uint32_t cores = CoresFor(GroupsOf(boxes_));
+    NmsSplit& split = schedule_.split.emplace();
+    split.hashes = {cores, /*byLabel=*/true, lists_.records, lists_.ranking, whole};
+    split.partitions.push_back({cores, 1, Narrow(cores_), Narrow(cuts * kBlockWords), kLowestKey,
+                                static_cast<float>(width * cuts), whole, parts});
+    if (cuts > 1) {
+      const KeyedLists smaller{Take(lists * kBlockBytes), whole.keys, whole.values};
+      split.partitions.push_back(
+          {cores, Narrow(cores_), Narrow(cuts), kBlockWords, kLowestKey, static_cast<float>(width), parts, smaller});
+    }
+    split.marks = {cores, /*byLabel=*/false, lists_.records, lists_.ranking, whole};
+    split.join = {1, 1, 1, 0, kLowestKey, -kLowestKey, whole, parts};  // the negative keys
+
+    lists_.count = lists_.perBatch = Narrow(lists);
+    lists_.table = split.partitions.back().to.table;
+    lists_.ranking = {split.partitions.back().to.values, 0, 1};
+    lists_.survivors = {Take(items * kNmsRecordBytes), 0, kNmsFields};
+    lists_.slotPitch = 1;  // for a last slot that is not full
+    lists_.kept.pitch = 0;
+    PlaceLists(items);
+    split.mark = {cores, lists_};
+  }
+
+  // The lists' starts spread over `items`.
+  void PlaceLists(int64_t items) {
+    lists_.slotTable = Take((lists_.count * lists_.slotPitch + items / kNmsGroupBoxes) * kBlockBytes);
+    lists_.kept.offset = Take((lists_.count * lists_.kept.pitch + items) * kNmsRecordBytes);
+  }
+
+  NmsSharing PlanSharing() {
+    const int64_t share = std::min<int64_t>({cores_ / kCostOfSharing, lists_.count + 1, kNmsMostSharedLists});
+    const int64_t survivors = std::min<int64_t>({longest_, kSharedPerLimit * limit_, kNmsMostShared});
+    if (share < 2 || std::min(limit_, survivors) < kNmsFewestShared) return {};
+    const int64_t fullLists = std::min(share - 1, CeilDiv(rankings_ * boxes_, survivors));
+    const int64_t tiles = std::min(fullLists * NmsTilesOf(Narrow(GroupsOf(survivors))), kTileBytes / kNmsTileBytes);
+    return {Narrow(share), Narrow(survivors), Narrow(tiles), Take(share * kBlockBytes), Take(tiles * kNmsTileBytes)};
+  }
+
+  void PlanWindows() {
+    const NmsSharing sharing = PlanSharing();
+    const uint32_t selectCores = CoresFor(lists_.count > 1 ? lists_.count + sharing.lists : 1);
+    int64_t begin = 0;
+    for (const int64_t length : lengths_) {
+      const int64_t tiles = NmsTilesOf(Narrow(GroupsOf(std::min<int64_t>(length, sharing.survivors))));
+      schedule_.windows.push_back({CoresFor(lists_.count * GroupsOf(length)), CoresFor(lists_.count * tiles),
+                                   selectCores, Narrow(begin), Narrow(length), RuleOf(problem_), lists_, sharing});
+      begin += length;
+    }
+  }
+
+  void PlanEmit() {
+    const int64_t paddedRows = problem_.padded ? problem_.selected.shape[0] : 0;
+    const int64_t tiles = rankings_ * CeilDiv(limit_, kNmsEmitRows) + CeilDiv(paddedRows, kNmsEmitRows);
+    schedule_.emit = {CoresFor(tiles),
+                      LayoutOf(problem_.selected, 0, 1),
+                      paddedRows,
+                      lists_.table,
+                      lists_.kept,
+                      kNmsKeptCount,
+                      Narrow(problem_.selected.shape[1]),
+                      Narrow(rankings_),
+                      Narrow(classes_),
+                      Narrow(limit_),
+                      problem_.count ? problem_.count->type : ElementType::kInt32,
+                      problem_.count.has_value()};
+    if (schedule_.split) {
+      schedule_.emit.table = schedule_.split->join.to.table;
+      schedule_.emit.kept = {schedule_.split->join.to.values, 0, 1};
+      schedule_.emit.countColumn = kListLength;
+    }
+  }
+
+  const NmsProblem& problem_;
+  int64_t cores_;
+  int64_t batches_;
+  int64_t classes_;
+  int64_t boxes_;
+  int64_t limit_;
+  int64_t rankings_;              // one for each batch and class
+  std::vector<int64_t> lengths_;  // of the windows
+  int64_t longest_ = 0;
+  NmsLists lists_{};
+  NmsSchedule schedule_{};
+};
 
 }  // namespace
 
-NmsSchedule Tile(const NmsProblem& problem, const Chip& chip) {
-  const auto [batches, classes, boxes] = problem.scores.shape;
-  const Extents extents{batches, classes, problem.limit > 0 ? batches * classes : 0, boxes, problem.limit};
-  NmsSchedule schedule{};
-  schedule.emit = TileEmit(problem, extents, chip);
-  if (extents.lists == 0) return schedule;
-
-  schedule.pack = TilePack(problem, extents, chip);
-  schedule.sort = TileSort(problem, extents, chip);
-  schedule.merges = TileMerges(extents, chip);
-  schedule.windows = TileWindows(RuleOf(problem), extents, chip);
-  schedule.workspace = LayOutWorkspace(extents, schedule);
-  return schedule;
-}
+NmsSchedule Tile(const NmsProblem& problem, const Chip& chip) { return Planner(problem, chip).Plan(); }
 
 }  // namespace geomops

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "op_host/ascend/chip.h"
@@ -10,24 +11,21 @@
 
 namespace geomops {
 
-// Byte offsets. Sorting and merging go back and forth between `ranking` and `spare`, and end in `ranking`.
-struct NmsWorkspace {
-  uint64_t records;
-  uint64_t ranking;
-  uint64_t rankedCounts;
-  uint64_t spare;  // then a window's survivors
-  uint64_t spareCounts;
-  uint64_t kept;
-  uint64_t keptCounts;
-  uint64_t bytes;
+// What goes around the windows when one ranking is split by labels.
+struct NmsSplit {
+  NmsLookupTiling hashes;
+  std::vector<PartitionTiling> partitions;
+  NmsMarkTiling mark;
+  NmsLookupTiling marks;
+  PartitionTiling join;
 };
 
 // Where nothing can be selected there are no windows, and only `emit` runs.
 struct NmsSchedule {
-  NmsWorkspace workspace;
-  NmsPackTiling pack;
-  NmsSortTiling sort;
+  uint64_t workspaceBytes;
+  NmsPrepareTiling prepare;
   std::vector<NmsMergeTiling> merges;
+  std::optional<NmsSplit> split;
   std::vector<NmsWindowTiling> windows;
   NmsEmitTiling emit;
 };

@@ -57,7 +57,7 @@ class Outbox {
   GEOMOPS_DEVICE void Send(const LocalTensor<T>& filled, const GlobalTensor<T>& to, uint32_t count) {
     queue_.EnQue(filled);
     LocalTensor<T> ready = queue_.DeQue<T>();
-    CopyOut(to, ready, count);
+    if (count > 0) CopyOut(to, ready, count);
     queue_.FreeTensor(ready);
   }
 

@@ -3,6 +3,7 @@
 
 #include "op_kernel/arch/floats.h"
 #include "op_kernel/common/copy.h"
+#include "op_kernel/common/vector.h"
 
 namespace geomops::kernel {
 
@@ -50,14 +51,8 @@ class PlaneReader {
     stagedColumnBytes_ = together && columns_ > 1 ? static_cast<uint32_t>(columnStrideBytes_) : segmentBytes_;
 
     pipe.InitBuffer(staging_, 1, kStagingBytes + kSlackBytes);
-    const LocalTensor<int32_t> offsets = Allocate<int32_t>(pipe, kGatherRows);
-    rowOffsets_ = offsets.ReinterpretCast<uint32_t>();
-    if (!dense_) {
-      CreateVecIndex(offsets, 0, kGatherRows);
-      PipeBarrier<PIPE_V>();
-      Muls(offsets, offsets, static_cast<int32_t>(pitch_), kGatherRows);
-      PipeBarrier<PIPE_V>();
-    }
+    rowOffsets_ = Allocate<uint32_t>(pipe, kGatherRows);
+    if (!dense_) FillOffsets(rowOffsets_, pitch_, kGatherRows);
   }
 
   // Starts to copy `count` rows, at least one. Unpack must come before the next Fetch.

@@ -43,8 +43,10 @@ GEOMOPS_DEVICE void SpreadOverBlocks(const LocalTensor<T>& to, const LocalTensor
 // A bit for each of the first `count` lanes of a repeat, 1 to 64.
 GEOMOPS_DEVICE constexpr uint64_t FirstLanes(uint32_t count) { return ~uint64_t{0} >> (kRepeatFloats - count); }
 
+GEOMOPS_DEVICE uint32_t LowestBit(uint64_t bits) { return static_cast<uint32_t>(ScalarGetSFFValue<1>(bits)); }
+
 GEOMOPS_DEVICE uint32_t TakeLowestBit(uint64_t& bits) {
-  const auto lowest = static_cast<uint32_t>(ScalarGetSFFValue<1>(bits));
+  const uint32_t lowest = LowestBit(bits);
   bits &= bits - 1;
   return lowest;
 }
@@ -64,6 +66,20 @@ template <typename T>
 GEOMOPS_DEVICE void FillLanes(const LocalTensor<T>& to, T value, uint64_t lanes, uint32_t repeats) {
   uint64_t mask[2] = {lanes, 0};
   Duplicate(to, value, mask, repeats, Dense().blockStride, Dense().repeatStride);
+}
+
+// A copy on chip, by the vector pipe. The elements fill whole blocks.
+template <typename T>
+GEOMOPS_DEVICE void CopyBlocks(const LocalTensor<T>& to, const LocalTensor<T>& from, uint32_t count) {
+  DataCopy(to, from, count);
+}
+
+// Sets `count` offsets for Gather to 0, `stepBytes`, and so on.
+GEOMOPS_DEVICE void FillOffsets(const LocalTensor<uint32_t>& offsets, uint32_t stepBytes, uint32_t count) {
+  const LocalTensor<int32_t> words = offsets.ReinterpretCast<int32_t>();
+  FillRamp(words, count);
+  Muls(words, words, static_cast<int32_t>(stepBytes), static_cast<int32_t>(count));
+  PipeBarrier<PIPE_V>();
 }
 
 // Clears those of `count` bits that are clear in `mask`.

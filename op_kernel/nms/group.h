@@ -1,113 +1,139 @@
-// NMS: up to 64 consecutive candidates of a list on chip, with a bit for each that is still alive.
+// NMS: a group is up to 64 records on chip. Here are the ways in which groups arrive and leave.
 #pragma once
 
-#include "op_kernel/common/copy.h"
-#include "op_kernel/nms/overlap.h"
+#include "op_kernel/arch/sort.h"
+#include "op_kernel/nms/list.h"
+#include "op_kernel/nms/tile.h"
 
 namespace geomops::kernel {
 
-class NmsGroup {
-  static constexpr uint32_t kGroupBytes = kNmsGroupBoxes * kNmsRecordBytes;
-  static constexpr uint32_t kKeptBytes = NmsOverlap::kMaxRows * kNmsRecordBytes;
+constexpr uint32_t kGroupBytes = kNmsGroupBoxes * kNmsRecordBytes;
 
+struct NmsGroup {
+  // A bit for each record.
+  GEOMOPS_DEVICE uint64_t All() const { return FirstLanes(size); }
+
+  LocalTensor<int32_t> records;
+  uint32_t size;
+};
+
+// Fetches the records that a stretch of a ranking names.
+class NmsRankedGroups {
  public:
-  static constexpr uint32_t kBytes = NmsOverlap::kBytes + 2 * kGroupBytes + kKeptBytes;
+  static constexpr uint32_t kBytes = kGroupBytes + kNmsGroupBoxes * kNmsEntryBytes;
 
-  GEOMOPS_DEVICE NmsGroup(TPipe& pipe, const NmsRule& rule) : overlap_(pipe, rule), outbox_(pipe, kGroupBytes) {
-    pipe.InitBuffer(candidates_, 1, kGroupBytes);
-    pipe.InitBuffer(kept_, 1, kKeptBytes);
-    // The idle lanes of a short group are computed too, and land in the words that the scalar pipe reads.
-    records_ = candidates_.AllocTensor<int32_t>();
-    Duplicate(records_, 0, kNmsGroupBoxes * kNmsFields);
-    candidates_.FreeTensor(records_);
-  }
+  GEOMOPS_DEVICE explicit NmsRankedGroups(TPipe& pipe)
+      : items_(Allocate<int32_t>(pipe, kNmsGroupBoxes * kEntryWords)), inbox_(pipe, kGroupBytes) {}
 
-  GEOMOPS_DEVICE uint32_t Room() const { return kNmsGroupBoxes - size_; }
-
-  GEOMOPS_DEVICE void Append(const GlobalTensor<int32_t>& records, uint32_t count) {
-    if (size_ == 0) records_ = candidates_.AllocTensor<int32_t>();
-    DataCopy(records_[size_ * kNmsFields], records, count * kNmsFields);
-    size_ += count;
-  }
-
-  // Ends the appending, and drops the candidates that any of `count` kept boxes suppresses.
-  GEOMOPS_DEVICE void DropSuppressedBy(const GlobalTensor<int32_t>& kept, uint32_t count) {
-    candidates_.EnQue(records_);
-    records_ = candidates_.DeQue<int32_t>();
-    overlap_.SetCandidates(records_);
-    alive_ = ~uint64_t{0} >> Room();
-
-    uint32_t done = 0;
-    for (uint32_t rows = FetchKept(kept, count); rows > 0;) {
-      LocalTensor<int32_t> fetched = kept_.DeQue<int32_t>();
-      overlap_.SetRows(fetched, rows);
-      kept_.FreeTensor(fetched);
-      done += rows;
-      if (alive_ == 0) break;
-      rows = FetchKept(kept[done * int64_t{kNmsFields}], count - done);
-      overlap_.Evaluate();
-      alive_ &= ~overlap_.SuppressedByAny(alive_);
+  GEOMOPS_DEVICE NmsGroup Take(GM_ADDR records, const GlobalTensor<int32_t>& items, uint32_t words, uint32_t size) {
+    Sync<HardEvent::S_MTE2>();
+    CopyIn(items_, items, size * words);
+    Sync<HardEvent::MTE2_S>();
+    const GlobalTensor<int32_t> from = GlobalAt<int32_t>(records);
+    const LocalTensor<int32_t> to = inbox_.Acquire<int32_t>();
+    for (uint32_t item = 0; item < size; ++item) {
+      const int64_t box = items_.GetValue((item + 1) * words - 1);
+      CopyIn(to[item * kNmsFields], from[box * kNmsFields], kNmsFields);
     }
+    inbox_.Post(to);
+    return {inbox_.Take<int32_t>(), size};
   }
 
-  // Greedy NMS within the group, which leaves at most `most` alive.
-  GEOMOPS_DEVICE void DropSuppressedByEachOther(uint32_t most) {
-    if (alive_ == 0) return;
-    overlap_.SetRows(records_, size_);
-    overlap_.Evaluate();
-    Sync<HardEvent::V_S>();
-    uint64_t undecided = alive_;
-    for (alive_ = 0; undecided != 0 && most > 0; --most) {
-      const uint32_t best = LowestLane(undecided);
-      alive_ |= uint64_t{1} << best;
-      undecided &= undecided - 1;
-      undecided &= ~overlap_.SuppressedBy(best, undecided);
-    }
+  GEOMOPS_DEVICE void Release(const NmsGroup& group) { inbox_.Release(group.records); }
+
+ private:
+  LocalTensor<int32_t> items_;
+  Inbox inbox_;
+};
+
+// Makes full groups of a window's survivors, from the partly filled slots that pruning left.
+class NmsSurvivorGroups {
+ public:
+  static constexpr uint32_t kBytes = CountScanner::kBytes + 2 * kGroupBytes;
+
+  GEOMOPS_DEVICE explicit NmsSurvivorGroups(TPipe& pipe) : slotTable_(pipe), inbox_(pipe, kGroupBytes, 2) {}
+
+  GEOMOPS_DEVICE void Open(const NmsList& list, const NmsWindowTiling& window) {
+    slots_ = list.Slot(0);
+    slotTable_.Open(list.SlotTable(), CeilDiv(CandidatesIn(window, list.length), kNmsGroupBoxes));
+    unread_ = 0;
   }
 
-  // Stores the records that are alive, returns their number, and empties the group.
-  GEOMOPS_DEVICE uint32_t Flush(const GlobalTensor<int32_t>& to) {
-    uint32_t count = 0;
-    if (alive_ != 0) {
-      const LocalTensor<int32_t> packed = outbox_.Acquire<int32_t>();
-      for (; alive_ != 0; alive_ &= alive_ - 1) {
-        DataCopy(packed[count++ * kNmsFields], records_[LowestLane(alive_) * kNmsFields], kNmsFields);
-      }
-      outbox_.Send(packed, to, count * kNmsFields);
+  GEOMOPS_DEVICE void Rewind() {
+    slotTable_.Rewind();
+    unread_ = 0;
+  }
+
+  // Returns how many survivors there were to skip.
+  GEOMOPS_DEVICE uint32_t Skip(uint32_t most) {
+    uint32_t skipped = 0;
+    for (uint32_t count = Advance(most); count > 0; count = Advance(most - skipped)) skipped += count;
+    return skipped;
+  }
+
+  // Starts to copy the next group, which may travel while the last is worked on. False if there is none.
+  GEOMOPS_DEVICE bool Fetch() {
+    uint32_t count = Advance(kNmsGroupBoxes);
+    if (count == 0) return false;
+    const LocalTensor<int32_t> to = inbox_.Acquire<int32_t>();
+    for (fetched_ = 0; count > 0; count = Advance(kNmsGroupBoxes - fetched_)) {
+      CopyIn(to[fetched_ * kNmsFields], slots_[int64_t{position_ - count} * kNmsFields], count * kNmsFields);
+      fetched_ += count;
     }
-    candidates_.FreeTensor(records_);
-    size_ = 0;
+    inbox_.Post(to);
+    return true;
+  }
+
+  GEOMOPS_DEVICE NmsGroup Take() { return {inbox_.Take<int32_t>(), fetched_}; }
+  GEOMOPS_DEVICE void Release(const NmsGroup& group) { inbox_.Release(group.records); }
+
+ private:
+  // Moves past up to `most` survivors of one slot, and returns their number.
+  GEOMOPS_DEVICE uint32_t Advance(uint32_t most) {
+    if (unread_ == 0 && slotTable_.Next()) {
+      unread_ = slotTable_.Count();
+      position_ = slotTable_.Row() * kNmsGroupBoxes;
+    }
+    const uint32_t count = Min(unread_, most);
+    unread_ -= count;
+    position_ += count;
     return count;
   }
 
- private:
-  GEOMOPS_DEVICE uint32_t FetchKept(const GlobalTensor<int32_t>& kept, uint32_t left) {
-    const uint32_t rows = Min(left, NmsOverlap::kMaxRows);
-    if (rows > 0) {
-      const LocalTensor<int32_t> fetched = kept_.AllocTensor<int32_t>();
-      DataCopy(fetched, kept, rows * kNmsFields);
-      kept_.EnQue(fetched);
-    }
-    return rows;
-  }
-
-  NmsOverlap overlap_;
-  Outbox outbox_;
-  TQue<TPosition::VECIN, 1> candidates_;
-  TQue<TPosition::VECIN, 1> kept_;
-  LocalTensor<int32_t> records_;
-  uint32_t size_ = 0;
-  uint64_t alive_ = 0;
+  CountScanner slotTable_;
+  Inbox inbox_;
+  GlobalTensor<int32_t> slots_;
+  uint32_t position_ = 0;
+  uint32_t unread_ = 0;  // in its slot
+  uint32_t fetched_ = 0;
 };
 
-// How many of a list's ranked candidates the window holds. A list that has reached its limit needs none.
-GEOMOPS_DEVICE uint32_t CandidatesInWindow(const NmsWindowTiling& tiling, uint32_t ranked, uint32_t kept) {
-  if (kept == tiling.limit || ranked <= tiling.begin) return 0;
-  return Min(ranked - tiling.begin, tiling.length);
-}
+class NmsGroupWriter {
+ public:
+  static constexpr uint32_t kBytes = kGroupBytes;
 
-GEOMOPS_DEVICE GlobalTensor<int32_t> RecordAt(GM_ADDR records, int64_t index) {
-  return GlobalAt<int32_t>(records + index * kNmsRecordBytes);
-}
+  GEOMOPS_DEVICE explicit NmsGroupWriter(TPipe& pipe) : outbox_(pipe, kGroupBytes) {}
+
+  // Stores the first `most` of the `chosen` records, and returns how many that was.
+  GEOMOPS_DEVICE uint32_t Store(const NmsGroup& group, uint64_t chosen, uint32_t most,
+                                const GlobalTensor<int32_t>& to) {
+    if (chosen == 0) return 0;
+    const LocalTensor<int32_t> packed = outbox_.Acquire<int32_t>();
+    uint32_t count = 0;
+    while (chosen != 0) {  // a run of neighbours at a time
+      const uint32_t first = LowestBit(chosen);
+      const uint64_t carried = chosen + (uint64_t{1} << first);
+      const uint32_t run = (carried == 0 ? kNmsGroupBoxes : LowestBit(carried)) - first;
+      CopyBlocks(packed[count * kNmsFields], group.records[first * kNmsFields], run * kNmsFields);
+      count += run;
+      chosen &= carried;
+    }
+    outbox_.Send(packed, to, Min(count, most) * kNmsFields);
+    return Min(count, most);
+  }
+
+ private:
+  Outbox outbox_;
+};
 
 }  // namespace geomops::kernel

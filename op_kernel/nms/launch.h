@@ -5,19 +5,13 @@
 
 namespace geomops {
 
-// Lists at a fixed pitch, and how full each is.
-struct CountedLists {
-  void* items;
-  void* counts;
-};
-
-void LaunchNmsPack(void* boxes, void* labels, void* records, const NmsPackTiling& tiling, void* stream);
-void LaunchNmsSort(void* scores, CountedLists runs, void* keptCounts, const NmsSortTiling& tiling, void* stream);
-void LaunchNmsMerge(CountedLists runs, CountedLists merged, const NmsMergeTiling& tiling, void* stream);
-void LaunchNmsPrune(void* records, CountedLists ranking, CountedLists kept, CountedLists survivors,
-                    const NmsWindowTiling& tiling, void* stream);
-void LaunchNmsSelect(void* rankedCounts, CountedLists survivors, CountedLists kept, const NmsWindowTiling& tiling,
-                     void* stream);
-void LaunchNmsEmit(CountedLists kept, void* selected, void* count, const NmsEmitTiling& tiling, void* stream);
+void LaunchNmsPrepare(void* boxes, void* scores, void* labels, void* workspace, const NmsPrepareTiling& tiling,
+                      void* stream);
+void LaunchNmsMerge(void* workspace, const NmsMergeTiling& tiling, void* stream);
+void LaunchNmsLookUp(void* workspace, const NmsLookupTiling& tiling, void* stream);
+void LaunchNmsPartition(void* workspace, const PartitionTiling& tiling, void* stream);
+void LaunchNmsWindow(void* workspace, const NmsWindowTiling& window, void* stream);  // prune, compare and select
+void LaunchNmsMark(void* workspace, const NmsMarkTiling& tiling, void* stream);
+void LaunchNmsEmit(void* workspace, void* selected, void* count, const NmsEmitTiling& tiling, void* stream);
 
 }  // namespace geomops

@@ -13,7 +13,6 @@ class NmsPacker {
   static constexpr uint32_t kStepBoxes = kRepeatFloats;  // interleaved by one Gather
   static constexpr uint32_t kStepWords = kStepBoxes * kNmsFields;
   static constexpr uint32_t kTileBytes = kNmsPackBoxes * kNmsRecordBytes;
-  static constexpr float kInfinity = __builtin_inff();
   using Fields = PlaneSet<float, kNmsFields, kPitch>;
   using Scratch = PlaneSet<float, 4, kPitch>;
   using Reader = PlaneReader<4, kNmsPackBoxes * kBlockBytes>;
@@ -46,9 +45,9 @@ class NmsPacker {
         Strides(Dense(), Dense(), SameBlock()));
   }
 
-  GEOMOPS_DEVICE void Process(GM_ADDR boxes, GM_ADDR labels, GM_ADDR records) {
+  GEOMOPS_DEVICE void Process(GM_ADDR boxes, GM_ADDR labels, GM_ADDR records, int64_t firstTile) {
     const uint32_t tilesPerBatch = CeilDiv(tiling_.boxCount, kNmsPackBoxes);
-    for (int64_t tile = GetBlockIdx(); tile < int64_t{tiling_.batches} * tilesPerBatch; tile += GetBlockNum()) {
+    for (int64_t tile = firstTile; tile < tiling_.tiles; tile += GetBlockNum()) {
       const int64_t batch = tile / tilesPerBatch;
       const int64_t first = tile % tilesPerBatch * kNmsPackBoxes;
       const uint32_t count = NextPiece(tiling_.boxCount - first, kNmsPackBoxes);
@@ -87,7 +86,7 @@ class NmsPacker {
     PipeBarrier<PIPE_V>();
   }
 
-  // A box without area overlaps nothing. Giving it an infinite one keeps every union above zero.
+  // A box without area overlaps nothing. Giving it some keeps every union above zero.
   GEOMOPS_DEVICE void MakeAreas(uint32_t count) {
     const LocalTensor<uint8_t> positive = scratch_[2].ReinterpretCast<uint8_t>();
     SubRelu(scratch_[0], fields_[kHighX], fields_[kLowX], count);
@@ -97,7 +96,7 @@ class NmsPacker {
     PipeBarrier<PIPE_V>();
     CompareScalar(positive, scratch_[0], 0.0F, CMPMODE::GT, RoundUp(count, kRepeatFloats));
     PipeBarrier<PIPE_V>();
-    Select(fields_[kArea], positive, scratch_[0], kInfinity, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+    Select(fields_[kArea], positive, scratch_[0], 1.0F, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
     PipeBarrier<PIPE_V>();
   }
 

@@ -2,61 +2,48 @@
 // No group depends on another, so the groups of all lists are dealt out to all cores.
 #pragma once
 
-#include "op_kernel/nms/counts.h"
-#include "op_kernel/nms/group.h"
+#include "op_kernel/nms/sieve.h"
 
 namespace geomops::kernel {
 
+template <typename PairTest>
 class NmsPruner {
-  static_assert(NmsGroup::kBytes + kNmsGroupBoxes * kNmsEntryBytes + 2 * CountScanner::kBytes + CountWriter::kBytes <=
+  static_assert(NmsSieve<PairTest>::kBytes + NmsRankedGroups::kBytes + NmsGroupWriter::kBytes + CountScanner::kBytes +
+                    CountWriter::kBytes <=
                 kUbBytes);
 
  public:
-  GEOMOPS_DEVICE NmsPruner(TPipe& pipe, const NmsWindowTiling& tiling)
-      : tiling_(tiling),
-        group_(pipe, tiling.rule),
-        entries_(Allocate<int32_t>(pipe, kNmsGroupBoxes * kNmsEntryWords)),
-        rankedCounts_(pipe),
-        keptCounts_(pipe),
-        counts_(pipe) {}
+  GEOMOPS_DEVICE NmsPruner(TPipe& pipe, const NmsWindowTiling& window)
+      : window_(window), sieve_(pipe, window.rule), groups_(pipe), writer_(pipe), table_(pipe), counts_(pipe) {}
 
-  GEOMOPS_DEVICE void Process(GM_ADDR records, GM_ADDR ranking, GM_ADDR rankedCounts, GM_ADDR kept, GM_ADDR keptCounts,
-                              GM_ADDR survivors, GM_ADDR survivorCounts) {
-    rankedCounts_.Start(rankedCounts, 0, tiling_.lists);
-    keptCounts_.Start(keptCounts, 0, tiling_.lists);
-    int64_t turn = GetBlockIdx();  // this core's next group, counted from the start of the list
-    for (int64_t list = 0; list < tiling_.lists; ++list) {
-      const uint32_t keptCount = keptCounts_.Next();
-      const uint32_t candidates = CandidatesInWindow(tiling_, rankedCounts_.Next(), keptCount);
+  GEOMOPS_DEVICE void Process(GM_ADDR workspace) {
+    const NmsLists& lists = window_.lists;
+    table_.Open(workspace + lists.table, lists.count, kListLength, window_.begin);
+    auto turn = static_cast<uint32_t>(GetBlockIdx());  // this core's next group, counted from the start of the list
+    while (table_.Next()) {
+      const uint32_t candidates = CandidatesIn(window_, table_.Count(kListLength));
       const uint32_t groups = CeilDiv(candidates, kNmsGroupBoxes);
-      for (; turn < groups; turn += GetBlockNum()) {
-        const int64_t first = turn * kNmsGroupBoxes;
-        Load(records + list / tiling_.classes * tiling_.boxCount * kNmsRecordBytes,
-             ranking + (list * tiling_.boxCount + tiling_.begin + first) * kNmsEntryBytes,
-             NextPiece(candidates - first, kNmsGroupBoxes));
-        group_.DropSuppressedBy(RecordAt(kept, list * tiling_.limit), keptCount);
-        const uint32_t survived = group_.Flush(RecordAt(survivors, list * tiling_.length + first));
-        counts_.Write(survivorCounts, list * CeilDiv(tiling_.length, kNmsGroupBoxes) + turn, survived);
+      for (; turn < groups; turn += static_cast<uint32_t>(GetBlockNum())) {
+        Prune(NmsList(workspace, lists, table_), turn, Min(candidates - turn * kNmsGroupBoxes, kNmsGroupBoxes));
       }
       turn -= groups;
     }
   }
 
  private:
-  GEOMOPS_DEVICE void Load(GM_ADDR batchRecords, GM_ADDR entries, uint32_t count) {
-    Sync<HardEvent::S_MTE2>();
-    CopyIn(entries_, GlobalAt<int32_t>(entries), count * kNmsEntryWords);
-    Sync<HardEvent::MTE2_S>();
-    for (uint32_t entry = 0; entry < count; ++entry) {
-      group_.Append(RecordAt(batchRecords, entries_.GetValue(entry * kNmsEntryWords + 1)), 1);
-    }
+  GEOMOPS_DEVICE void Prune(const NmsList& list, uint32_t slot, uint32_t size) {
+    const GlobalTensor<int32_t> ranked = list.Ranked(window_.begin + slot * kNmsGroupBoxes);
+    const NmsGroup group = groups_.Take(list.Records(), ranked, window_.lists.ranking.words, size);
+    const uint64_t survivors = sieve_.Survivors(group, list.Kept(0), list.keptCount);
+    counts_.Write(list.SlotTable(), slot, writer_.Store(group, survivors, size, list.Slot(slot)));
+    groups_.Release(group);
   }
 
-  const NmsWindowTiling& tiling_;
-  NmsGroup group_;
-  LocalTensor<int32_t> entries_;
-  CountScanner rankedCounts_;
-  CountScanner keptCounts_;
+  const NmsWindowTiling& window_;
+  NmsSieve<PairTest> sieve_;
+  NmsRankedGroups groups_;
+  NmsGroupWriter writer_;
+  CountScanner table_;
   CountWriter counts_;
 };
 

@@ -1,69 +1,57 @@
-// NMS: the greedy step. One core takes a list's survivors in order, 64 at a time, and adds to its kept boxes.
+// NMS: the greedy step for the lists that have no tiles. One core takes a list's survivors in order, a group at a time,
+// and tests them against what it has kept of this window and against each other.
 #pragma once
 
-#include "op_kernel/nms/counts.h"
-#include "op_kernel/nms/group.h"
+#include "op_kernel/nms/sieve.h"
 
 namespace geomops::kernel {
 
+template <typename PairTest>
 class NmsSelector {
-  static_assert(NmsGroup::kBytes + CountScanner::kBytes + CountWriter::kBytes <= kUbBytes);
+  static_assert(NmsSieve<PairTest>::kBytes + NmsChooser::kBytes + NmsSurvivorGroups::kBytes + NmsGroupWriter::kBytes +
+                    CountWriter::kBytes <=
+                kUbBytes);
 
  public:
-  GEOMOPS_DEVICE NmsSelector(TPipe& pipe, const NmsWindowTiling& tiling)
-      : tiling_(tiling), group_(pipe, tiling.rule), survivorCounts_(pipe), counts_(pipe) {}
+  GEOMOPS_DEVICE NmsSelector(TPipe& pipe, const NmsWindowTiling& window)
+      : window_(window), sieve_(pipe, window.rule), chooser_(pipe), groups_(pipe), writer_(pipe), counts_(pipe) {}
 
-  GEOMOPS_DEVICE void Process(GM_ADDR rankedCounts, GM_ADDR survivors, GM_ADDR survivorCounts, GM_ADDR kept,
-                              GM_ADDR keptCounts) {
-    for (int64_t list = GetBlockIdx(); list < tiling_.lists; list += GetBlockNum()) {
-      const uint32_t keptBefore = ReadCount(keptCounts, list);
-      slotsLeft_ = CeilDiv(CandidatesInWindow(tiling_, ReadCount(rankedCounts, list), keptBefore), kNmsGroupBoxes);
-      if (slotsLeft_ == 0) continue;
-      nextSlot_ = list * tiling_.length;
-      unread_ = 0;
-      survivorCounts_.Start(survivorCounts, list * CeilDiv(tiling_.length, kNmsGroupBoxes), slotsLeft_);
-
-      // Pruning has dealt with the boxes kept before this window.
-      const int64_t firstNew = list * tiling_.limit + keptBefore;
-      const uint32_t room = tiling_.limit - keptBefore;
-      uint32_t added = 0;
-      while (added < room && Load(survivors)) {
-        Sync<HardEvent::MTE3_MTE2>();  // the last group's kept boxes are about to be read back
-        group_.DropSuppressedBy(RecordAt(kept, firstNew), added);
-        group_.DropSuppressedByEachOther(room - added);
-        added += group_.Flush(RecordAt(kept, firstNew + added));
-      }
-      counts_.Write(keptCounts, list, keptBefore + added);
+  // The first `shared` cores sweep the shared lists, and the others deal out the rest.
+  GEOMOPS_DEVICE void Process(GM_ADDR workspace, uint32_t shared) {
+    GM_ADDR table = workspace + window_.sharing.table;
+    uint32_t row = 1;
+    for (int64_t index = GetBlockIdx() - shared; index < window_.lists.count; index += GetBlockNum() - shared) {
+      while (row <= shared && ReadCount(table, row, kSharedList) < index) ++row;
+      if (row <= shared && ReadCount(table, row, kSharedList) == index) continue;
+      NmsList list(workspace, window_.lists, static_cast<uint32_t>(index));
+      if (CandidatesIn(window_, list.length) > 0) Select(list);
     }
   }
 
  private:
-  // Fills the group from the partly filled slots that pruning left. False when they are used up.
-  GEOMOPS_DEVICE bool Load(GM_ADDR survivors) {
-    while (group_.Room() > 0 && (unread_ > 0 || slotsLeft_ > 0)) {
-      if (unread_ == 0) {
-        unread_ = survivorCounts_.Next();
-        nextSurvivor_ = nextSlot_;
-        nextSlot_ += kNmsGroupBoxes;
-        --slotsLeft_;
-        continue;
+  GEOMOPS_DEVICE void Select(NmsList& list) {
+    const uint32_t keptBefore = list.keptCount;  // pruning has dealt with those
+    groups_.Open(list, window_);
+    for (bool more = groups_.Fetch(); more;) {
+      const NmsGroup group = groups_.Take();
+      more = list.Room() > 0 && groups_.Fetch();
+      if (list.Room() > 0) {
+        Sync<HardEvent::MTE3_MTE2>();  // the last group's kept boxes are about to be read back
+        uint64_t alive = sieve_.Survivors(group, list.Kept(keptBefore), list.keptCount - keptBefore);
+        if (alive != 0) alive = chooser_.Choose(sieve_.AmongThemselves(group), alive);
+        list.keptCount += writer_.Store(group, alive, list.Room(), list.Kept(list.keptCount));
       }
-      const uint32_t count = Min(unread_, group_.Room());
-      group_.Append(RecordAt(survivors, nextSurvivor_), count);
-      nextSurvivor_ += count;
-      unread_ -= count;
+      groups_.Release(group);
     }
-    return group_.Room() < kNmsGroupBoxes;
+    list.Save(counts_);
   }
 
-  const NmsWindowTiling& tiling_;
-  NmsGroup group_;
-  CountScanner survivorCounts_;
+  const NmsWindowTiling& window_;
+  NmsSieve<PairTest> sieve_;
+  NmsChooser chooser_;
+  NmsSurvivorGroups groups_;
+  NmsGroupWriter writer_;
   CountWriter counts_;
-  int64_t nextSlot_ = 0;
-  uint32_t slotsLeft_ = 0;
-  int64_t nextSurvivor_ = 0;
-  uint32_t unread_ = 0;  // in the current slot
 };
 
 }  // namespace geomops::kernel

@@ -2,21 +2,20 @@
 // lower index first. A run starts where its stretch does.
 #pragma once
 
+#include "op_kernel/arch/sort.h"
+#include "op_kernel/common/counts.h"
 #include "op_kernel/common/plane_reader.h"
-#include "op_kernel/common/vector.h"
-#include "op_kernel/nms/counts.h"
 #include "op_kernel/nms/tiling.h"
 
 namespace geomops::kernel {
 
 class NmsSorter {
-  static constexpr uint32_t kSortStep = 32;  // Sort takes a multiple of this
   static constexpr uint32_t kPlaneBytes = kNmsSortScores * kFloatBytes;
   static constexpr uint32_t kRunBytes = kNmsSortScores * kNmsEntryBytes;
   static constexpr uint32_t kBitBytes = kNmsSortScores / 8;
   using Reader = PlaneReader<1, kPlaneBytes>;
   static_assert(4 * kPlaneBytes + 2 * kRunBytes + kBitBytes + Reader::kBytes + CountWriter::kBytes <= kUbBytes);
-  static_assert(kNmsSortScores / kSortStep <= kMaxRepeats);
+  static_assert(kNmsSortScores <= kMostSorted && kNmsEntryBytes == kEntryWords * kFloatBytes);
 
  public:
   // Sort's operands come first, which aligns them to 256 bytes.
@@ -25,7 +24,7 @@ class NmsSorter {
         runsPerList_(CeilDiv(tiling.boxCount, kNmsSortScores)),
         passedScores_(Allocate<float>(pipe, kNmsSortScores)),
         passedIndices_(Allocate<int32_t>(pipe, kNmsSortScores)),
-        sortScratch_(Allocate<float>(pipe, kNmsSortScores * kNmsEntryWords)),
+        sortScratch_(Allocate<float>(pipe, kNmsSortScores * kEntryWords)),
         scores_(Allocate<float>(pipe, kNmsSortScores)),
         ramp_(Allocate<int32_t>(pipe, kNmsSortScores)),
         passed_(Allocate<uint8_t>(pipe, kBitBytes)),
@@ -33,22 +32,19 @@ class NmsSorter {
         reader_(pipe, tiling.scores),
         counts_(pipe) {}
 
-  GEOMOPS_DEVICE void Process(GM_ADDR scores, GM_ADDR entries, GM_ADDR runLengths, GM_ADDR keptCounts) {
-    const int64_t runs = int64_t{tiling_.lists} * runsPerList_;
+  GEOMOPS_DEVICE void Process(GM_ADDR scores, GM_ADDR workspace) {
     Fetch(scores, GetBlockIdx());
-    CreateVecIndex(ramp_, 0, Min(tiling_.boxCount, kNmsSortScores));
-    for (int64_t run = GetBlockIdx(); run < runs; run += GetBlockNum()) {
-      const int64_t list = run / runsPerList_;
+    FillRamp(ramp_, Min(tiling_.boxCount, kNmsSortScores));
+    for (int64_t run = GetBlockIdx(); run < tiling_.runs; run += GetBlockNum()) {
       reader_.Unpack(scores_, 0);
-      if (run + GetBlockNum() < runs) Fetch(scores, run + GetBlockNum());
+      if (run + GetBlockNum() < tiling_.runs) Fetch(scores, run + GetBlockNum());
 
       const uint32_t length = Filter(ScoresOf(run));
       if (length > 0) {
-        const int64_t start = list * tiling_.boxCount + FirstBoxOf(run);
-        SortAndStore(GlobalAt<float>(entries)[start * kNmsEntryWords], FirstBoxOf(run), length);
+        const int64_t start = run / runsPerList_ * tiling_.to.pitch + FirstBoxOf(run);
+        SortAndStore(GlobalAt<float>(workspace + tiling_.to.entries)[start * kEntryWords], FirstBoxOf(run), length);
       }
-      counts_.Write(runLengths, run, length);
-      if (FirstBoxOf(run) == 0) counts_.Write(keptCounts, list, 0);
+      counts_.Write(workspace + tiling_.to.table, run, length);
     }
   }
 
@@ -82,16 +78,9 @@ class NmsSorter {
 
   GEOMOPS_DEVICE void SortAndStore(const GlobalTensor<float>& to, uint32_t firstBox, uint32_t length) {
     Adds(passedIndices_, passedIndices_, static_cast<int32_t>(firstBox), static_cast<int32_t>(length));
-    const uint32_t ragged = length % kSortStep;
-    if (ragged > 0) {  // the filler sorts last, even after a real score of minus infinity
-      const uint64_t fillerLanes = (uint64_t{1} << kSortStep) - (uint64_t{1} << ragged);
-      FillLanes(passedScores_[length - ragged], -__builtin_inff(), fillerLanes, /*repeats=*/1);
-    }
-    PipeBarrier<PIPE_V>();
     const LocalTensor<float> sorted = run_.Acquire<float>();
-    Sort<float, true>(sorted, passedScores_, passedIndices_.ReinterpretCast<uint32_t>(), sortScratch_,
-                      static_cast<int32_t>(CeilDiv(length, kSortStep)));
-    run_.Send(sorted, to, length * kNmsEntryWords);
+    SortEntries(sorted, passedScores_, passedIndices_, sortScratch_, length);
+    run_.Send(sorted, to, length * kEntryWords);
   }
 
   const NmsSortTiling& tiling_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "op_host/nms/tiling.h"
@@ -16,58 +17,126 @@ NmsProblem Dense(int64_t batches, int64_t classes, int64_t boxes, int64_t limit)
   return problem;
 }
 
-void CheckSchedule(int64_t batches, int64_t classes, int64_t boxes, int64_t limit, const Chip& chip) {
-  const NmsSchedule schedule = Tile(Dense(batches, classes, boxes, limit), chip);
-  const harness::Note sizes("batches ", batches, ", classes ", classes, ", boxes ", boxes, ", limit ", limit,
-                            ", vectorCores ", chip.vectorCores);
-  const int64_t lists = batches * classes;
-  std::vector<uint32_t> cores{schedule.pack.cores, schedule.sort.cores, schedule.emit.cores};
+// Every region that a launch uses, by its offset, with the most bytes that any launch may use of it.
+class Regions {
+ public:
+  void Add(int64_t offset, int64_t bytes) { bytes_[offset] = std::max(bytes_[offset], bytes); }
 
+  void Add(const NmsRuns& runs, int64_t lists, int64_t boxes) {
+    CHECK(runs.pitch >= boxes && runs.pitch * 8 % 32 == 0);  // no two lists share a block
+    Add(runs.table, lists * CeilDiv(boxes, kNmsSortScores) * 32);
+    Add(runs.entries, lists * runs.pitch * 8);
+  }
+
+  void Add(const KeyedLists& keyed, int64_t lists, int64_t items) {
+    Add(keyed.table, lists * 32);
+    Add(keyed.keys, items * 4);
+    Add(keyed.values, items * 4);
+  }
+
+  void CheckApart(uint64_t workspaceBytes) const {
+    int64_t end = 0;
+    for (const auto& [offset, bytes] : bytes_) {
+      CHECK(offset % 512 == 0 && offset >= end);
+      end = offset + bytes;
+    }
+    CHECK(end <= static_cast<int64_t>(workspaceBytes));
+  }
+
+ private:
+  std::map<int64_t, int64_t> bytes_;
+};
+
+// Returns the items that the lists spread over.
+int64_t CheckSplit(const NmsSplit& split, int64_t boxes, Regions& regions) {
+  int64_t lists = 1;
+  for (const PartitionTiling& partition : split.partitions) {
+    CHECK(partition.lists == lists);
+    lists *= partition.ways;
+    CHECK(partition.firstKey <= -0x1p31 && partition.firstKey + static_cast<double>(lists) * partition.width > 0x1p31);
+    regions.Add(partition.to, lists, boxes + lists * partition.slack);
+  }
+  CHECK(split.mark.lists.count == lists);
+  regions.Add(split.hashes.to, 1, boxes);
+  regions.Add(split.join.to, 1, boxes);
+  return boxes + lists * 8;
+}
+
+void CheckWindow(const NmsWindowTiling& window, int64_t spread, Regions& regions) {
+  const NmsLists& lists = window.lists;
+  if (spread == 0) {
+    CHECK(lists.survivors.pitch >= window.length && lists.slotPitch * 64 >= window.length);
+    CHECK(lists.kept.pitch >= lists.limit);
+  }
+  regions.Add(lists.table, int64_t{lists.count} * 32);
+  regions.Add(lists.survivors.offset, (lists.count * lists.survivors.pitch + spread) * 32);
+  regions.Add(lists.slotTable, (lists.count * lists.slotPitch + spread / 64) * 32);
+  regions.Add(lists.kept.offset, (lists.count * lists.kept.pitch + spread) * 32);
+  const NmsSharing& sharing = window.sharing;
+  if (sharing.lists == 0) return;
+  CHECK(sharing.survivors <= kNmsMostShared);
+  CHECK(window.selectCores >= sharing.lists || lists.count == 1);  // a core for each shared list, and one for the rest
+  regions.Add(sharing.table, int64_t{sharing.lists} * 32);
+  regions.Add(sharing.tiles, int64_t{sharing.tileCount} * 512);
+}
+
+void CheckSchedule(const NmsProblem& problem, const Chip& chip) {
+  const NmsSchedule schedule = Tile(problem, chip);
+  const auto [batches, classes, boxes] = problem.scores.shape;
+  const harness::Note sizes("batches ", batches, ", classes ", classes, ", boxes ", boxes, ", limit ", problem.limit,
+                            ", labelled ", problem.labels.has_value(), ", vectorCores ", chip.vectorCores);
+  const int64_t lists = batches * classes;
+  std::vector<uint32_t> cores{schedule.prepare.cores, schedule.emit.cores};
+  Regions regions;
+  regions.Add(schedule.prepare.pack.records, batches * boxes * 32);
+
+  NmsRuns runs = schedule.prepare.sort.to;
+  regions.Add(runs, lists, boxes);
   int64_t runLength = kNmsSortScores;
-  for (const NmsMergeTiling& merge : schedule.merges) {
-    CHECK(merge.runPitch == runLength && runLength < boxes);  // each merge takes the runs of the one before
+  for (const NmsMergeTiling& merge : schedule.merges) {  // each takes the runs of the one before
+    CHECK(merge.runPitch == runLength && runLength < boxes && merge.from.entries == runs.entries);
     runLength *= kNmsMergeWays;
+    runs = merge.to;
+    regions.Add(runs, lists, boxes);
     cores.push_back(merge.cores);
   }
-  CHECK(runLength >= boxes);  // merging ends with one run
+  const NmsItems& ranking = schedule.split ? schedule.split->hashes.ranking : schedule.windows[0].lists.ranking;
+  CHECK(runLength >= boxes && ranking.offset == runs.entries);  // merging ends with one run, the ranking
 
+  const int64_t spread = schedule.split ? CheckSplit(*schedule.split, boxes, regions) : 0;
   int64_t covered = 0;
-  int64_t longest = 0;
   for (const NmsWindowTiling& window : schedule.windows) {
     CHECK(window.begin == covered && window.length > 0);  // each window starts where the last one ended
     covered += window.length;
-    longest = std::max<int64_t>(longest, window.length);
-    cores.insert(cores.end(), {window.pruneCores, window.selectCores});
+    CheckWindow(window, spread, regions);
+    cores.insert(cores.end(), {window.pruneCores, window.compareCores, window.selectCores});
   }
   CHECK(covered == boxes);                                                            // the windows cover the ranking
-  CHECK(schedule.windows.size() <= 80);                                               // the launches are bounded
+  CHECK(schedule.windows.size() <= 54);                                               // the launches are bounded
   for (const uint32_t count : cores) CHECK(count >= 1 && count <= chip.vectorCores);  // the cores exist
 
-  const NmsWorkspace& at = schedule.workspace;
-  const auto holds = [](uint64_t begin, uint64_t end, int64_t bytes) {
-    return begin % 512 == 0 && end >= begin + static_cast<uint64_t>(bytes);
-  };
-  CHECK(holds(at.records, at.ranking, batches * boxes * 32));                         // the records fit
-  CHECK(holds(at.ranking, at.rankedCounts, lists * boxes * 8));                       // the ranking fits
-  CHECK(holds(at.spare, at.spareCounts, lists * std::max(boxes * 8, longest * 32)));  // runs and survivors fit
-  CHECK(holds(at.kept, at.keptCounts, lists * limit * 32));                           // the kept boxes fit
-  const int64_t bound = 32 * batches * boxes + lists * (17 * boxes + 32 * limit + 2048) + (int64_t{64} << 20);
-  CHECK(holds(0, bound, static_cast<int64_t>(at.bytes)));  // the workspace is within its stated bound
+  regions.CheckApart(schedule.workspaceBytes);
+  const int64_t perBox = problem.labels ? 113 : 32;
+  const int64_t bound = perBox * batches * boxes + lists * (17 * boxes + 32 * problem.limit + 2048) + (100 << 20);
+  CHECK(static_cast<int64_t>(schedule.workspaceBytes) <= bound);  // as docs/nms.md states
 }
 
 void CheckNothingToSelect(const NmsProblem& problem) {
   const NmsSchedule schedule = Tile(problem, {48});
-  CHECK(schedule.windows.empty() && schedule.workspace.bytes == 0);  // an empty call needs no workspace
-  CHECK(schedule.emit.cores >= 1 && schedule.emit.lists == 0);       // an empty call still writes its count
+  CHECK(schedule.windows.empty() && schedule.workspaceBytes == 0);  // an empty call needs no workspace
+  CHECK(schedule.emit.cores >= 1 && schedule.emit.lists == 0);      // an empty call still writes its count
 }
 
 TEST(NmsTilingSharesOutAllTheWork) {
   for (const Chip& chip : kChips) {
-    for (const int64_t boxes : {1, 63, 64, 65, 4095, 4096, 4097, 16'384, 16'385, 100'000, 370'752, 1 << 30}) {
-      for (const int64_t limit : {int64_t{1}, std::min<int64_t>(boxes, 300), boxes}) {
-        CheckSchedule(1, 1, boxes, limit, chip);
-        if (limit * 16 * 80 <= kLargestExtent) CheckSchedule(16, 80, boxes, limit, chip);
-        if (limit == 1 && boxes <= 4097) CheckSchedule(4096, 4096, boxes, limit, chip);
+    for (const int64_t boxes : {1, 63, 64, 65, 4095, 4096, 4097, 16'384, 16'385, 100'000, 370'752, 500'000, 1 << 30}) {
+      for (const int64_t limit : {int64_t{1}, std::min<int64_t>(boxes, 300), std::min<int64_t>(boxes, 7000), boxes}) {
+        NmsProblem problem = Dense(1, 1, boxes, limit);
+        CheckSchedule(problem, chip);
+        problem.labels = {nullptr, ElementType::kInt64, {boxes}, {1}};
+        CheckSchedule(problem, chip);
+        if (limit * 16 * 80 <= kLargestExtent) CheckSchedule(Dense(16, 80, boxes, limit), chip);
+        if (limit == 1 && boxes <= 4097) CheckSchedule(Dense(4096, 4096, boxes, limit), chip);
       }
     }
   }

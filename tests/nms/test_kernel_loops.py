@@ -1,0 +1,108 @@
+"""The NMS kernels on nine cores, where windows are short, and small inputs take every path several times.
+
+A turn of the cores is 576 candidates. Two lists of a window can be shared, and labels split above 864 boxes.
+"""
+
+import numpy as np
+import pytest
+
+import geomops
+from geomops._tools.cases.nms.awkward import SCENES
+from geomops._tools.scenes import clustered_boxes, random_boxes, threshold_pairs, tied_scores
+from nms import reference
+from support import A, assert_same, each
+
+ALL = 2**63 - 1
+
+
+@pytest.fixture(autouse=True, params=["sim"])
+def nine_simulated_cores(request, monkeypatch):
+    monkeypatch.setenv("GEOMOPS_BACKEND", request.param)
+    monkeypatch.setenv("GEOMOPS_SIM_CORES", "9")
+
+
+def check(*arguments):
+    assert_same(geomops.non_max_suppression(*arguments), reference.non_max_suppression(*arguments))
+
+
+def check_labelled(*arguments, **options):
+    assert_same(geomops.nms(*arguments, **options), geomops.nms(*arguments, **options, backend="numpy"))
+
+
+def falling(count):
+    return -np.arange(count, dtype=np.float32)
+
+
+@pytest.mark.parametrize(
+    "threshold", [0.05, 0.5, *(pytest.param(t, marks=pytest.mark.exhaustive) for t in (0, 0.9, 1))]
+)
+@pytest.mark.parametrize("scene", SCENES)
+def test_scenes_that_mislead_the_search(rng, scene, threshold):
+    check_labelled(SCENES[scene](rng, 1200).astype(np.float32), tied_scores(rng, 1200), threshold)
+
+
+@pytest.mark.parametrize("threshold", [1e-6, 0.1, 0.5, 0.7, 1 - 2**-24])
+def test_the_search_misses_no_pair_near_the_threshold(rng, threshold):
+    """The two boxes of a pair are in different windows. Many more that they do not touch make searching pay."""
+    pairs = threshold_pairs(rng, 300, threshold)
+    for first, second in (pairs[::2], pairs[1::2]), (pairs[1::2], pairs[::2]):
+        check_labelled(np.vstack([first, random_boxes(rng, 560, 5000) - 6000, second]), falling(1160), threshold)
+
+
+@pytest.mark.parametrize("threshold", [0.3, 0.6])
+def test_a_subnormal_area_rounds_a_small_overlap_up(threshold):
+    """Both areas and the intersection round to the least float, so the IoU is 1 where it should be about a quarter."""
+    far = np.float32(A) + 20 * np.arange(1, 1200, dtype=np.float32)[:, None]
+    first, last = np.float32([[0, 0, 1.4, 1], [0.85, 0, 2.25, 1]]) * np.float32([2**-75, 2**-74] * 2)
+    kept = geomops.nms(np.vstack([first, far, last]), falling(1201), threshold)
+    assert_same(kept, np.arange(1200))
+
+
+@pytest.mark.parametrize("survivors", [1, 64, 191, 192, 193, 255, 256, 257, 700])
+def test_survivors_in_partly_filled_slots(rng, survivors):
+    """In the second window, all but these are copies of the best box."""
+    boxes = np.tile(np.float32([-20, -20, -10, -10]), (1700, 1))
+    boxes[576 + rng.choice(1124, survivors, replace=False)] = clustered_boxes(rng, survivors, objects=60)
+    check(boxes[None], falling(1700)[None, None], ALL, 0.5)
+
+
+@pytest.mark.parametrize("limit", [191, 192, 300, 576, 577, ALL])
+@each("lengths", {"one": [1500], "two_shared": [90, 1500, 0, 1400, 300], "none_shared": [700] * 4 + [9] * 8})
+def test_lists_of_unequal_lengths(rng, lengths, limit):
+    scores = rng.permuted(np.arange(1500) < np.array(lengths)[:, None], axis=1) + tied_scores(rng, len(lengths), 1500)
+    check(random_boxes(rng, 1500, 500)[None], np.float32(scores[None]), limit, 0.4, 0.74)
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_one_long_chain(step):
+    """Each box suppresses the next few, so no choice can be made before the one ahead of it."""
+    chain = np.float32(A) + np.outer(np.arange(2000), [0, step, 0, step])
+    assert_same(geomops.nms(chain, falling(2000), 0.5), np.arange(0, 2000, 3 // step + 1))
+
+
+LABELS = {
+    "few": lambda rng, n: rng.integers(3, size=n),
+    "one": lambda rng, n: np.full(n, -7),
+    "one_dominant": lambda rng, n: rng.integers(50, size=n) * (rng.random(n) < 0.3),
+    "distinct": lambda rng, n: rng.permutation(n).astype(np.int32),
+    "high_words": lambda rng, n: rng.integers(-9, 9, n) << 32,
+    # Their hashes are the ends of int32, which as floats are the ends of the range of keys.
+    "extreme_hashes": lambda rng, n: rng.choice([2**31, 2**31 - pow(0x9E3779B9, -1, 2**32), 0], n).astype(np.int32),
+}
+
+
+@pytest.mark.parametrize("limit", [864, 865, None])
+@each("labels", LABELS)
+def test_a_split_by_labels(rng, labels, limit):
+    scores = tied_scores(rng, 2100)
+    scores[::50] = np.nan
+    check_labelled(random_boxes(rng, 2100, 600), scores, 0.5, labels=labels(rng, 2100), max_output=limit)
+
+
+def test_a_split_of_no_candidates():
+    kept = geomops.nms(np.ones((1200, 4)), np.full(1200, np.nan), 0.5, labels=np.arange(1200))
+    assert_same(kept, np.empty(0, np.int64))
+
+
+def test_a_split_whose_lists_are_cut_again(rng):
+    check_labelled(clustered_boxes(rng, 14_000), tied_scores(rng, 14_000), 0.4, labels=rng.geometric(0.1, 14_000))
