@@ -1,5 +1,6 @@
 """Options and fixtures for every suite. Select with -k, as in `pytest -k "sim and ball"`."""
 
+import gc
 import importlib.util
 import os
 import sys
@@ -55,23 +56,30 @@ def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="add the slow tests and the sweeps that CI leaves out")
 
 
+def unwanted_marks(config):
+    if config.getoption("--exhaustive"):
+        return []
+    return [mark for mark in ("exhaustive", "slow", "chips") if not config.getoption(f"--{mark}")]
+
+
 def pytest_generate_tests(metafunc):
     own = any("backend" in str(mark.args[0]) for mark in metafunc.definition.iter_markers("parametrize"))
     if "backend" in metafunc.fixturenames and not own:
         only = metafunc.definition.get_closest_marker("backends")
         chosen = [case for case in BACKENDS + VARIANTS if only is None or case.id in only.args]
         chosen += CHIPS if only is None or "sim" in only.args else []
-        metafunc.parametrize("backend", chosen, indirect=True)
+        # Collecting the cases of a variant only to deselect them would take seconds.
+        unwanted = unwanted_marks(metafunc.config)
+        wanted = [case for case in chosen if not any(mark.name in unwanted for mark in case.marks)]
+        metafunc.parametrize("backend", wanted or chosen, indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--exhaustive"):
-        return
-    unwanted = ["exhaustive"] if config.getoption("--slow") else ["exhaustive", "slow"]
-    unwanted += [] if config.getoption("--chips") else ["chips"]
+    unwanted = unwanted_marks(config)
     left_out = {item for item in items if any(item.get_closest_marker(mark) for mark in unwanted)}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+    gc.freeze()  # or else every full collection would look through all the tests
 
 
 @pytest.fixture

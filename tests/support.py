@@ -1,6 +1,10 @@
 """What the shared suite sweeps over, and how it compares."""
 
+import copy
+import functools
+import hashlib
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -54,6 +58,22 @@ def assert_refused(refusal, function, **good):
 def zeros(*shape, dtype=np.float32):
     """Read-only, and as large as one likes: it takes no memory."""
     return np.broadcast_to(np.zeros((), dtype), shape)
+
+
+def remembered(reference):
+    """For a slow reference, which every back end and every chip then asks the same question."""
+    answers = {}
+
+    @functools.wraps(reference)
+    def recall(*arguments, **options):
+        question = hashlib.sha1(pickle.dumps((arguments, options))).digest()
+        if question not in answers:
+            if len(answers) == 256:  # more than one test has cases
+                del answers[next(iter(answers))]
+            answers[question] = reference(*arguments, **options)
+        return copy.deepcopy(answers[question])
+
+    return recall
 
 
 def cast(array, dtype):

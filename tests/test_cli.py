@@ -80,6 +80,8 @@ def test_check_reports_wrong_results_and_errors_and_carries_on(geomops_command, 
         raise RuntimeError("the device is on fire")
 
     monkeypatch.setattr(backends.host_place("cpu"), "select", fault)
+    monkeypatch.setattr(check, "OPERATORS", [cases.iou, cases.stack_ball_query])
+    monkeypatch.setattr(cases.iou, "KNOWN_ANSWERS", cases.nms.KNOWN_ANSWERS)
     status, text = geomops_command("check", "--backend", "cpu")
     assert status == 1
     assert "FAILED iou, 9 x 67: at [8, 66] got 42.0, expected " in text

@@ -27,10 +27,9 @@ mallinfo = ctypes.CFUNCTYPE(MallInfo)(("mallinfo", ctypes.CDLL(None)))
 
 @pytest.fixture(autouse=True)
 def quick_collections():
-    """Looking through all that pytest holds would take longer than the calls."""
+    """Looking through all that earlier tests left would take longer than the calls."""
+    gc.collect()
     gc.freeze()
-    yield
-    gc.unfreeze()
 
 
 def held():

@@ -6,10 +6,12 @@ import os
 import numpy as np
 
 from iou.reference import iou
+from support import remembered
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
+@remembered
 def non_max_suppression(boxes, scores, limit, iou_threshold, score_threshold=None, center_point_box=0):
     feed = {
         "boxes": boxes.astype(np.float32),
@@ -22,18 +24,19 @@ def non_max_suppression(boxes, scores, limit, iou_threshold, score_threshold=Non
     return _session(tuple(feed), center_point_box).run(None, feed)[0]
 
 
+@remembered
 def nms(boxes, scores, iou_threshold, labels=None, max_output=None):
-    """Tests each candidate against the kept boxes of its label, with a double threshold as torchvision does."""
+    """Keeps the best box and drops those of its label that it overlaps, with a double threshold as torchvision does."""
     boxes, scores = boxes.astype(np.float32), scores.astype(np.float32).tolist()
-    labels = [0] * len(scores) if labels is None else labels.tolist()
-    keep, rivals = [], {}
-    for index in sorted((i for i, score in enumerate(scores) if score == score), key=lambda i: -scores[i]):
-        if len(keep) == max_output:
-            break
-        kept = rivals.get(labels[index], boxes[:0])
-        if not (iou(boxes[index, None], kept).astype(np.float64) > iou_threshold).any():
-            keep.append(index)
-            rivals[labels[index]] = np.vstack([kept, boxes[index]])
+    labels = np.zeros(len(scores)) if labels is None else labels
+    waiting = np.int64(sorted((i for i, score in enumerate(scores) if score == score), key=lambda i: -scores[i]))
+    keep = []
+    while len(waiting) and len(keep) != max_output:
+        best, waiting = waiting[0], waiting[1:]
+        keep.append(best)
+        rivals = np.flatnonzero(labels[waiting] == labels[best])
+        overlaps = iou(boxes[best, None], boxes[waiting[rivals]])[0].astype(np.float64)
+        waiting = np.delete(waiting, rivals[overlaps > iou_threshold])
     return np.array(keep, np.int64)
 
 

@@ -1,5 +1,6 @@
 """Inputs meant to mislead the grid and the bands of scores of the cpu back end."""
 
+import itertools
 import os
 from functools import partial
 
@@ -9,6 +10,7 @@ import pytest
 import geomops
 from geomops._tools.cases.nms.awkward import SCENES
 from geomops._tools.scenes import ODD_VALUES
+from iou.reference import iou
 from spatial_index import uses_index
 
 BOXES = 1200
@@ -20,13 +22,31 @@ def labelled(rng):
     return {"max_output": 500, "labels": rng.choice([0, 1, 1 << 32], BOXES, p=[0.8, 0.1, 0.1])}
 
 
-@pytest.mark.parametrize("threshold", [0, 1e-4, 0.05, 0.2, 0.5, 0.7, 0.99, 1])
+def greedy(suppresses, scores, labels=None, max_output=None):
+    keep, dropped = [], np.zeros(len(scores), bool)
+    for box in np.argsort(-scores, kind="stable").tolist():
+        if not dropped[box]:
+            keep.append(box)
+            dropped |= suppresses[box] if labels is None else suppresses[box] & (labels == labels[box])
+    return keep[:max_output]
+
+
 @pytest.mark.parametrize("scene", SCENES)
-def test_nms(rng, scene, threshold):
+def test_nms(rng, scene):
     boxes, scores = SCENES[scene](rng, BOXES).astype(np.float32), rng.integers(-200, 200, BOXES).astype(np.float32)
-    for options in {}, labelled(rng):
-        expected = geomops.nms(boxes, scores, threshold, **options, backend="numpy")
-        np.testing.assert_array_equal(geomops.nms(boxes, scores, threshold, **options, backend="cpu"), expected)
+    overlaps = iou(boxes, boxes).astype(np.float64)
+    for threshold, options in itertools.product([0, 1e-4, 0.05, 0.2, 0.5, 0.7, 0.99, 1], [{}, labelled(rng)]):
+        kept = geomops.nms(boxes, scores, threshold, **options, backend="cpu")
+        assert kept.tolist() == greedy(overlaps > threshold, scores, **options), (threshold, list(options))
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_the_sweep_of_the_numpy_back_end(rng, scene):
+    """It too compares only the boxes that may meet."""
+    boxes, scores = SCENES[scene](rng, 300).astype(np.float32), rng.integers(-50, 50, 300).astype(np.float32)
+    overlaps = iou(boxes, boxes).astype(np.float64)
+    for threshold in 0, 0.5:
+        assert geomops.nms(boxes, scores, threshold, backend="numpy").tolist() == greedy(overlaps > threshold, scores)
 
 
 @pytest.mark.parametrize(

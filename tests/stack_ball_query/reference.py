@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from support import remembered
 
+
+@remembered
 def stack_ball_query(xyz, centers, point_counts, center_counts, radius, samples, min_radius=0):
     rows = []
     xyz, centers = xyz.astype(np.float32, order="C"), centers.astype(np.float32)

@@ -12,18 +12,19 @@ from spatial_index import uses_index
 POINTS, CENTERS = 3000, 300
 
 
-def assert_same_balls(points, centers, radius, samples):
-    arguments = points.T, centers, [len(points)], [len(centers)], radius, samples
-    expected = geomops.stack_ball_query(*arguments, backend="numpy")
-    np.testing.assert_array_equal(geomops.stack_ball_query(*arguments, backend="cpu"), expected)
+def assert_same_balls(points, centers, radius, *sample_counts):
+    """A short row is the start of a longer one."""
+    query = partial(geomops.stack_ball_query, points.T, centers, [len(points)], [len(centers)], radius)
+    expected = query(max(sample_counts), backend="numpy")
+    for samples in sample_counts:
+        np.testing.assert_array_equal(query(samples, backend="cpu"), expected[:, :samples])
 
 
 @pytest.mark.parametrize("radius", [1e-30, 1e-20, 0.3, 0.5, 1, 3, 1e6, 1e30])
 @pytest.mark.parametrize("cloud", CLOUDS)
 def test_ball_query(rng, cloud, radius):
     points = CLOUDS[cloud](rng, POINTS).astype(np.float32)
-    for samples in (1, 12, 400):
-        assert_same_balls(points, points[:: POINTS // CENTERS], radius, samples)
+    assert_same_balls(points, points[:: POINTS // CENTERS], radius, 1, 12, 400)
 
 
 @pytest.mark.parametrize("origin", [0, -77, 4096])
