@@ -5,7 +5,7 @@ import pytest
 
 from geomops._runtime import backends
 from geomops._runtime.host import NumpyPlace
-from geomops._tools.chips import beyond_promise, is_refusal, saturates
+from geomops._tools.chips import beyond_promise, saturates
 
 SOC_NAMES = {
     "950": "Ascend950PR_9579",
@@ -32,12 +32,7 @@ def simulate(family, monkeypatch):
                 _STATEMENT(place, entry, inputs, scalars, results)
             if reason := beyond_promise(chip, [*inputs, *results]):
                 pytest.skip(reason)
-            try:
-                return method(entry, inputs, scalars, outputs, *others)
-            except RuntimeError as error:
-                if is_refusal(error):  # test_chips.py holds the refusals to the table in docs/chips.md
-                    pytest.skip(str(error).partition("GetWorkspaceSize: ")[2])
-                raise
+            return method(entry, inputs, scalars, outputs, *others)
 
         return run
 

@@ -14,6 +14,7 @@ from chips import SOC_NAMES, simulate
 from float_modes import float_mode
 from geomops._runtime import backends
 from geomops._runtime.host import NumpyPlace
+from geomops._tools.chips import is_refusal
 
 pytest.register_assert_rewrite("device_views", "support", "tensor_samples", "wide_input")
 
@@ -82,6 +83,16 @@ def pytest_collection_modifyitems(config, items):
     gc.freeze()  # or else every full collection would look through all the tests
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except (RuntimeError, ValueError) as error:
+        if item.get_closest_marker("chips") and is_refusal(error):  # test_chips.py holds refusals to docs/chips.md
+            pytest.skip(str(error).partition("GetWorkspaceSize: ")[2])
+        raise
+
+
 @pytest.fixture
 def backend(request, monkeypatch):
     """The name of each back end in turn, also set as GEOMOPS_BACKEND so that plain calls use it."""
@@ -98,10 +109,14 @@ def backend(request, monkeypatch):
 
 
 @pytest.fixture(params=[variant("sim", "sim"), *CHIPS])
-def two_simulated_cores(request, monkeypatch):
+def each_simulated_chip(request, monkeypatch):
     if family := request.param[2]:
         simulate(family, monkeypatch)
     monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
+
+
+@pytest.fixture
+def two_simulated_cores(each_simulated_chip, monkeypatch):
     monkeypatch.setenv("GEOMOPS_SIM_CORES", "2")
 
 

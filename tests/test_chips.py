@@ -53,6 +53,17 @@ def test_the_iou_of_empty_boxes_saturates_on_the_310p(monkeypatch, dtype):
     assert geomops.iou(boxes, boxes, backend="sim").tolist() == [[0, 0], [0, 1]]
 
 
+@pytest.mark.parametrize("threshold", [None, -np.inf, -3e38, np.inf])
+def test_the_310p_ranks_the_largest_finite_scores(monkeypatch, threshold):
+    """The suites skip such scores there. The lowest ties with what fills a sort, and stands in for no threshold."""
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", SOC_NAMES["310P"])
+    largest = np.finfo(np.float32).max
+    scores = np.float32([-largest, 0, largest, -largest, largest])
+    boxes = np.float32([[10 * i, 0, 10 * i + 5, 5] for i in range(5)])
+    rows = geomops.non_max_suppression(boxes[None], scores[None, None], 5, 0.5, threshold, backend="sim")
+    assert rows[:, 2].tolist() == [i for i in (2, 4, 1, 0, 3) if threshold is None or scores[i] > threshold]
+
+
 def test_check_skips_only_what_a_chip_does_not_promise(monkeypatch, capsys):
     monkeypatch.setenv("GEOMOPS_SIM_SOC", SOC_NAMES["310P"])
     monkeypatch.setattr(check, "OPERATORS", [operator for operator in check.OPERATORS if "iou" in operator.CHECKS])

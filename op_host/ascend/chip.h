@@ -21,6 +21,4 @@ int32_t CurrentDevice();
 Chip ChipFor(const char* operatorName, std::initializer_list<Family> families,
              std::initializer_list<ElementType> types);
 
-inline Chip QueryChip() { return ChipFor("this operator", {Family::kA2}, {}); }
-
 }  // namespace geomops

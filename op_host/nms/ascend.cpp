@@ -1,36 +1,42 @@
 // NMS on the device: the launches that op_kernel/nms/tiling.h describes, over one workspace.
+#include "op_host/ascend/dispatch.h"
 #include "op_host/nms/tiling.h"
 #include "op_kernel/nms/launch.h"
 
 namespace geomops {
 namespace {
 
+template <Family kFamily>
 void Run(const NmsProblem& problem, const NmsSchedule& schedule, std::byte* workspace, aclrtStream stream) {
   if (!schedule.windows.empty()) {
     void* labels = problem.labels ? problem.labels->data : nullptr;
-    LaunchNmsPrepare(problem.boxes.data, problem.scores.data, labels, workspace, schedule.prepare, stream);
+    LaunchNmsPrepare<kFamily>(problem.boxes.data, problem.scores.data, labels, workspace, schedule.prepare, stream);
   }
-  for (const NmsMergeTiling& merge : schedule.merges) LaunchNmsMerge(workspace, merge, stream);
+  for (const NmsMergeTiling& merge : schedule.merges) LaunchNmsMerge<kFamily>(workspace, merge, stream);
   if (schedule.split) {
-    LaunchNmsLookUp(workspace, schedule.split->hashes, stream);
+    LaunchNmsLookUp<kFamily>(workspace, schedule.split->hashes, stream);
     for (const PartitionTiling& partition : schedule.split->partitions)
-      LaunchNmsPartition(workspace, partition, stream);
+      LaunchNmsPartition<kFamily>(workspace, partition, stream);
   }
-  for (const NmsWindowTiling& window : schedule.windows) LaunchNmsWindow(workspace, window, stream);
+  for (const NmsWindowTiling& window : schedule.windows) LaunchNmsWindow<kFamily>(workspace, window, stream);
   if (schedule.split) {
-    LaunchNmsMark(workspace, schedule.split->mark, stream);
-    LaunchNmsLookUp(workspace, schedule.split->marks, stream);
-    LaunchNmsPartition(workspace, schedule.split->join, stream);
+    LaunchNmsMark<kFamily>(workspace, schedule.split->mark, stream);
+    LaunchNmsLookUp<kFamily>(workspace, schedule.split->marks, stream);
+    LaunchNmsPartition<kFamily>(workspace, schedule.split->join, stream);
   }
-  LaunchNmsEmit(workspace, problem.selected.data, problem.count ? problem.count->data : nullptr, schedule.emit, stream);
+  LaunchNmsEmit<kFamily>(workspace, problem.selected.data, problem.count ? problem.count->data : nullptr, schedule.emit,
+                         stream);
 }
 
 }  // namespace
 
 Plan MakePlan(const NmsProblem& problem) {
-  const NmsSchedule schedule = Tile(problem, QueryChip());
-  return {schedule.workspaceBytes,
-          [problem, schedule](std::byte* workspace, aclrtStream stream) { Run(problem, schedule, workspace, stream); }};
+  const Chip chip = ChipFor("NMS", kNmsFamilies, {problem.boxes.type, problem.scores.type});
+  const NmsSchedule schedule = Tile(problem, chip);
+  const auto run = [problem, schedule](auto family, std::byte* workspace, aclrtStream stream) {
+    Run<family>(problem, schedule, workspace, stream);
+  };
+  return PlanOn(kNmsFamilies, chip, schedule.workspaceBytes, run);
 }
 
 }  // namespace geomops

@@ -49,7 +49,10 @@ class Planner {
  public:
   Planner(const NmsProblem& problem, const Chip& chip)
       : problem_(problem),
+        chip_(chip),
         cores_(chip.vectorCores),
+        entryBytes_(TraitsOf(chip.family).entryWords * kWordBytes),
+        sortScores_(SortCapacity(chip.family, kNmsSortScores)),
         batches_(problem.scores.shape[0]),
         classes_(problem.scores.shape[1]),
         boxes_(problem.scores.shape[2]),
@@ -83,7 +86,7 @@ class Planner {
   void ChooseWindowLengths() {
     const int64_t turn = cores_ * kNmsGroupBoxes;  // a group for each core
     // Survivors take the place of the spare entries, and may grow it to a fixed size. The last window can be double.
-    const int64_t fitting = CeilDiv(std::max(boxes_ * kNmsEntryBytes, kSurvivorBytes / rankings_) / 2, kNmsRecordBytes);
+    const int64_t fitting = CeilDiv(std::max(boxes_ * entryBytes_, kSurvivorBytes / rankings_) / 2, kNmsRecordBytes);
     int64_t length = std::min(limit_, turn / kWindowGrowth);
     for (int64_t begin = 0; begin < boxes_; begin += length) {
       const int64_t turns = std::min<int64_t>(CeilDiv(begin / kRanksPerWindow, turn), kNmsMostShared / turn);
@@ -99,10 +102,10 @@ class Planner {
 
   // Sorting and merging go back and forth between two regions, and end in the first.
   void PlanRanking() {
-    const int64_t runs = rankings_ * CeilDiv(boxes_, kNmsSortScores);
-    const int64_t pitch = RoundUp(boxes_, kBlockBytes / kNmsEntryBytes);
-    const int64_t spareBytes = rankings_ * std::max(pitch * kNmsEntryBytes, longest_ * kNmsRecordBytes);
-    NmsRuns from{Take(runs * kBlockBytes), Take(rankings_ * pitch * kNmsEntryBytes), pitch};
+    const int64_t runs = rankings_ * CeilDiv(boxes_, sortScores_);
+    const int64_t pitch = RoundUp(boxes_, kBlockBytes / entryBytes_);
+    const int64_t spareBytes = rankings_ * std::max(pitch * entryBytes_, longest_ * kNmsRecordBytes);
+    NmsRuns from{Take(runs * kBlockBytes), Take(rankings_ * pitch * entryBytes_), pitch};
     NmsRuns to{Take(runs * kBlockBytes), Take(spareBytes), pitch};
 
     lists_.count = Narrow(rankings_);
@@ -111,14 +114,14 @@ class Planner {
     lists_.limit = Narrow(limit_);
     lists_.table = from.table;
     lists_.records = Take(batches_ * boxes_ * kNmsRecordBytes);
-    lists_.ranking = {from.entries, pitch, kNmsEntryBytes / kWordBytes};
+    lists_.ranking = {from.entries, pitch, Narrow(entryBytes_ / kWordBytes)};
     lists_.survivors = {to.entries, longest_, kNmsFields};
     lists_.slotPitch = GroupsOf(longest_);
     lists_.kept = {0, limit_, kNmsFields};
 
-    for (int64_t run = kNmsSortScores; run < boxes_; run *= kNmsMergeWays) std::swap(from, to);
+    for (int64_t run = sortScores_; run < boxes_; run *= kNmsMergeWays) std::swap(from, to);
     PlanPrepare(runs, from);
-    for (int64_t run = kNmsSortScores; run < boxes_; run *= kNmsMergeWays) {
+    for (int64_t run = sortScores_; run < boxes_; run *= kNmsMergeWays) {
       const uint32_t cores = CoresFor(rankings_ * CeilDiv(boxes_, run * kNmsMergeWays));
       schedule_.merges.push_back({cores, Narrow(rankings_), Narrow(boxes_), Narrow(run), from, to});
       std::swap(from, to);
@@ -135,14 +138,15 @@ class Planner {
                              Narrow(boxes_),
                              problem_.format,
                              problem_.labels.has_value()};
+    const float threshold = problem_.scoreThreshold.value_or(-std::numeric_limits<float>::infinity());
     const NmsSortTiling sort{LayoutOf(problem_.scores, 2, 1),
                              problem_.scores.stride[0],
                              runs,
                              sorted,
                              Narrow(classes_),
                              Narrow(boxes_),
-                             problem_.scoreThreshold.value_or(-std::numeric_limits<float>::infinity()),
-                             !problem_.scoreThreshold};
+                             Operand(chip_, threshold),
+                             !problem_.scoreThreshold || Operand(chip_, threshold) > threshold};
     schedule_.prepare = {CoresFor(tiles + runs), pack, sort};
   }
 
@@ -150,7 +154,9 @@ class Planner {
   void PlanSplit() {
     const int64_t cuts = std::clamp<int64_t>(boxes_ / cores_ / kSplitListBoxes, 1, cores_);
     const int64_t lists = cores_ * cuts;
-    const int64_t items = boxes_ + lists * kBlockWords;
+    // A list starts on a block, and its last copy may be rounded up by another.
+    const int64_t slack = (TraitsOf(chip_.family).exactCopies ? 1 : 2) * kBlockWords;
+    const int64_t items = boxes_ + lists * slack;
     const KeyedLists whole{lists_.table, Take(items * kWordBytes), Take(items * kWordBytes)};
     const KeyedLists parts{Take(cores_ * kBlockBytes), Take(items * kWordBytes), Take(items * kWordBytes)};
 
@@ -161,12 +167,12 @@ class Planner {
     const uint32_t cores = CoresFor(GroupsOf(boxes_));
     NmsSplit& split = schedule_.split.emplace();
     split.hashes = {cores, /*byLabel=*/true, lists_.records, lists_.ranking, whole};
-    split.partitions.push_back({cores, 1, Narrow(cores_), Narrow(cuts * kBlockWords), kLowestKey,
-                                static_cast<float>(width * cuts), whole, parts});
+    split.partitions.push_back(
+        {cores, 1, Narrow(cores_), Narrow(cuts * slack), kLowestKey, static_cast<float>(width * cuts), whole, parts});
     if (cuts > 1) {
       const KeyedLists smaller{Take(lists * kBlockBytes), whole.keys, whole.values};
       split.partitions.push_back(
-          {cores, Narrow(cores_), Narrow(cuts), kBlockWords, kLowestKey, static_cast<float>(width), parts, smaller});
+          {cores, Narrow(cores_), Narrow(cuts), Narrow(slack), kLowestKey, static_cast<float>(width), parts, smaller});
     }
     split.marks = {cores, /*byLabel=*/false, lists_.records, lists_.ranking, whole};
     split.join = {1, 1, 1, 0, kLowestKey, -kLowestKey, whole, parts};  // the negative keys
@@ -211,7 +217,8 @@ class Planner {
   void PlanEmit() {
     const int64_t paddedRows = problem_.padded ? problem_.selected.shape[0] : 0;
     const int64_t tiles = rankings_ * CeilDiv(limit_, kNmsEmitRows) + CeilDiv(paddedRows, kNmsEmitRows);
-    schedule_.emit = {CoresFor(tiles),
+    // A list may keep a single box.
+    schedule_.emit = {std::min(CoresFor(tiles), StoringCores(chip_, problem_.selected, /*shortestRun=*/1)),
                       LayoutOf(problem_.selected, 0, 1),
                       paddedRows,
                       lists_.table,
@@ -231,7 +238,10 @@ class Planner {
   }
 
   const NmsProblem& problem_;
+  Chip chip_;
   int64_t cores_;
+  int64_t entryBytes_;
+  int64_t sortScores_;
   int64_t batches_;
   int64_t classes_;
   int64_t boxes_;

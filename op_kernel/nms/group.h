@@ -20,7 +20,7 @@ struct NmsGroup {
 // Fetches the records that a stretch of a ranking names.
 class NmsRankedGroups {
  public:
-  static constexpr uint32_t kBytes = kGroupBytes + kNmsGroupBoxes * kNmsEntryBytes;
+  static constexpr uint32_t kBytes = kGroupBytes + kNmsGroupBoxes * kEntryBytes;
 
   GEOMOPS_DEVICE explicit NmsRankedGroups(TPipe& pipe)
       : items_(Allocate<int32_t>(pipe, kNmsGroupBoxes * kEntryWords)), inbox_(pipe, kGroupBytes) {}
@@ -31,8 +31,9 @@ class NmsRankedGroups {
     Sync<HardEvent::MTE2_S>();
     const GlobalTensor<int32_t> from = GlobalAt<int32_t>(records);
     const LocalTensor<int32_t> to = inbox_.Acquire<int32_t>();
+    const uint32_t indexWord = words == 1 ? 0 : kEntryValueWord;
     for (uint32_t item = 0; item < size; ++item) {
-      const int64_t box = items_.GetValue((item + 1) * words - 1);
+      const int64_t box = items_.GetValue(item * words + indexWord);
       CopyIn(to[item * kNmsFields], from[box * kNmsFields], kNmsFields);
     }
     inbox_.Post(to);

@@ -8,9 +8,9 @@
 namespace geomops::kernel {
 
 class NmsMerger {
-  static constexpr uint32_t kHeadEntries = 2048;  // of each run, on chip at a time
+  static constexpr uint32_t kHeadEntries = 16 * 1024 / kEntryBytes;  // of each run, on chip at a time
   static constexpr uint32_t kHeadWords = kHeadEntries * kEntryWords;
-  static constexpr uint32_t kBufferBytes = kNmsMergeWays * kHeadEntries * kNmsEntryBytes;
+  static constexpr uint32_t kBufferBytes = kNmsMergeWays * kHeadEntries * kEntryBytes;
   static_assert(2 * kBufferBytes + CountWriter::kBytes <= kUbBytes && kNmsMergeWays == kMostMergedRuns);
 
   // The unmerged rest of a run.

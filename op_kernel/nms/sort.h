@@ -10,23 +10,24 @@
 namespace geomops::kernel {
 
 class NmsSorter {
-  static constexpr uint32_t kPlaneBytes = kNmsSortScores * kFloatBytes;
-  static constexpr uint32_t kRunBytes = kNmsSortScores * kNmsEntryBytes;
-  static constexpr uint32_t kBitBytes = kNmsSortScores / 8;
+  static constexpr uint32_t kScores = SortCapacity(kFamily, kNmsSortScores);
+  static constexpr uint32_t kPlaneBytes = kScores * kFloatBytes;
+  static constexpr uint32_t kRunBytes = kScores * kEntryBytes;
+  static constexpr uint32_t kBitBytes = kScores / 8;
   using Reader = PlaneReader<1, kPlaneBytes>;
   static_assert(4 * kPlaneBytes + 2 * kRunBytes + kBitBytes + Reader::kBytes + CountWriter::kBytes <= kUbBytes);
-  static_assert(kNmsSortScores <= kMostSorted && kNmsEntryBytes == kEntryWords * kFloatBytes);
+  static_assert(kScores <= kMostSorted);
 
  public:
   // Sort's operands come first, which aligns them to 256 bytes.
   GEOMOPS_DEVICE NmsSorter(TPipe& pipe, const NmsSortTiling& tiling)
       : tiling_(tiling),
-        runsPerList_(CeilDiv(tiling.boxCount, kNmsSortScores)),
-        passedScores_(Allocate<float>(pipe, kNmsSortScores)),
-        passedIndices_(Allocate<int32_t>(pipe, kNmsSortScores)),
-        sortScratch_(Allocate<float>(pipe, kNmsSortScores * kEntryWords)),
-        scores_(Allocate<float>(pipe, kNmsSortScores)),
-        ramp_(Allocate<int32_t>(pipe, kNmsSortScores)),
+        runsPerList_(CeilDiv(tiling.boxCount, kScores)),
+        passedScores_(Allocate<float>(pipe, kScores)),
+        passedIndices_(Allocate<int32_t>(pipe, kScores)),
+        sortScratch_(Allocate<float>(pipe, kScores * kEntryWords)),
+        scores_(Allocate<float>(pipe, kScores)),
+        ramp_(Allocate<int32_t>(pipe, kScores)),
         passed_(Allocate<uint8_t>(pipe, kBitBytes)),
         run_(pipe, kRunBytes),
         reader_(pipe, tiling.scores),
@@ -34,7 +35,7 @@ class NmsSorter {
 
   GEOMOPS_DEVICE void Process(GM_ADDR scores, GM_ADDR workspace) {
     Fetch(scores, GetBlockIdx());
-    FillRamp(ramp_, Min(tiling_.boxCount, kNmsSortScores));
+    FillRamp(ramp_, Min(tiling_.boxCount, kScores));
     for (int64_t run = GetBlockIdx(); run < tiling_.runs; run += GetBlockNum()) {
       reader_.Unpack(scores_, 0);
       if (run + GetBlockNum() < tiling_.runs) Fetch(scores, run + GetBlockNum());
@@ -49,13 +50,9 @@ class NmsSorter {
   }
 
  private:
-  GEOMOPS_DEVICE uint32_t FirstBoxOf(int64_t run) const {
-    return static_cast<uint32_t>(run % runsPerList_) * kNmsSortScores;
-  }
+  GEOMOPS_DEVICE uint32_t FirstBoxOf(int64_t run) const { return static_cast<uint32_t>(run % runsPerList_) * kScores; }
 
-  GEOMOPS_DEVICE uint32_t ScoresOf(int64_t run) const {
-    return Min(tiling_.boxCount - FirstBoxOf(run), kNmsSortScores);
-  }
+  GEOMOPS_DEVICE uint32_t ScoresOf(int64_t run) const { return Min(tiling_.boxCount - FirstBoxOf(run), kScores); }
 
   GEOMOPS_DEVICE void Fetch(GM_ADDR scores, int64_t run) {
     const int64_t list = run / runsPerList_;

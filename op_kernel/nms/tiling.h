@@ -26,9 +26,8 @@ namespace geomops {
 enum NmsField : uint8_t { kLowX, kLowY, kHighX, kHighY, kArea, kLabelLow, kLabelHigh, kBoxIndex, kNmsFields };
 
 constexpr uint32_t kNmsRecordBytes = 32;
-constexpr uint32_t kNmsEntryBytes = 8;  // the score, then the box index
 constexpr uint32_t kNmsPackBoxes = 512;
-constexpr uint32_t kNmsSortScores = 4096;
+constexpr uint32_t kNmsSortScores = 4096;  // on A2
 constexpr uint32_t kNmsMergeWays = 4;
 constexpr uint32_t kNmsGroupBoxes = 64;  // one for each lane of a vector instruction, and each bit of a scalar
 constexpr uint32_t kNmsTileBytes = kNmsGroupBoxes * kNmsGroupBoxes / 8;  // a bit for each pair of two groups
@@ -57,7 +56,7 @@ struct NmsRuns {
 struct NmsItems {
   int64_t offset;
   int64_t pitch;
-  uint32_t words;  // of a record, an entry, or a bare index: the box index is the last
+  uint32_t words;  // of a record, a sorted entry, or a bare index
 };
 
 struct NmsPackTiling {

@@ -44,5 +44,5 @@ def beyond_promise(chip: str, values: Iterable[Any]) -> str | None:
 
 
 def is_refusal(error: Exception) -> bool:
-    """Whether the chip lacks the operator."""
+    """Whether the chip lacks the operator or the type."""
     return "is not supported on the chip" in str(error)
