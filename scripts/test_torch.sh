@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs the torch and torch_npu suites on what scripts/test.sh built and installed; `scripts/test.sh --all` calls this.
-# Each has its own environment, because torch_npu pins a torch beside which torchvision does not load.
+# Runs the suites that need torch on what scripts/test.sh built and installed; `scripts/test.sh --all` calls this.
+# torch_npu has an environment of its own, because it pins a torch beside which torchvision does not load.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH="$PWD/.venv/bin:$PATH"
@@ -12,7 +12,7 @@ environment() {
   "$folder/bin/pip" install --quiet --no-compile numpy ml_dtypes pytest "$@"
 }
 
-# Both environments borrow the installed package, which holds nothing that depends on torch's version.
+# The environments borrow the installed package, which holds nothing that depends on torch's version.
 mkdir -p build/site
 ln -sfn "$(python -c 'import geomops; print(geomops.__path__[0])')" build/site/geomops
 export PYTHONPATH="$PWD/build/site"
@@ -23,6 +23,10 @@ unset PYTHONDONTWRITEBYTECODE
 
 environment .venv-torch torch==2.14.1 torchvision==0.29.1 onnx onnxruntime onnxscript
 .venv-torch/bin/pytest -q tests/torch tests/test_docs.py
+
+scripts/ports_environment.sh .venv-ports .venv-torch
+.venv-ports/bin/python -m pytest -q tests/ports
+PYTHONPATH="$PWD/.venv-ports/newest_mmcv:$PYTHONPATH" .venv-ports/bin/python -m pytest -q tests/ports/test_mmcv*.py
 
 environment .venv-torch-npu torch==2.13.0 torch-npu==2.13.0 protobuf pyyaml
 cann="$PWD/build/fake_cann"

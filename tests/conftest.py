@@ -16,7 +16,7 @@ from geomops._runtime import backends
 from geomops._runtime.host import NumpyPlace
 from geomops._tools.chips import is_refusal
 
-pytest.register_assert_rewrite("device_views", "support", "tensor_samples", "wide_input")
+pytest.register_assert_rewrite("device_views", "ports.porting", "support", "tensor_samples", "wide_input")
 
 
 # tests/ is on the path for its helpers. Its folders must not pass for packages that are not installed.

@@ -1,4 +1,4 @@
-"""What mmcv and OpenPCDet compute, as plain loops and formulas: neither installs without a CUDA toolkit."""
+"""Plain formulas to differentiate, and plain loops for what mmcv and OpenPCDet have only as CUDA."""
 
 import torch
 

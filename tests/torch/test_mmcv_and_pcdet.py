@@ -1,4 +1,4 @@
-"""The mmcv and OpenPCDet drop-ins."""
+"""The mmcv and OpenPCDet drop-ins. tests/ports compares them with the real mmcv."""
 
 import pytest
 from torch.testing import assert_close
@@ -11,33 +11,6 @@ from torch_references import random_boxes, random_points
 
 def counts(*values):
     return torch.tensor(values, dtype=torch.int32)
-
-
-@pytest.mark.parametrize("offset", [0, 1])
-@pytest.mark.parametrize("aligned", [False, True])
-@pytest.mark.parametrize("mode", ["iou", "iof"])
-def test_bbox_overlaps(mode, aligned, offset):
-    arguments = random_boxes(9, seed=1), random_boxes(9 if aligned else 14, seed=2), mode, aligned, offset
-    assert_close(bbox_overlaps(*arguments), upstream.bbox_overlaps(*arguments), check_stride=True)
-
-
-@pytest.mark.parametrize("mode", ["iou", "iof"])
-@pytest.mark.parametrize("second", [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int32])
-@pytest.mark.parametrize("first", [torch.float16, torch.float32, torch.float64, torch.int64])
-def test_bbox_overlaps_has_the_first_sets_type(first, second, mode):
-    sets = random_boxes(5, seed=1).to(first), random_boxes(6, seed=2).to(second)
-    expected = upstream.bbox_overlaps(*(boxes.double() for boxes in sets), mode)
-    result = bbox_overlaps(*sets, mode)
-    assert_close(result, expected.to(first if first.is_floating_point else torch.float32))
-    if first == torch.float64:
-        assert torch.equal(result, expected)
-
-
-def test_bbox_overlaps_under_autocast_gives_float32():
-    boxes = random_boxes(3).bfloat16()
-    with torch.autocast("cpu"):
-        results = bbox_overlaps(boxes, boxes), bbox_overlaps(boxes, boxes.float())
-    assert_close(results, (upstream.bbox_overlaps(boxes.float(), boxes.float()),) * 2)
 
 
 @pytest.mark.parametrize("north", [0, 5_403_000.123])

@@ -1,8 +1,13 @@
-"""Other packages' functions reaching our kernels. Each test needs a process of its own."""
+"""Other packages' functions reaching our kernels. Most tests need a process of their own."""
 
 import os
 import subprocess
 import sys
+
+import pytest
+
+import torch
+from geomops.torch._compat import _replacing, mmcv
 
 # As a 950, torch_npu copies with a built-in kernel. So data goes in and out through the runtime, and each call has
 # one true box, which spares npu_iou the copy that transposes its result.
@@ -55,6 +60,20 @@ print(keep.device, keep.tolist())
     refusal, result = last_two_lines(script)
     assert refusal.startswith("another package")
     assert result == "npu:0 [1, 2]"
+
+
+@pytest.mark.filterwarnings("ignore:Cannot create tensor with internal format")
+def test_mmcvs_batched_nms_waits_once(probes):
+    """The torch operations around ours leave garbage over the shim, so tests/ports checks those on the CPU."""
+    table = torch.tensor([[0, 0, 10, 10, 0.8], [0, 0, 10, 10, 0.9], [0, 0, 10, 10, 0.1]]).npu()
+    boxes, scores, classes = table[:, :4], table[:, 4], torch.tensor([0, 0, 1]).npu()
+    batched_nms = _replacing._with_fallback(mmcv.batched_nms, original=None)
+    probes.reset()
+    rows, keep = batched_nms(boxes, scores, classes, {"iou_threshold": 0.5, "max_num": 2})
+    assert (probes.synchronizations, probes.bytes_to_host) == (1, 8)
+    assert (rows.shape, rows.is_npu, keep.tolist()) == ((2, 5), True, [1, 2])
+    torch.npu.synchronize()
+    probes.built_in_calls = 0
 
 
 def test_torch_npus_own_npu_iou_calls_our_entry():

@@ -1,6 +1,7 @@
 """Drop-ins for torchvision, mmcv and OpenPCDet, on CPU and NPU tensors. Importing registers `torch.ops.geomops`."""
 
-from geomops.torch._compat.mmcv import ball_query, bbox_overlaps
+from geomops.torch._compat.mmcv import ball_query, bbox_overlaps, register_mmcv
+from geomops.torch._compat.mmdet import register_mmdet
 from geomops.torch._compat.pcdet import QueryAndGroup
 from geomops.torch._compat.torchair import register_torchair
 from geomops.torch._compat.torchvision import batched_nms, box_iou, nms, register_torchvision
@@ -12,6 +13,8 @@ __all__ = [
     "bbox_overlaps",
     "box_iou",
     "nms",
+    "register_mmcv",
+    "register_mmdet",
     "register_torchair",
     "register_torchvision",
 ]

@@ -21,6 +21,12 @@ def float_type(name: str, tensor: Tensor) -> torch.dtype:
     return dtype
 
 
+def widened(coordinates: Tensor) -> Tensor:
+    """In a type that a sum of two does not spoil."""
+    least = torch.float32 if coordinates.is_floating_point() else torch.int64
+    return coordinates.to(torch.promote_types(coordinates.dtype, least))
+
+
 def to_array(tensor: Tensor) -> arrays.Array:
     """Shares a CPU tensor's memory, and copies any other's."""
     if tensor.dtype is torch.bfloat16:

@@ -1,14 +1,87 @@
-"""Drop-ins for `mmcv.ops`."""
+"""Drop-ins for `mmcv.ops`, and `register_mmcv`, which puts them in the place of mmcv's own."""
 
 from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
 
 import torch
 from geomops._runtime import checks
 from geomops.torch import _ops
-from geomops.torch._tensors import HALF_TYPES, require_tensors, with_four_columns
+from geomops.torch._compat import torchvision
+from geomops.torch._compat._replacing import do_without, replace
+from geomops.torch._tensors import HALF_TYPES, require_tensors, widened, with_four_columns
 from torch import Tensor
 
 _ONLY_THE_CENTRE = 2.0**-63  # the smallest radius whose square is a normal float32
+
+
+def register_mmcv() -> None:
+    """Makes the functions of `mmcv.ops` that geomops has run on it, for CPU and NPU tensors. mmcv-lite is enough.
+
+    It may be called more than once, and before or after importing mmcv; but without mmcv's compiled extension,
+    `mmcv.ops` can be imported only after it. The other operators then raise NotImplementedError when called.
+    """
+    do_without("mmcv._ext")
+    # The wrappers are replaced, and not the extension's functions: they synchronise, hold back limits, and change
+    # the arguments for NPU tensors in a different way in each version.
+    replace(
+        {
+            "mmcv.ops.ball_query:ball_query": ball_query,
+            "mmcv.ops.bbox:bbox_overlaps": bbox_overlaps,
+            "mmcv.ops.nms:batched_nms": batched_nms,
+            "mmcv.ops.nms:nms": nms,
+        }
+    )
+
+
+def nms(boxes: Any, scores: Any, *options: Any, **keywords: Any) -> tuple[Any, Any]:
+    """The kept rows [x0, y0, x1, y1, score] and their indices, as NumPy arrays if `boxes` is one."""
+    corners, ranks = (torch.from_numpy(each) if isinstance(each, np.ndarray) else each for each in (boxes, scores))
+    rows, keep = _select(corners, ranks, None, *options, **keywords)
+    return (rows.numpy(), keep.numpy()) if isinstance(boxes, np.ndarray) else (rows, keep)
+
+
+def batched_nms(
+    boxes: Tensor, scores: Tensor, idxs: Tensor, nms_cfg: dict[str, Any] | None, class_agnostic: bool = False
+) -> Any:
+    """One call for all classes. Other kinds of NMS, such as soft NMS, are left to mmcv."""
+    if nms_cfg is None or nms_cfg.get("type", "nms") != "nms":
+        return NotImplemented
+    options = {name: value for name, value in nms_cfg.items() if name != "type"}
+    agnostic = options.pop("class_agnostic", class_agnostic)
+    split = len(boxes) >= options.pop("split_thr", 10000)  # mmcv then goes class by class, even if agnostic
+    return _select(boxes, scores, idxs.to(boxes.device) if split or not agnostic else None, **options)
+
+
+def _select(
+    boxes: Tensor,
+    scores: Tensor,
+    labels: Tensor | None,
+    iou_threshold: float | None = None,
+    offset: int = 0,
+    score_threshold: float = 0,
+    max_num: int = -1,
+    *,
+    iou_thr: float | None = None,  # the name in older configurations
+) -> tuple[Tensor, Tensor]:
+    require_tensors(boxes=boxes, scores=scores)
+    _check_offset(offset)
+    threshold = float(np.float32(checks.real("iou_threshold", iou_thr if iou_threshold is None else iou_threshold)))
+    corners, ranks = boxes, scores
+    if offset:
+        corners = torch.cat([boxes[:, :2], widened(boxes[:, 2:]) + 1], dim=1)
+    if score_threshold > 0:  # a NaN is never kept; leaving rows out would synchronise
+        ranks = torch.where(scores > score_threshold, scores, math.nan)
+    keep = torchvision.select(corners, ranks, labels, threshold, max_num if max_num > 0 else None)
+    return torch.cat([boxes[keep], scores[keep, None]], dim=1), keep
+
+
+def _check_offset(offset: int) -> None:
+    if offset not in (0, 1):
+        raise ValueError(f"offset must be 0 or 1, got {offset!r}")
 
 
 def bbox_overlaps(
@@ -19,8 +92,7 @@ def bbox_overlaps(
     Mode "iof" divides by the area of `bboxes1`. `offset`, 0 or 1, is added to every width and height. The result
     has the type of `bboxes1`; integers, and half types under autocast, give float32.
     """
-    if offset not in (0, 1):
-        raise ValueError(f"offset must be 0 or 1, got {offset!r}")
+    _check_offset(offset)
     require_tensors(bboxes1=bboxes1, bboxes2=bboxes2)
     first, second = with_four_columns(bboxes1), with_four_columns(bboxes2)
     for name, boxes in ("bboxes1", first), ("bboxes2", second):
@@ -31,8 +103,8 @@ def bbox_overlaps(
         first, second = second, first
     in_halves = first.dtype == second.dtype and first.dtype in HALF_TYPES
     overlap: Tensor = (_ops.iou.iou if in_halves else _ops.iou.box_iou)(first, second, mode, offset, aligned, None)
-    widened = bboxes1.dtype in HALF_TYPES and torch.is_autocast_enabled(bboxes1.device.type)
-    overlap = overlap.to(bboxes1.dtype if bboxes1.is_floating_point() and not widened else torch.float32)
+    autocast = bboxes1.dtype in HALF_TYPES and torch.is_autocast_enabled(bboxes1.device.type)
+    overlap = overlap.to(bboxes1.dtype if bboxes1.is_floating_point() and not autocast else torch.float32)
     if aligned:
         return overlap.squeeze(1)
     return overlap.T.contiguous() if mode == "iof" else overlap

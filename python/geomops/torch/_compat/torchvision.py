@@ -8,7 +8,7 @@ import functools
 import torch
 from geomops._runtime import checks
 from geomops.torch import _ops
-from geomops.torch._tensors import require_tensors
+from geomops.torch._tensors import require_tensors, widened
 from torch import Tensor
 
 
@@ -33,7 +33,7 @@ def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, *, max_output: int 
     if _is_empty(boxes):
         return boxes.new_empty(0, dtype=torch.int64)
     require_tensors(scores=scores)
-    return _keep(boxes, scores, None, checks.real("iou_threshold", iou_threshold), max_output)
+    return select(boxes, scores, None, checks.real("iou_threshold", iou_threshold), max_output)
 
 
 def batched_nms(
@@ -43,20 +43,20 @@ def batched_nms(
     if _is_empty(boxes):
         return boxes.new_empty(0, dtype=torch.int64)
     require_tensors(scores=scores, idxs=idxs)
-    return _keep(boxes, scores, idxs, checks.real("iou_threshold", iou_threshold), max_output)
+    return select(boxes, scores, idxs, checks.real("iou_threshold", iou_threshold), max_output)
 
 
 # TorchScript refuses a keyword-only argument with a default, so it compiles these twins.
 
 
 def _scripted_nms(boxes: Tensor, scores: Tensor, iou_threshold: float, max_output: int | None = None) -> Tensor:
-    return _keep(boxes, scores, None, iou_threshold, max_output)
+    return select(boxes, scores, None, iou_threshold, max_output)
 
 
 def _scripted_batched_nms(
     boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float, max_output: int | None = None
 ) -> Tensor:
-    return _keep(boxes, scores, idxs, iou_threshold, max_output)
+    return select(boxes, scores, idxs, iou_threshold, max_output)
 
 
 nms.__prepare_scriptable__ = lambda: _scripted_nms
@@ -94,7 +94,7 @@ def _corners(name: str, boxes: Tensor, fmt: str) -> Tensor:
         raise ValueError(f"fmt must be 'xyxy', 'xywh' or 'cxcywh' (rotated boxes are not supported), got '{fmt}'")
     if not torch.jit.is_tracing() and boxes.size(-1) != 4:
         raise ValueError(f"{name} must have shape (..., N, 4), got {list(boxes.shape)}")
-    boxes = boxes.to(torch.promote_types(boxes.dtype, torch.float32 if boxes.is_floating_point() else torch.int64))
+    boxes = widened(boxes)
     point, size = boxes[..., :2], boxes[..., 2:]
     return torch.cat([point, point + size] if fmt == "xywh" else [2 * point - size, 2 * point + size], dim=-1)
 
@@ -105,7 +105,8 @@ def _is_empty(boxes: Tensor) -> bool:
     return not (torch.compiler.is_compiling() or torch.jit.is_tracing()) and boxes.numel() == 0
 
 
-def _keep(boxes: Tensor, scores: Tensor, labels: Tensor | None, threshold: float, limit: int | None) -> Tensor:
+def select(boxes: Tensor, scores: Tensor, labels: Tensor | None, threshold: float, limit: int | None) -> Tensor:
+    """`geomops.nms` for any threshold and any labels."""
     if threshold < 0:
         boxes, threshold = _all_overlapping(boxes), 0.0
     keep: Tensor = _ops.nms.torchvision_nms(boxes, scores, labels, threshold if threshold < 1 else 1.0, limit, None)

@@ -1,0 +1,58 @@
+"""Runs a package with and without geomops, and watches what it does."""
+
+import inspect
+import sys
+from contextlib import ExitStack, contextmanager
+from unittest import mock
+
+from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import torch
+from geomops.torch._compat import _replacing
+from ports import mmcv_extension
+
+
+@contextmanager
+def unported():
+    """Every call goes to the package's own function, and from there to a plain stand-in for its compiled one."""
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.object(_replacing, "_on_our_devices", lambda *_: False))
+        stand_ins = dict(inspect.getmembers(mmcv_extension, inspect.isfunction))
+        stack.enter_context(mock.patch.dict(vars(sys.modules["mmcv._ext"]), stand_ins))
+        yield
+
+
+class Watch(TorchDispatchMode):
+    """Lists the calls of our operators, as (name, arguments), and torch's own that would make a device wait."""
+
+    def __init__(self):
+        super().__init__()
+        self.ours, self.waits = [], []
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        if operator.namespace == "geomops":
+            self.ours.append((operator._opname, args))
+        elif _waits(operator, args):
+            self.waits.append(operator.name())
+        return operator(*args, **kwargs or {})
+
+
+def _waits(operator, arguments):
+    if operator._opname in ("index", "index_put", "index_put_"):
+        return any(index is not None and index.dtype == torch.bool for index in arguments[1])
+    if operator is torch.ops.aten.lift_fresh.default:  # a tensor made from a list, which is copied to the device
+        return arguments[0].dim() > 0
+    return {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(operator.tags)
+
+
+def assert_as_upstream(function, *arguments, launches=1, **keywords):
+    """The same bits, from so many calls of our operators and with no wait besides theirs. Returns those calls."""
+    __tracebackhide__ = True
+    with unported():
+        expected = function(*arguments, **keywords)
+    with Watch() as watch:
+        result = function(*arguments, **keywords)
+    assert_close(result, expected, rtol=0, atol=0, equal_nan=True)
+    assert (len(watch.ours), watch.waits) == (launches, [])
+    return watch.ours

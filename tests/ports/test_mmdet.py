@@ -1,0 +1,131 @@
+"""mmdetection after `register_mmdet`, against itself over plain stand-ins."""
+
+import copy
+from pathlib import Path
+
+import mmdet.models
+import pytest
+from mmdet.models.task_modules import BboxOverlaps2D
+from mmdet.registry import MODELS
+from mmdet.structures import DetDataSample, bbox
+from mmengine import Config, DefaultScope
+from mmengine.model import revert_sync_batchnorm
+from mmengine.optim import build_optim_wrapper
+from mmengine.structures import InstanceData
+from torch.testing import assert_close
+
+import geomops
+import torch
+from ports.porting import Watch, assert_as_upstream, unported
+from torch_references import random_boxes
+
+geomops.torch.register_mmdet()  # after mmdetection's modules have imported the function that it replaces
+
+CONFIGS = Path(mmdet.__file__).parent / ".mim/configs"
+DETECTORS = {"RetinaNet": "retinanet/retinanet_r18_fpn_1x_coco.py", "RTMDet": "rtmdet/rtmdet_tiny_8xb32-300e_coco.py"}
+SIDE = 128
+NAN = float("nan")
+# A point, two lines, inverted in one and in both axes, an area that cancels the last box's, and unknown.
+ODD_BOXES = torch.tensor(
+    [[5, 5, 5, 5], [0, 5, 9, 5], [5, 0, 5, 9], [9, 0, 0, 5], [9, 9, 0, 0], [0, 2, 2, 0], [0, 0, 0, NAN], [0, 0, 2, 2]]
+)
+
+
+@pytest.mark.parametrize("mode", ["iou", "iof"])
+def test_the_assigners_calculator(mode):
+    first, second = torch.cat([random_boxes(9, seed=1), ODD_BOXES]), torch.cat([ODD_BOXES, random_boxes(200, seed=2)])
+    assert_as_upstream(BboxOverlaps2D(), first, second, mode)
+    assert_as_upstream(BboxOverlaps2D(), bbox.HorizontalBoxes(first), torch.cat([second, second[:, :1]], 1), mode)
+    assert_as_upstream(BboxOverlaps2D(), first[:0], second, mode)
+    assert_as_upstream(bbox.bbox_overlaps, random_boxes(2, 3, 5), random_boxes(2, 3, 7, seed=1), mode)
+    assert bbox.bbox_overlaps(first, second, mode).is_contiguous()
+
+
+@pytest.mark.parametrize("second", [torch.float16, torch.float32, torch.float64, torch.int64])
+@pytest.mark.parametrize("first", [torch.bfloat16, torch.float16, torch.float32, torch.int32])
+def test_types_are_promoted_as_in_mmdetection(first, second):
+    sets = random_boxes(5, seed=1).to(first), random_boxes(6, seed=2).to(second)
+    with unported():
+        dtype, exact = bbox.bbox_overlaps(*sets).dtype, bbox.bbox_overlaps(*(boxes.double() for boxes in sets))
+    assert_close(bbox.bbox_overlaps(*sets), exact.to(dtype))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        (random_boxes(3), "giou"),
+        (random_boxes(3), "iou", True),
+        (random_boxes(3), "iou", False, 500),
+        (random_boxes(3).requires_grad_(),),
+        (torch.empty(0, 5),),
+    ],
+)
+def test_the_rest_is_left_to_mmdetection(arguments):
+    with Watch() as watch:
+        result = bbox.bbox_overlaps(random_boxes(3, seed=1), *arguments)
+    assert len(result) == 3 and not watch.ours
+
+
+def batch():
+    generator = torch.Generator().manual_seed(0)
+    samples = []
+    for seed in 1, 2:
+        shapes = dict.fromkeys(("img_shape", "ori_shape"), (SIDE, SIDE))
+        samples.append(DetDataSample(metainfo={**shapes, "scale_factor": (1, 1)}))
+        samples[-1].gt_instances = InstanceData(bboxes=random_boxes(6, seed=seed) * 1.8, labels=torch.arange(6) * seed)
+    images = torch.randint(256, (2, 3, SIDE, SIDE), generator=generator, dtype=torch.uint8)
+    return {"inputs": list(images), "data_samples": samples}
+
+
+@pytest.fixture(scope="module", params=DETECTORS)
+def detector(request):
+    """The model and its configuration. `init_weights` would fetch a backbone, so the weights are torch's own."""
+    config = Config.fromfile(CONFIGS / DETECTORS[request.param])
+    torch.manual_seed(0)
+    with DefaultScope.overwrite_default_scope("mmdet"):
+        model = revert_sync_batchnorm(MODELS.build(config.model))
+    for layer in getattr(model.bbox_head, "rtm_reg", ()):  # or RTMDet's boxes are too small to meet
+        torch.nn.init.constant_(layer.bias, 4)
+    # Let the normalisations see a batch, or the signal dies out and all scores are the same.
+    for layer in model.modules():
+        if hasattr(layer, "track_running_stats"):
+            layer.momentum = 1
+    with torch.no_grad():
+        model.train()(**model.data_preprocessor(batch()))
+    return model, config
+
+
+def test_predict(detector, monkeypatch):
+    model, config = detector
+
+    @torch.no_grad()
+    def predict():
+        return [sample.pred_instances.to_dict() for sample in model.eval().test_step(batch())]
+
+    with unported():
+        expected = predict()
+    assert [len(image["scores"]) for image in expected] == [config.model.test_cfg.max_per_img] * 2
+    for backend in "cpu", "sim":
+        monkeypatch.setenv("GEOMOPS_BACKEND", backend)
+        with Watch() as watch:
+            assert_close(predict(), expected, rtol=0, atol=0)
+        assert [name for name, _ in watch.ours] == ["torchvision_nms"] * 2
+    for image, (_, (_, scores, *_)) in zip(expected, watch.ours):
+        assert image["scores"][-1] < scores.topk(len(image["scores"])).values[-1], "nothing was suppressed"
+
+
+def test_training_step(detector, monkeypatch):
+    model, config = detector
+
+    def step():
+        trained = copy.deepcopy(model).train()
+        return trained.train_step(batch(), build_optim_wrapper(trained, config.optim_wrapper)), trained.state_dict()
+
+    with unported():
+        expected = step()
+    assert all(0 < loss < float("inf") for loss in expected[0].values())
+    for backend in "cpu", "sim":
+        monkeypatch.setenv("GEOMOPS_BACKEND", backend)
+        with Watch() as watch:
+            assert_close(step(), expected, rtol=0, atol=0)
+        assert [name for name, _ in watch.ours] == ["box_iou"] * 2
