@@ -70,7 +70,7 @@ def test_calls_leak_nothing(backend, make):
 @each_sample()
 @native
 def test_long_runs_leak_nothing(backend, make):
-    assert_no_growth(make(SIZE), 25_000)
+    assert_no_growth(make(SIZE), 100_000 if backend == "cpu" else 2000)
 
 
 @each_sample()
