@@ -72,7 +72,7 @@ class NmsSieve {
     }
   }
 
-  // Near boxes wait for more: a test of a few takes almost half as long as one of 64.
+  // Near boxes wait for more: a test of a few takes a third as long as one of 64.
   GEOMOPS_DEVICE void Collect(const LocalTensor<int32_t>& boxes, const LocalTensor<uint32_t>& offsets, uint32_t count) {
     if (near_.size + count > kNmsGroupBoxes) TestNear();
     PipeBarrier<PIPE_V>();

@@ -129,6 +129,10 @@ def workloads(source: Source) -> Iterator[Workload]:
         boxes = random_boxes(rng, count, 800, 30, 400).repeat(1203, axis=0) + rng.normal(0, 2, (count * 1203, 4))
         scores, labels = distinct_scores(len(boxes)), np.tile(np.arange(1203), count)
         yield Nms(f"NMS {count} boxes x 1203 labels", boxes.astype(np.float32), scores, 0.5, labels=labels)
+    scores = rng.random((1203, 1000), np.float32)
+    yield Nms("NMS 1203 classes > 0.99", proposals(1000, 30), scores, 0.5, 0.99)  # many short lists
+    boxes = np.resize(np.array([[0, 0, 2, 2], [0, 0, 2, 1]], np.float32), (3000, 4))
+    yield Nms("NMS 3000, half of all pairs at the threshold", boxes, distinct_scores(3000), 0.5)
 
 
 def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
