@@ -61,7 +61,7 @@ GEOMOPS_DEVICE void MergeUntilOneEnds(const LocalTensor<float>& merged, const Lo
   if (runCount == 1) return DataCopy(merged, runs, RoundUp(lengths[0] * kEntryWords, kBlockFloats));
   const uint32_t words = pitch * kEntryWords;
   const MrgSortSrcList<float> sources(runs, runs[words], runs[2 * words], runs[3 * words]);
-  const MrgSort4Info info(lengths, /*ifExhaustedSuspension=*/true, static_cast<uint16_t>((1U << runCount) - 1), 1);
+  const MrgSort4Info info(lengths, /*suspend=*/true, static_cast<uint16_t>((1U << runCount) - 1), 1);
 #if __NPU_ARCH__ == 2002
   MrgSort4(merged, sources, info);
 #else
