@@ -42,10 +42,15 @@ class NmsReach {
         recordOffsets_(Allocate<uint32_t>(pipe, kMostBoxes)),
         foldedOffsets_(Allocate<uint32_t>(pipe, kHitWords)),
         labels_(pipe) {
-    for (uint32_t word = 0; word < kHitWords; ++word) {
-      foldedOffsets_.SetValue(word, word / 2 * kNmsTileBytes + word % 2 * kFloatBytes);
-    }
     FillOffsets(recordOffsets_, kNmsRecordBytes, kMostBoxes);
+
+    // The two words of each tile's first row: 0, 4, 512, 516, ...
+    constexpr int32_t kHalfTile = kNmsTileBytes / 2;
+    const LocalTensor<int32_t> folded = foldedOffsets_.ReinterpretCast<int32_t>();
+    uint64_t oddWords[2] = {0xAAAAAAAAAAAAAAAA & FirstLanes(kHitWords), 0};
+    Muls(folded, recordOffsets_.ReinterpretCast<int32_t>(), kHalfTile / int32_t{kNmsRecordBytes}, kHitWords);
+    PipeBarrier<PIPE_V>();
+    Adds(folded, folded, int32_t{kFloatBytes} - kHalfTile, oddWords, /*repeats=*/1, UnaryRepeatParams{});
   }
 
   // Field f of the candidates is the repeat at `fields[f * pitch]`.
