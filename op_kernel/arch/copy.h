@@ -11,6 +11,7 @@ namespace geomops::kernel {
 GEOMOPS_DEVICE DataCopyExtParams OneRun(uint32_t bytes) { return DataCopyExtParams(1, bytes, 0, 0, 0); }
 
 // These two are for the workspace: a chip may round the length up to whole blocks, and so touch what follows the run.
+// A store that starts where another ended may then overlap it, and must be ordered after it.
 template <typename T>
 GEOMOPS_DEVICE void CopyIn(const LocalTensor<T>& to, const GlobalTensor<T>& from, uint32_t count) {
   DataCopyPad(to, from, OneRun(count * sizeof(T)), DataCopyPadExtParams<T>{});
@@ -48,9 +49,7 @@ GEOMOPS_DEVICE void CopyIn(const LocalTensor<T>& to, const GlobalTensor<T>& from
 
 template <typename T>
 GEOMOPS_DEVICE void CopyOut(const GlobalTensor<T>& to, const LocalTensor<T>& from, uint32_t count) {
-  const uint32_t rounded = RoundUp(count, uint32_t{kBlockBytes / sizeof(T)});
-  DataCopy(to, from, rounded);
-  if (rounded > count) PipeBarrier<PIPE_MTE3>();  // the next run may start on the excess
+  DataCopy(to, from, RoundUp(count, uint32_t{kBlockBytes / sizeof(T)}));
 }
 
 // The scalar pipe fetches what is left after the whole blocks.

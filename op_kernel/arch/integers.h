@@ -2,6 +2,7 @@
 #pragma once
 
 #include "op_kernel/arch/floats.h"
+#include "op_kernel/common/vector.h"
 
 namespace geomops::kernel {
 
@@ -39,14 +40,19 @@ class IntegerComparer {
 };
 
 class Int64Widener {
+  static constexpr uint64_t kOddLanes = 0xAAAAAAAAAAAAAAAA;
+
  public:
   static constexpr uint32_t kBytes = kFewIntegerCalls ? kRepeatBytes : 0;
 
+  // A vector barrier must come between this and the first use.
   GEOMOPS_DEVICE explicit Int64Widener(TPipe& pipe) {
     if constexpr (kFewIntegerCalls) {
       eachTwice_ = Allocate<uint32_t>(pipe, kRepeatFloats);
-      for (uint32_t word = 0; word < kRepeatFloats; ++word) eachTwice_.SetValue(word, word / 2 * kFloatBytes);
-      Sync<HardEvent::S_V>();
+      FillOffsets(eachTwice_, kFloatBytes / 2, kRepeatFloats);
+      const LocalTensor<int32_t> offsets = eachTwice_.ReinterpretCast<int32_t>();
+      uint64_t highWords[2] = {kOddLanes, 0};
+      Adds(offsets, offsets, -2, highWords, /*repeats=*/1, UnaryRepeatParams{});
     }
   }
 
@@ -58,7 +64,7 @@ class Int64Widener {
         Gather(words[2 * done], from[done], eachTwice_, 0, Min(2 * (count - done), kRepeatFloats));
       }
       // Clamping to [-1, 0] turns the second copy into the sign's word.
-      uint64_t highWords[2] = {0xAAAAAAAAAAAAAAAA, 0};
+      uint64_t highWords[2] = {kOddLanes, 0};
       const uint32_t repeats = CeilDiv(2 * count, kRepeatFloats);
       PipeBarrier<PIPE_V>();
       Maxs(words, words, -1, highWords, repeats, UnaryRepeatParams{});
@@ -70,7 +76,7 @@ class Int64Widener {
   }
 
  private:
-  LocalTensor<uint32_t> eachTwice_;
+  LocalTensor<uint32_t> eachTwice_;  // offsets: 0, 0, 4, 4, ...
 };
 
 }  // namespace geomops::kernel

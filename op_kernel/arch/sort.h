@@ -28,10 +28,8 @@ GEOMOPS_DEVICE void SortEntries(const LocalTensor<float>& sorted, const LocalTen
   const auto steps = static_cast<int32_t>(CeilDiv(count, kSortStep));
   LocalTensor<float> unsorted = keys;
   PipeBarrier<PIPE_V>();
-  if constexpr (kSortsProposals) {  // Sort is done with the proposals before it needs the scratch
-    Concat(unsorted, keys, scratch, steps);
-    PipeBarrier<PIPE_V>();
-  }
+  // Sort adds the values to the proposals, and is done with those before it needs the scratch.
+  if constexpr (kSortsProposals) Concat(unsorted, keys, scratch, steps);
   Sort<float, true>(sorted, unsorted, values.ReinterpretCast<uint32_t>(), scratch, steps);
 }
 

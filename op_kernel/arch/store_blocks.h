@@ -23,8 +23,7 @@ class TileStore {
     pipe.InitBuffer(tails_, 1, kTailRows * kBlockBytes);
     pattern_ = Allocate<Word>(pipe, kPatternBytes / kWordBytes);
     wordOffsets_ = Allocate<uint32_t>(pipe, kRepeatFloats);
-    for (uint32_t word = 0; word < kBlockWords; ++word) wordOffsets_.SetValue(word, word * kWordBytes);
-    Sync<HardEvent::S_V>();
+    FillOffsets(wordOffsets_, kWordBytes, kBlockWords);
   }
 
   GEOMOPS_DEVICE void Store(const LocalTensor<uint8_t>& tile, TileShape shape, GM_ADDR corner, const Layout& layout) {
@@ -47,11 +46,10 @@ class TileStore {
  private:
   // Makes one run of rows that each take a block.
   GEOMOPS_DEVICE void CloseUp(const LocalTensor<Word>& tile, uint32_t rows, uint32_t rowWords) const {
-    PipeBarrier<PIPE_V>();  // the last tile may still need the pattern
     Duplicate(pattern_, static_cast<Word>((1U << rowWords) - 1), static_cast<int32_t>(rows));
     PipeBarrier<PIPE_V>();
     Compact(tile, tile, pattern_.ReinterpretCast<uint8_t>(), rows * kBlockWords);
-    Sync<HardEvent::V_MTE3>();
+    Sync<HardEvent::V_S>();  // before the copies, and before the next tile's pattern
   }
 
   GEOMOPS_DEVICE void StoreRuns(const LocalTensor<Word>& tile, const TileShape& shape, GM_ADDR corner,
