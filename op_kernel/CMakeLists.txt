@@ -17,9 +17,11 @@ endforeach()
 target_link_libraries(op_kernel PUBLIC root_headers op_sim)
 target_link_libraries(op_kernel_untimed PUBLIC root_headers op_sim)
 
-# Time is estimated only for A2, so the other copies count no instructions, and are compiled the quickest way.
+# Time is estimated only for A2, so the other copies count no instructions, and are compiled the quickest way:
+# forced inlining alone would triple the time.
 set_property(TARGET op_kernel_untimed PROPERTY CXX_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 target_compile_options(op_kernel_untimed PRIVATE -Og)
+target_compile_definitions(op_kernel_untimed PRIVATE GEOMOPS_DEVICE=inline)
 
 # The checks of device code and of synchronisation start from this list, so that they miss nothing that is built.
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/sources.txt" "${lines}")

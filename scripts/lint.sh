@@ -11,7 +11,8 @@ ruff format --check .
 mypy --python-executable .venv-torch/bin/python
 git ls-files -z '*.c' '*.cpp' '*.h' '*.asc' | xargs -0 clang-format --dry-run --Werror
 
-# The kernels are checked through the simulator's copy of each launch.asc. The other copies repeat op_cpu for each level.
+# The kernels are checked through the simulator's copy of each launch.asc. The other copies repeat op_cpu for each
+# level, and the kernels for each family; of those, the plain ball query and the 310P's primitives are enough.
 python -c 'import json; print(*sorted({unit["file"] for unit in json.load(open("build/compile_commands.json"))}), sep="\n")' |
-  grep -v /build/op_cpu/ |
+  grep -Ev '/build/op_cpu/|_(3510|3003|3113)_|untimed_2002_' |
   xargs -d '\n' -n 4 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option

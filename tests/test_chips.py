@@ -8,6 +8,7 @@ import pytest
 import geomops
 from build_support import REPO
 from chips import SOC_NAMES
+from geomops._runtime import backends
 from geomops._tools import check
 from geomops._tools.chips import saturates
 from sampling import each_sample
@@ -71,3 +72,13 @@ def test_check_skips_only_what_a_chip_does_not_promise(monkeypatch, capsys):
     text = capsys.readouterr().out
     assert "2 skipped: the Ascend310P3 has no bfloat16" in text and "skipped: the Ascend310P3 saturates" in text
     assert int(re.search(r"(\d+) cases passed", text)[1]) > 20
+
+
+def test_the_operator_package_says_its_family(monkeypatch, tmp_path):
+    folder = tmp_path / "op_api/lib"
+    folder.mkdir(parents=True)
+    (folder / "libcust_opapi.so").write_bytes(b"geomopsLastError")
+    monkeypatch.setenv("ASCEND_CUSTOM_OPP_PATH", str(tmp_path))
+    assert backends.npu_family() == "A2"  # release 0.1.0 had no other, and no record
+    (folder / "npu_family.txt").write_text("310P\n")
+    assert backends.npu_family() == "310P"

@@ -24,7 +24,7 @@ void RunIfBuilt(const Run& run, std::byte* workspace, aclrtStream stream) {
 
 // A plan that calls run(family, workspace, stream). `family` is a constant there, to choose launches with.
 template <Family... kFamilies, typename Run>
-Plan PlanOn(Families<kFamilies...> /*families*/, const Chip& chip, uint64_t workspaceBytes, Run run) {
+Plan PlanOn(Families<kFamilies...> /*families*/, const Chip& chip, uint64_t workspaceBytes, const Run& run) {
   // A copy that is rounded up to whole blocks may pass the end of the last array.
   constexpr uint64_t kSlackBytes = 32;
   if (workspaceBytes > 0 && !TraitsOf(chip.family).exactCopies) workspaceBytes += kSlackBytes;

@@ -5,7 +5,9 @@
 
 // Marks every device function. The chip limits the depth of calls, and an object whose method stays out of line has to
 // live on the stack; plain `inline` is only a hint.
+#ifndef GEOMOPS_DEVICE
 #define GEOMOPS_DEVICE __aicore__ __attribute__((always_inline)) inline
+#endif
 
 #include "op_common/integers.h"
 #include "op_kernel/arch/target.h"
