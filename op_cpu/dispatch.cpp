@@ -64,6 +64,7 @@ bool UseSpatialIndexes() { return Environment("GEOMOPS_CPU_BRUTE_FORCE") != "1";
 
 // One line for each operator. `struct` declares the problem, so its header is not needed here.
 Plan MakePlan(const struct IouProblem& problem) { return AtCurrentLevel(problem); }
+Plan MakePlan(const struct IouGradientProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct NmsProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct BallQueryProblem& problem) { return AtCurrentLevel(problem); }
 

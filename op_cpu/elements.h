@@ -96,6 +96,22 @@ struct Planes {
     }
   }
 
+  // The reverse of Read.
+  void Write(const View<2>& matrix, int64_t firstRow, int64_t rows) const {
+    WithFloats(matrix, [&](auto* data) {
+      const auto write = [&, to = data + firstRow * matrix.stride[0]](int64_t rowStride, int64_t columnStride) {
+        for (int64_t row = 0; row < rows; ++row) {
+          for (int64_t column = 0; column < kColumns; ++column) {
+            Narrow(at[column][row], to[row * rowStride + column * columnStride]);
+          }
+        }
+      };
+      // Constant strides let the compiler use vectors.
+      matrix.stride[0] == kColumns&& matrix.stride[1] == 1 ? write(kColumns, 1)
+                                                           : write(matrix.stride[0], matrix.stride[1]);
+    });
+  }
+
   template <class T>
   void Turn(const T* __restrict from, std::array<int64_t, 2> stride, int64_t rows) {
     if (stride[0] == kColumns && stride[1] == 1) {

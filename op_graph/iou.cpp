@@ -1,3 +1,6 @@
+#include <string_view>
+
+#include "aclnnop/aclnn_geom_iou.h"
 #include "aclnnop/aclnn_iou.h"
 #include "op_graph/entry_op.h"
 
@@ -11,8 +14,13 @@ Shapes InferIou(const Shapes& inputs, const gert::RuntimeAttrs& attributes) {
 }
 
 void LaunchIou(Call& call, const gert::RuntimeAttrs& attributes) {
-  call.Launch(GEOMOPS_ENTRY(aclnnIou), call.Input(0), call.Input(1), &Attribute<char>(attributes, kMode),
-              Attribute<float>(attributes, kEps), Attribute<bool>(attributes, kAligned), call.Output(0));
+  const char* mode = &Attribute<char>(attributes, kMode);
+  const auto launch = [&](const char* name, decltype(&aclnnIouGetWorkspaceSize) prepare) {
+    call.Launch(name, prepare, call.Input(0), call.Input(1), mode, Attribute<float>(attributes, kEps),
+                Attribute<bool>(attributes, kAligned), call.Output(0));
+  };
+  const std::string_view text = mode;
+  text == "iou" || text == "iof" ? launch(GEOMOPS_ENTRY(aclnnIou)) : launch(GEOMOPS_ENTRY(aclnnGeomIou));
 }
 
 struct GeomIou : EntryOp {

@@ -42,7 +42,8 @@ def table(operator):
 @functools.lru_cache(maxsize=2)
 def workloads(operator, real):
     """By name. The real ones need the data, and take longer to prepare."""
-    return {workload.name: workload for workload in CASES[operator].workloads(Source(folder=DATA if real else None))}
+    every = CASES[operator].workloads(Source(folder=DATA if real else None))
+    return {workload.name: workload for workload in every if not workload.host_only}
 
 
 def estimate(workload):

@@ -70,7 +70,7 @@ def test_check_skips_only_what_a_chip_does_not_promise(monkeypatch, capsys):
     monkeypatch.setattr(check, "OPERATORS", [operator for operator in check.OPERATORS if "iou" in operator.CHECKS])
     assert check.run("sim") == 0
     text = capsys.readouterr().out
-    assert "2 skipped: the Ascend310P3 has no bfloat16" in text and "skipped: the Ascend310P3 saturates" in text
+    assert "skipped: the Ascend310P3 has no bfloat16" in text and "skipped: the Ascend310P3 saturates" in text
     assert int(re.search(r"(\d+) cases passed", text)[1]) > 20
 
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "op_cpu/elements.h"
+#include "op_cpu/iou/tiles.h"
 #include "op_cpu/levels.h"
 #include "op_cpu/threads.h"
 #include "op_host/iou/problem.h"
@@ -15,61 +15,7 @@ constexpr int64_t kTileColumns = 1024;  // 20 KiB of planes, which stay in the f
 constexpr int64_t kAlignedRows = 32;    // few, so that arithmetic overlaps the wait for memory
 constexpr double kNanosecondsPerPair = 0.2;
 constexpr double kNanosecondsPerAlignedPair = 2;
-
-struct Boxes {
-  Floats x0, y0, x1, y1, area;
-};
-
-// One of the two sets of boxes.
-struct Side {
-  View<2> boxes;
-  float eps;
-  bool inDenominator;
-};
-
-template <int64_t kCapacity>
-class BoxTile {
- public:
-  BoxTile(const Side& side, int64_t first, int64_t count) {
-    corners_.Read(side.boxes, first, count);
-    auto& [x0, y0, x1, y1] = corners_.at;
-    const float eps = side.eps;
-    const bool inDenominator = side.inDenominator;
-    for (int64_t i = 0; i < RoundUp(count, kLanes); ++i) {
-      const float area = ((x1[i] - x0[i]) + eps) * ((y1[i] - y0[i]) + eps);
-      // Rounding keeps order, so adding eps to each corner first equals adding it to the smaller of two.
-      x1[i] += eps;
-      y1[i] += eps;
-      // Vector min and max may drop a NaN, so it travels in the area. Adding -0 changes no other value.
-      const bool hasNan = std::isunordered(x0[i], y0[i]) | std::isunordered(x1[i], y1[i]);
-      const float nanOrNothing = hasNan ? kNan : -0.0F;
-      area_[i] = inDenominator ? area : nanOrNothing;
-    }
-  }
-
-  [[nodiscard]] Boxes From(int64_t i) const {
-    const auto& [x0, y0, x1, y1] = corners_.at;
-    return {Load(&x0[i]), Load(&y0[i]), Load(&x1[i]), Load(&y1[i]), Load(&area_[i])};
-  }
-
-  [[nodiscard]] Boxes Repeated(int64_t i) const {
-    const auto& [x0, y0, x1, y1] = corners_.at;
-    return {x0[i], y0[i], x1[i], y1[i], area_[i]};
-  }
-
- private:
-  Planes<4, kCapacity> corners_;
-  alignas(64) std::array<float, kCapacity> area_;
-};
-
-[[gnu::always_inline]] inline Floats Overlap(const Boxes& a, const Boxes& b, bool overUnion) {
-  // xsimd::max returns a NaN in its first operand, here the result of infinity minus infinity.
-  const Floats width = xsimd::max(xsimd::min(a.x1, b.x1) - xsimd::max(a.x0, b.x0), Floats(0));
-  const Floats height = xsimd::max(xsimd::min(a.y1, b.y1) - xsimd::max(a.y0, b.y0), Floats(0));
-  const Floats intersection = width * height;
-  const Floats areas = a.area + b.area;
-  return Divide(intersection, overUnion ? areas - intersection : areas);
-}
+constexpr double kNanosecondsPerGradient = 8;
 
 // Writes `count` elements of a row of `out`. values(i) gives a vector of them from the i-th on.
 template <class Values>
@@ -93,7 +39,8 @@ void WriteRow(const View<2>& out, int64_t row, int64_t column, int64_t count, co
   });
 }
 
-void Pairwise(Side down, Side across, View<2> out, bool overUnion) {
+template <template <int64_t> class Tile>
+void Pairwise(Side down, Side across, View<2> out) {
   const bool columnMajor = out.stride[0] < out.stride[1] && out.shape[0] >= kLanes;
   if (columnMajor || out.shape[1] < std::min(kLanes, out.shape[0])) {
     std::swap(down, across);
@@ -107,29 +54,57 @@ void Pairwise(Side down, Side across, View<2> out, bool overUnion) {
     const int64_t left = tile % tilesAcross * kTileColumns;
     const int64_t height = std::min(kTileRows, out.shape[0] - top);
     const int64_t width = std::min(kTileColumns, out.shape[1] - left);
-    const BoxTile<kTileRows> rows(down, top, height);
-    const BoxTile<kTileColumns> columns(across, left, width);
+    const Tile<kTileRows> rows(down, top, height);
+    const Tile<kTileColumns> columns(across, left, width);
     for (int64_t row = 0; row < height; ++row) {
-      const auto values = [&columns, box = rows.Repeated(row), overUnion](int64_t i) {
-        return Overlap(box, columns.From(i), overUnion);
+      const auto values = [&columns, box = rows.Repeated(row), formula = down.formula](int64_t i) {
+        return Tile<kTileRows>::Overlap(box, columns.From(i), formula);
       };
       WriteRow(out, top + row, left, width, values);
     }
   });
 }
 
-void Aligned(const Side& first, const Side& second, const View<2>& out, bool overUnion) {
-  const int64_t pairs = out.shape[0];
+// Calls work(first, count) for each tile of aligned pairs.
+template <class Work>
+void ForAlignedTiles(int64_t pairs, double nanosecondsEach, const Work& work) {
   const int64_t tiles = CeilDiv(pairs, kAlignedRows);
-  const int threads = ThreadsFor(static_cast<double>(pairs) * kNanosecondsPerAlignedPair, tiles);
-  ParallelFor(threads, tiles, [&](int64_t tile, int /*thread*/) {
-    const int64_t top = tile * kAlignedRows;
-    const int64_t height = std::min(kAlignedRows, pairs - top);
-    const BoxTile<kAlignedRows> a(first, top, height);
-    const BoxTile<kAlignedRows> b(second, top, height);
-    const auto values = [&a, &b, overUnion](int64_t i) { return Overlap(a.From(i), b.From(i), overUnion); };
+  ParallelFor(ThreadsFor(static_cast<double>(pairs) * nanosecondsEach, tiles), tiles,
+              [&](int64_t tile, int /*thread*/) {
+                work(tile * kAlignedRows, std::min(kAlignedRows, pairs - tile * kAlignedRows));
+              });
+}
+
+template <class Tile>
+void Aligned(const Side& first, const Side& second, const View<2>& out) {
+  ForAlignedTiles(out.shape[0], kNanosecondsPerAlignedPair, [&](int64_t top, int64_t height) {
+    const Tile a(first, top, height);
+    const Tile b(second, top, height);
+    const auto values = [&](int64_t i) { return Tile::Overlap(a.From(i), b.From(i), first.formula); };
     WriteRow(Transposed(out), 0, top, height, values);
   });
+}
+
+void Gradients(const IouGradientProblem& problem, int64_t top, int64_t height) {
+  const IouFormula formula = problem.forward.formula;
+  const CornerTile<kAlignedRows> a({problem.forward.boxes, formula, true}, top, height);
+  const CornerTile<kAlignedRows> b({problem.forward.gtBoxes, formula, true}, top, height);
+  Planes<1, kAlignedRows> incoming;
+  incoming.Read(problem.forward.overlap, top, height);
+  std::array<Planes<4, kAlignedRows>, 2> gradients;
+  for (int64_t i = 0; i < height; i += kLanes) {
+    const std::array boxes{a.From(i), b.From(i)};
+    const auto slopes = Differentiate(boxes[0], boxes[1], Lanes(Load(&incoming.at[0][i])), formula);
+    for (const size_t set : {0, 1}) {
+      if (problem.gradients[set].shape[0] == 0) continue;
+      const auto [low, high] = GradientOf(boxes[set], boxes[1 - set], set == 0, slopes, formula);
+      const std::array columns{low.x, low.y, high.x, high.y};
+      for (size_t column = 0; column < 4; ++column) columns[column].floats.store_aligned(&gradients[set].at[column][i]);
+    }
+  }
+  for (const size_t set : {0, 1}) {
+    if (problem.gradients[set].shape[0] > 0) gradients[set].Write(problem.gradients[set], top, height);
+  }
 }
 
 }  // namespace
@@ -137,11 +112,21 @@ void Aligned(const Side& first, const Side& second, const View<2>& out, bool ove
 template <>
 Plan MakePlan(const IouProblem& problem) {
   const auto run = [problem](std::byte* /*workspace*/, aclrtStream /*stream*/) {
-    const bool overUnion = !problem.overForeground;
-    const Side boxes{problem.boxes, problem.eps, overUnion};
-    const Side gtBoxes{problem.gtBoxes, problem.eps, true};
-    if (problem.aligned) return Aligned(boxes, gtBoxes, problem.overlap, overUnion);
-    return Pairwise(boxes, gtBoxes, problem.overlap, overUnion);
+    const Side boxes{problem.boxes, problem.formula, problem.formula.mode != IouMode::kIof};
+    const Side gtBoxes{problem.gtBoxes, problem.formula, true};
+    const bool penalized = IsPenalized(problem.formula.mode);
+    if (!problem.aligned)
+      return (penalized ? Pairwise<MeasuredTile> : Pairwise<PlainTile>)(boxes, gtBoxes, problem.overlap);
+    (penalized ? Aligned<CornerTile<kAlignedRows>> : Aligned<PlainTile<kAlignedRows>>)(boxes, gtBoxes, problem.overlap);
+  };
+  return {0, run};
+}
+
+template <>
+Plan MakePlan(const IouGradientProblem& problem) {
+  const auto run = [problem](std::byte* /*workspace*/, aclrtStream /*stream*/) {
+    ForAlignedTiles(problem.forward.boxes.shape[0], kNanosecondsPerGradient,
+                    [&](int64_t top, int64_t height) { Gradients(problem, top, height); });
   };
   return {0, run};
 }

@@ -1,8 +1,9 @@
-#include "aclnnop/aclnn_iou.h"
-
+#include <algorithm>
 #include <cmath>
 #include <string_view>
 
+#include "aclnnop/aclnn_geom_iou.h"
+#include "aclnnop/aclnn_iou.h"
 #include "op_host/executor.h"
 #include "op_host/iou/problem.h"
 #include "op_host/packed.h"
@@ -10,32 +11,130 @@
 
 using namespace geomops;
 
-aclnnStatus aclnnIouGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode, float eps,
-                                     bool aligned, aclTensor* overlap, uint64_t* workspaceSize,
-                                     aclOpExecutor** executor) {
-  return Prepare(__func__, workspaceSize, executor, [&] {
-    const auto first = ReadTensor<2>(bBoxes, "bBoxes", Kind::kFloating);
-    const auto second = ReadTensor<2>(gtBoxes, "gtBoxes", Kind::kFloating);
-    const auto result = ReadTensor<2>(overlap, "overlap", Kind::kFloating);
+namespace {
+
+constexpr float kDefaultEps = 1e-7F;  // torchvision's CIoU loss does not pass its argument on to DIoU
+
+IouMode ReadMode(const char* mode, std::initializer_list<IouMode> allowed, const char* names) {
+  constexpr std::array<std::string_view, 5> kNames{"iou", "iof", "giou", "diou", "ciou"};
+  RequireNotNull(mode, "mode");
+  const auto found = std::find_if(allowed.begin(), allowed.end(),
+                                  [&](IouMode each) { return kNames[static_cast<size_t>(each)] == mode; });
+  Require(found != allowed.end(), "mode must be ", names, ", got \"", std::string_view(mode), '"');
+  return *found;
+}
+
+IouMode ReadPenalizedMode(const char* mode) {
+  return ReadMode(mode, {IouMode::kGiou, IouMode::kDiou, IouMode::kCiou}, R"("giou", "diou" or "ciou")");
+}
+
+IouFormula FormulaOf(IouMode mode, float eps, bool loss) {
+  Require(eps >= 0 && std::isfinite(eps), "eps must be finite and at least 0, got ", eps);
+  // An eps of -0 could make a width -0, whose maximum with 0 differs between instruction sets.
+  eps = std::abs(eps);
+  if (!IsPenalized(mode)) return {mode, loss, eps, 0, 0, 0};
+  const float inner = loss && mode == IouMode::kCiou ? kDefaultEps : eps;
+  return {mode, loss, 0, loss ? inner : 0, inner, eps};
+}
+
+// The two sets, and a tensor with an element for each pair.
+struct Pairs {
+  Pairs(const aclTensor* bBoxes, const aclTensor* gtBoxes, const aclTensor* perPair, const char* name)
+      : first(ReadTensor<2>(bBoxes, "bBoxes", Kind::kFloating)),
+        second(ReadTensor<2>(gtBoxes, "gtBoxes", Kind::kFloating)),
+        values(ReadTensor<2>(perPair, name, Kind::kFloating)) {
     RequireSameType(second, first);
-    RequireSameType(result, first);
+    RequireSameType(values, first);
+  }
 
-    RequireNotNull(mode, "mode");
-    const std::string_view modeName = mode;
-    Require(modeName == "iou" || modeName == "iof", R"(mode must be "iou" or "iof", got ")", modeName, '"');
-    Require(eps >= 0 && std::isfinite(eps), "eps must be finite and at least 0, got ", eps);
-
+  [[nodiscard]] IouProblem Problem(const IouFormula& formula, bool aligned) const {
     const int64_t m = first.shape[0];
     const int64_t n = second.shape[0];
     RequireShape(first, {m, 4});
     RequireShape(second, {n, 4});
     Require(!aligned || m == n, "aligned needs as many gtBoxes as bBoxes, ", m, ", got ", n);
-    RequireShape(result, {m, aligned ? 1 : n});
-    RequireWritable(result, {first, second});
+    RequireShape(values, {m, aligned ? 1 : n});
+    return {first, second, values, formula, aligned};
+  }
 
-    if (m == 0 || n == 0) return Plan{};
-    // An eps of -0 could make a width -0, whose maximum with 0 differs between instruction sets.
-    return MakePlan(IouProblem{first, second, result, std::abs(eps), modeName == "iof", aligned});
+  Tensor<2> first;
+  Tensor<2> second;
+  Tensor<2> values;
+};
+
+Plan PlanForward(const Pairs& pairs, const IouFormula& formula, bool aligned) {
+  const IouProblem problem = pairs.Problem(formula, aligned);
+  RequireWritable(pairs.values, {pairs.first, pairs.second});
+  return pairs.first.shape[0] == 0 || pairs.second.shape[0] == 0 ? Plan{} : MakePlan(problem);
+}
+
+// No rows, if it is left out.
+Tensor<2> ReadGradient(const aclTensor* tensor, const char* name, const Pairs& pairs, const Footprint& other) {
+  if (tensor == nullptr) return {};
+  const auto gradient = ReadTensor<2>(tensor, name, Kind::kFloating);
+  RequireSameType(gradient, pairs.first);
+  RequireShape(gradient, {gradient.shape[0] == 0 ? 0 : pairs.first.shape[0], 4});
+  RequireWritable(gradient, {pairs.first, pairs.second, pairs.values, other});
+  return gradient;
+}
+
+Plan PlanBackward(const Pairs& pairs, const IouFormula& formula, aclTensor* gradBBoxes, aclTensor* gradGtBoxes) {
+  const IouProblem forward = pairs.Problem(formula, /*aligned=*/true);
+  const Tensor<2> first = ReadGradient(gradBBoxes, "gradBBoxesOptional", pairs, {});
+  const Tensor<2> second = ReadGradient(gradGtBoxes, "gradGtBoxesOptional", pairs, first);
+  return first.shape[0] == 0 && second.shape[0] == 0 ? Plan{} : MakePlan(IouGradientProblem{forward, {first, second}});
+}
+
+}  // namespace
+
+aclnnStatus aclnnIouGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode, float eps,
+                                     bool aligned, aclTensor* overlap, uint64_t* workspaceSize,
+                                     aclOpExecutor** executor) {
+  return Prepare(__func__, workspaceSize, executor, [&] {
+    const Pairs pairs(bBoxes, gtBoxes, overlap, "overlap");
+    const IouMode chosen = ReadMode(mode, {IouMode::kIou, IouMode::kIof}, R"("iou" or "iof")");
+    return PlanForward(pairs, FormulaOf(chosen, eps, /*loss=*/false), aligned);
+  });
+}
+
+aclnnStatus aclnnGeomIouGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode, float eps,
+                                         bool aligned, aclTensor* overlap, uint64_t* workspaceSize,
+                                         aclOpExecutor** executor) {
+  return Prepare(__func__, workspaceSize, executor, [&] {
+    const Pairs pairs(bBoxes, gtBoxes, overlap, "overlap");
+    return PlanForward(pairs, FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/false), aligned);
+  });
+}
+
+aclnnStatus aclnnGeomIouLossGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode,
+                                             float eps, aclTensor* loss, uint64_t* workspaceSize,
+                                             aclOpExecutor** executor) {
+  return Prepare(__func__, workspaceSize, executor, [&] {
+    const Pairs pairs(bBoxes, gtBoxes, loss, "loss");
+    return PlanForward(pairs, FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/true), /*aligned=*/true);
+  });
+}
+
+aclnnStatus aclnnGeomIouBackwardGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes,
+                                                 const aclTensor* gradOutput, const char* mode, float eps,
+                                                 aclTensor* gradBBoxesOptional, aclTensor* gradGtBoxesOptional,
+                                                 uint64_t* workspaceSize, aclOpExecutor** executor) {
+  return Prepare(__func__, workspaceSize, executor, [&] {
+    const Pairs pairs(bBoxes, gtBoxes, gradOutput, "gradOutput");
+    const IouMode chosen = ReadMode(mode, {IouMode::kIou, IouMode::kGiou, IouMode::kDiou, IouMode::kCiou},
+                                    R"("iou", "giou", "diou" or "ciou")");
+    return PlanBackward(pairs, FormulaOf(chosen, eps, /*loss=*/false), gradBBoxesOptional, gradGtBoxesOptional);
+  });
+}
+
+aclnnStatus aclnnGeomIouLossBackwardGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes,
+                                                     const aclTensor* gradOutput, const char* mode, float eps,
+                                                     aclTensor* gradBBoxesOptional, aclTensor* gradGtBoxesOptional,
+                                                     uint64_t* workspaceSize, aclOpExecutor** executor) {
+  return Prepare(__func__, workspaceSize, executor, [&] {
+    const Pairs pairs(bBoxes, gtBoxes, gradOutput, "gradOutput");
+    const IouFormula formula = FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/true);
+    return PlanBackward(pairs, formula, gradBBoxesOptional, gradGtBoxesOptional);
   });
 }
 
@@ -43,4 +142,25 @@ aclnnStatus aclnnIou(void* workspace, uint64_t workspaceSize, aclOpExecutor* exe
   return Execute(__func__, workspace, workspaceSize, executor, stream);
 }
 
+aclnnStatus aclnnGeomIou(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+  return Execute(__func__, workspace, workspaceSize, executor, stream);
+}
+
+aclnnStatus aclnnGeomIouLoss(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+  return Execute(__func__, workspace, workspaceSize, executor, stream);
+}
+
+aclnnStatus aclnnGeomIouBackward(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+  return Execute(__func__, workspace, workspaceSize, executor, stream);
+}
+
+aclnnStatus aclnnGeomIouLossBackward(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                                     aclrtStream stream) {
+  return Execute(__func__, workspace, workspaceSize, executor, stream);
+}
+
 GEOMOPS_PACKED(aclnnIou)
+GEOMOPS_PACKED(aclnnGeomIou)
+GEOMOPS_PACKED(aclnnGeomIouLoss)
+GEOMOPS_PACKED(aclnnGeomIouBackward)
+GEOMOPS_PACKED(aclnnGeomIouLossBackward)

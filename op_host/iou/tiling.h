@@ -8,5 +8,8 @@
 namespace geomops {
 
 IouTiling Tile(const IouProblem& problem, const Chip& chip);
+PairwiseProgramTiling TilePairwiseProgram(const IouProblem& problem, const Chip& chip);
+AlignedProgramTiling TileAlignedProgram(const IouProblem& problem, const Chip& chip);
+AlignedProgramTiling TileAlignedProgram(const IouGradientProblem& problem, const Chip& chip);
 
 }  // namespace geomops

@@ -16,8 +16,8 @@ class AlignedIou {
   GEOMOPS_DEVICE AlignedIou(TPipe& pipe, GM_ADDR boxes, GM_ADDR gtBoxes, GM_ADDR overlap, const IouTiling& tiling)
       : tiling_(tiling),
         overlap_(overlap),
-        boxes_(pipe, boxes, tiling.boxes, tiling.eps, !tiling.overForeground),
-        gtBoxes_(pipe, gtBoxes, tiling.gtBoxes, tiling.eps, true),
+        boxes_(pipe, boxes, tiling.boxes, tiling.formula.margin, tiling.formula.mode != IouMode::kIof),
+        gtBoxes_(pipe, gtBoxes, tiling.gtBoxes, tiling.formula.margin, true),
         writer_(pipe) {}
 
   GEOMOPS_DEVICE void Process() {

@@ -85,7 +85,7 @@ GEOMOPS_DEVICE void DivideAreas(const LocalTensor<float>& overlaps, const BoxPla
   SubRelu(height, pairs.y1, pairs.y0, count);
   PipeBarrier<PIPE_V>();
   Mul(shared, width, height, count);
-  if (!tiling.overForeground) {
+  if (tiling.formula.mode != IouMode::kIof) {
     PipeBarrier<PIPE_V>();
     Sub(pairs.area, pairs.area, shared, count);
   }

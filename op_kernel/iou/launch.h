@@ -12,5 +12,12 @@ template <Family>
 void LaunchIouPairwise(void* boxes, void* gtBoxes, void* overlap, const IouTiling& tiling, void* stream);
 template <Family>
 void LaunchIouAligned(void* boxes, void* gtBoxes, void* overlap, const IouTiling& tiling, void* stream);
+template <Family>
+void LaunchIouPenalizedPairwise(void* boxes, void* gtBoxes, void* overlap, const PairwiseProgramTiling& tiling,
+                                void* stream);
+// The kernel leaves alone the pointers that the tiling has no use for.
+template <Family>
+void LaunchIouPenalizedAligned(void* boxes, void* gtBoxes, void* incoming, void* firstResult, void* secondResult,
+                               const AlignedProgramTiling& tiling, void* stream);
 
 }  // namespace geomops

@@ -7,6 +7,7 @@
 #include "op_kernel/common/tile_writer.h"
 #include "op_kernel/common/vector.h"
 #include "op_kernel/iou/common.h"
+#include "op_kernel/iou/patches.h"
 
 namespace geomops::kernel {
 
@@ -27,39 +28,24 @@ class PairwiseIou {
   using BandReader = BoxReader<kBandRows>;
   static_assert(Writer::kBytes + StripReader::kBytes + kPairBytes + kSpreadBytes + BandReader::kBytes <= kUbBytes);
 
-  struct Patch {
-    int64_t row;
-    int64_t column;
-    uint32_t rows;
-    uint32_t columns;
-  };
-
  public:
   GEOMOPS_DEVICE PairwiseIou(TPipe& pipe, GM_ADDR boxes, GM_ADDR gtBoxes, GM_ADDR overlap, const IouTiling& tiling)
       : tiling_(tiling),
         overlap_(overlap),
         writer_(pipe),
-        strip_(pipe, gtBoxes, tiling.gtBoxes, tiling.eps, true),
+        strip_(pipe, gtBoxes, tiling.gtBoxes, tiling.formula.margin, true),
         pairs_(AllocatePlanes(pipe, kIouTilePairs)),
         spread_(AllocatePlanes(pipe, kSpreadPitch)),
-        band_(pipe, boxes, tiling.boxes, tiling.eps, !tiling.overForeground) {}
+        band_(pipe, boxes, tiling.boxes, tiling.formula.margin, tiling.formula.mode != IouMode::kIof) {}
 
   GEOMOPS_DEVICE void Process() {
-    const int64_t begin = GetBlockIdx() * tiling_.rowsPerCore;
-    const int64_t end = Min(begin + tiling_.rowsPerCore, CeilDiv(tiling_.columns, tiling_.stripColumns) * tiling_.rows);
-    Patch next = PatchAt(begin, end);
-    strip_.Fetch(next.column, next.columns);
-    band_.Fetch(next.row, next.rows);
-    for (int64_t position = begin; position < end;) {
-      const Patch patch = next;
-      if (position == begin || patch.row == 0) strip_.Unpack();
+    Patches patches(tiling_, kBandRows);
+    Fetch(patches.Next());
+    while (!patches.Done()) {
+      const Patch patch = patches.Take();
+      if (patch.newStrip) strip_.Unpack();
       band_.Unpack();
-      position += patch.rows;
-      if (position < end) {
-        next = PatchAt(position, end);
-        if (next.row == 0) strip_.Fetch(next.column, next.columns);
-        band_.Fetch(next.row, next.rows);
-      }
+      if (!patches.Done()) Fetch(patches.Next());
       if (patch.columns <= kShortRowColumns) {
         ComputeShortRows(patch);
       } else {
@@ -79,12 +65,9 @@ class PairwiseIou {
     return planes;
   }
 
-  // `position` counts the rows of the strips laid end to end.
-  GEOMOPS_DEVICE Patch PatchAt(int64_t position, int64_t end) const {
-    const int64_t row = position % tiling_.rows;
-    const int64_t column = position / tiling_.rows * tiling_.stripColumns;
-    return {row, column, NextPiece(Min(tiling_.rows - row, end - position), kBandRows),
-            NextPiece(tiling_.columns - column, tiling_.stripColumns)};
+  GEOMOPS_DEVICE void Fetch(const Patch& patch) {
+    if (patch.newStrip) strip_.Fetch(patch.column, patch.columns);
+    band_.Fetch(patch.row, patch.rows);
   }
 
   // Each row of a tile starts on a block, also once it has the output's type.

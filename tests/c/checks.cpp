@@ -43,7 +43,7 @@ void CheckAnswer(const Call& call, const Tensors& actual) {
   Call expected = call;
   call.entry->functions.reference(expected);
   for (auto& [name, tensor] : expected.tensors) {
-    if (call.entry->Find(name).role == kOutput) Tolerate(tensor, actual.at(name));
+    if (IsOutput(call.entry->Find(name).role)) Tolerate(tensor, actual.at(name));
   }
   CheckUntouched(expected, actual);
 }

@@ -24,7 +24,8 @@
 enum class Kind { kTensor, kText, kBool, kInt32, kInt64, kIntArray, kDouble, kFloat, kFloatPointer, kFloatArray };
 inline bool IsReal(Kind kind) { return kind >= Kind::kDouble; }
 
-enum Role { kInput, kOptional, kOutput };
+enum Role { kInput, kOptional, kOutput, kOptionalOutput };
+inline bool IsOutput(Role role) { return role >= kOutput; }
 
 struct Parameter {
   std::string name;

@@ -26,8 +26,8 @@ TEST_EACH_ENTRY(NullArguments) {
   for (const Parameter& parameter : entry.parameters) {
     if (!IsPointer(parameter.kind)) continue;
     const Call call = entry.With(parameter.name, kNull);
-    parameter.role == kOptional ? CheckAnswer(call, Run(call))
-                                : CheckRefused(call, parameter.name + " is null", kNullArgument);
+    const bool optional = parameter.role == kOptional || parameter.role == kOptionalOutput;
+    optional ? CheckAnswer(call, Run(call)) : CheckRefused(call, parameter.name + " is null", kNullArgument);
   }
   Launch launch(entry.Sample());
   CHECK_EQ(launch.Prepare(nullptr, &launch.executor), kNullArgument);
@@ -63,7 +63,7 @@ TEST_EACH_ENTRY(BrokenDescriptors) {
 TEST_EACH_ENTRY(OutputsThatOverlap) {
   const Call sample = entry.Sample();
   for (const auto& [name, output] : sample.tensors) {
-    if (entry.Find(name).role != kOutput) continue;
+    if (!IsOutput(entry.Find(name).role)) continue;
     if (output.Count() > 1) {
       CheckRefused(sample.With(name, Broadcast(output.type, output.shape)), name + " must not overlap itself");
     }

@@ -56,7 +56,7 @@ void Corrupt(Call& call, uint64_t seed) {
 // Even tame dice can make any value, through a corrupted descriptor or an overflow. The call must have been accepted.
 bool IsPromised(const Call& call) {
   for (const auto& [name, tensor] : call.tensors) {
-    if (tensor.IsInteger() || call.entry->Find(name).role == kOutput || !ChipSaturates()) continue;
+    if (tensor.IsInteger() || IsOutput(call.entry->Find(name).role) || !ChipSaturates()) continue;
     for (int64_t element = 0; element < tensor.Count(); ++element) {
       if (!(std::abs(tensor.Float(element)) <= 0x1p62F)) return false;
     }

@@ -60,7 +60,7 @@ def test_all_tables(tmp_path):
 
 
 def test_sim_estimates(tmp_path):
-    text, tables = run_bench(tmp_path, "--backend", "sim", "--only", "IoU 1000 x 1000")
+    text, tables = run_bench(tmp_path, "--backend", "sim", "--only", "IoU 1000 x 1000$")
     (row,) = tables["sim"]
     assert row["bound us"] < row["estimate us"] <= row["with slow GatherMask"]
     assert row["estimate us"] < row["with slow scalar code"]

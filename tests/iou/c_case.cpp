@@ -1,4 +1,8 @@
+#include <cfloat>
+
+#include "aclnnop/aclnn_geom_iou.h"
 #include "aclnnop/level2/aclnn_iou.h"
+#include "op_common/penalized_iou.h"
 #include "tests/c/checks.h"
 #include "tests/c/geometry.h"
 
@@ -15,18 +19,22 @@ void Reference(Call& call) {
   }
 }
 
-void Draw(Dice& dice, Call& call) {
+void DrawPairs(Dice& dice, Call& call) {
   const bool aligned = dice.OneIn(4);
   int64_t m = dice.Extent(9000);
   int64_t n = aligned ? m : dice.Extent(kMostPairs / (m + 1));
   if (dice.OneIn(2)) std::swap(m, n);
   const aclDataType type = dice.FloatType();
   call.Set("aligned", aligned);
-  call.Set("mode", dice.Pick({"iou", "iof"}));
   call.Set("eps", dice.Pick({0.0, -0.0, 0.01, 1.0}));
   call["bBoxes"] = dice.Boxes(type, {m, 4});
   call["gtBoxes"] = dice.Boxes(type, {n, 4});
   call["overlap"] = dice.Layout(type, {m, aligned ? 1 : n});
+}
+
+void Draw(Dice& dice, Call& call) {
+  DrawPairs(dice, call);
+  call.Set("mode", dice.Pick({"iou", "iof"}));
 }
 
 void Enlarge(Dice& dice, Call& call) {
@@ -34,14 +42,146 @@ void Enlarge(Dice& dice, Call& call) {
   call["overlap"] = Tensor(ACL_FLOAT, {2000, 2000});
 }
 
-const Entry kIou(ENTRY(aclnnIou),
-                 {{"bBoxes", Tensor(ACL_FLOAT, {3, 4}).Fill({0, 0, 10, 10, 0, 1, 10, 11, 20, 20, 30, 30})},
-                  {"gtBoxes", Tensor(ACL_FLOAT, {2, 4}).Fill({0, 0, 10, 5, 20, 20, 30, 30})},
-                  {"mode", "iou"},
-                  {"eps", 0},
-                  {"aligned", false},
-                  {"overlap", Tensor(ACL_FLOAT, {3, 2}), kOutput}},
-                 {Reference, Draw, Enlarge});
+Tensor ThreeBoxes() { return Tensor(ACL_FLOAT, {3, 4}).Fill({0, 0, 10, 10, 0, 1, 10, 11, 20, 20, 30, 30}); }
+Tensor ThreeOthers() { return Tensor(ACL_FLOAT, {3, 4}).Fill({0, 0, 10, 5, 20, 20, 30, 30, 21, 19, 28, 33}); }
+
+std::vector<Parameter> PairwiseSample(const char* mode) {
+  return {{"bBoxes", ThreeBoxes()}, {"gtBoxes", Tensor(ACL_FLOAT, {2, 4}).Fill({0, 0, 10, 5, 20, 20, 30, 30})},
+          {"mode", mode},           {"eps", 0},
+          {"aligned", false},       {"overlap", Tensor(ACL_FLOAT, {3, 2}), kOutput}};
+}
+
+const Entry kIou(ENTRY(aclnnIou), PairwiseSample("iou"), {Reference, Draw, Enlarge});
+
+// The other entries are held to the library's own formulas, run on one float at a time. That tests all but the
+// formulas, which the Python tests compare with the definitions and with torchvision.
+struct One {
+  One(float exact) : value(!ChipSaturates() ? exact : std::isnan(exact) ? 0 : std::clamp(exact, -FLT_MAX, FLT_MAX)) {}
+
+  friend One operator+(One a, One b) { return a.value + b.value; }
+  friend One operator-(One a, One b) { return a.value - b.value; }
+  friend One operator*(One a, One b) { return a.value * b.value; }
+  friend One operator/(One a, One b) { return a.value / b.value; }
+  friend One Minimum(One a, One b) { return Min(a.value, b.value); }
+  friend One Maximum(One a, One b) { return Max(a.value, b.value); }
+  friend One Span(One high, One low, bool clamped) { return clamped && (high - low).value <= 0 ? 0 : high - low; }
+  friend One Abs(One a) { return std::fabs(a.value); }
+  friend One ZerosLike(One /*a*/) { return 0; }
+  friend bool Below(One a, One b) { return a.value < b.value; }
+  friend One Select(bool where, One chosen, One otherwise) { return where ? chosen : otherwise; }
+
+  float value;
+};
+
+geomops::IouFormula FormulaOf(const Call& call, bool loss) {
+  using geomops::IouMode;
+  const float eps = std::fabs(static_cast<float>(call.Real("eps")));
+  if (call.Text("mode") == "iou") return {IouMode::kIou, false, eps, 0, 0, 0};
+  if (call.Text("mode") == "giou") return {IouMode::kGiou, loss, 0, eps, 0, 0};
+  if (call.Text("mode") == "diou") return {IouMode::kDiou, loss, 0, eps, eps, 0};
+  return {IouMode::kCiou, loss, 0, 1e-7F, loss ? 1e-7F : eps, eps};
+}
+
+std::vector<geomops::lanewise::Box<One>> BoxesOf(const Tensor& tensor, const geomops::IouFormula& formula) {
+  std::vector<geomops::lanewise::Box<One>> boxes;
+  for (int64_t row = 0; row < tensor.shape[0]; ++row) {
+    const Box box = BoxAt(tensor, row);
+    boxes.push_back(geomops::lanewise::BoxOf<One>({box.x0, box.y0}, {box.x1, box.y1}, formula));
+  }
+  return boxes;
+}
+
+template <bool kLoss>
+void PenalizedReference(Call& call) {
+  const geomops::IouFormula formula = FormulaOf(call, kLoss);
+  const auto a = BoxesOf(call["bBoxes"], formula);
+  const auto b = BoxesOf(call["gtBoxes"], formula);
+  Tensor& result = call[kLoss ? "loss" : "overlap"];
+  const bool aligned = kLoss || call.Integer("aligned") != 0;
+  for (int64_t element = 0; element < result.Count(); ++element) {
+    const int64_t row = element / result.shape[1];
+    result.SetFloat(element, PenalizedIou(a[row], b[aligned ? row : element % result.shape[1]], formula).value);
+  }
+}
+
+constexpr std::array kGradientNames = {"gradBBoxesOptional", "gradGtBoxesOptional"};
+
+template <bool kLoss>
+void BackwardReference(Call& call) {
+  const geomops::IouFormula formula = FormulaOf(call, kLoss);
+  const std::array sets{BoxesOf(call["bBoxes"], formula), BoxesOf(call["gtBoxes"], formula)};
+  for (const int set : {0, 1}) {
+    if (call.tensors.count(kGradientNames[set]) == 0) continue;
+    Tensor& gradient = call[kGradientNames[set]];
+    for (int64_t row = 0; row < gradient.shape[0]; ++row) {
+      const auto slopes = Differentiate(sets[0][row], sets[1][row], One(call["gradOutput"].Float(row)), formula);
+      const auto [low, high] = GradientOf(sets[set][row], sets[1 - set][row], set == 0, slopes, formula);
+      int64_t element = 4 * row;
+      for (const One each : {low.x, low.y, high.x, high.y}) gradient.SetFloat(element++, each.value);
+    }
+  }
+}
+
+void DrawPenalized(Dice& dice, Call& call) {
+  DrawPairs(dice, call);
+  call.Set("mode", dice.Pick({"giou", "diou", "ciou"}));
+}
+
+void DrawAligned(Dice& dice, Call& call) {
+  const int64_t m = dice.Extent(5000);
+  const aclDataType type = dice.FloatType();
+  call.Set("mode", dice.Pick({"giou", "diou", "ciou"}));
+  call.Set("eps", dice.Pick({0.0, -0.0, 1e-7, 0.01}));
+  call["bBoxes"] = dice.Boxes(type, {m, 4});
+  call["gtBoxes"] = dice.Boxes(type, {m, 4});
+  if (call.Has("loss")) {
+    call["loss"] = dice.Layout(type, {m, 1});
+    return;
+  }
+  call["gradOutput"] = dice.Floats(type, {m, 1}, 2);
+  for (const char* name : kGradientNames) {
+    const int64_t rows = dice.OneIn(4) ? 0 : m;
+    call[name] = dice.Layout(type, {rows, 4});
+  }
+}
+
+void DrawAlsoPlain(Dice& dice, Call& call) {
+  DrawAligned(dice, call);
+  if (dice.OneIn(2)) call.Set("mode", "iou");
+}
+
+void EnlargeBackward(Dice& dice, Call& call) {
+  constexpr int64_t kPairs = 150000;
+  call.Set("mode", "giou");
+  call["bBoxes"] = dice.Uniform({kPairs, 4});
+  call["gtBoxes"] = dice.Uniform({kPairs, 4});
+  call["gradOutput"] = dice.Uniform({kPairs, 1});
+  for (const char* name : kGradientNames) call[name] = Tensor(ACL_FLOAT, {kPairs, 4});
+}
+
+std::vector<Parameter> BackwardSample() {
+  return {{"bBoxes", ThreeBoxes()},
+          {"gtBoxes", ThreeOthers()},
+          {"gradOutput", Tensor(ACL_FLOAT, {3, 1}).Fill({1, -2, 3})},
+          {"mode", "ciou"},
+          {"eps", 1e-7},
+          {kGradientNames[0], Tensor(ACL_FLOAT, {3, 4}), kOptionalOutput},
+          {kGradientNames[1], Tensor(ACL_FLOAT, {3, 4}), kOptionalOutput}};
+}
+
+const Entry kPenalized(ENTRY(aclnnGeomIou), PairwiseSample("ciou"),
+                       {PenalizedReference<false>, DrawPenalized, nullptr});
+const Entry kLoss(ENTRY(aclnnGeomIouLoss),
+                  {{"bBoxes", ThreeBoxes()},
+                   {"gtBoxes", ThreeOthers()},
+                   {"mode", "ciou"},
+                   {"eps", 1e-7},
+                   {"loss", Tensor(ACL_FLOAT, {3, 1}), kOutput}},
+                  {PenalizedReference<true>, DrawAligned, nullptr});
+const Entry kBackward(ENTRY(aclnnGeomIouBackward), BackwardSample(),
+                      {BackwardReference<false>, DrawAlsoPlain, nullptr});
+const Entry kLossBackward(ENTRY(aclnnGeomIouLossBackward), BackwardSample(),
+                          {BackwardReference<true>, DrawAligned, EnlargeBackward});
 
 }  // namespace
 
@@ -88,6 +228,18 @@ TEST(BadIouArguments) {
   CheckRefused(kIou.With("overlap", Tensor(ACL_FLOAT, {2, 3})), "overlap must have shape (3, 2)");
   CheckRefused(kIou.With("bBoxes", Tensor(ACL_FLOAT, {0, 4})), "overlap must have shape (0, 2)");
   CheckRefused(kIou.With("gtBoxes", Tensor(ACL_FLOAT, {3, 4})).With("aligned", true), "overlap must have shape (3, 1)");
+}
+
+TEST(BadPenalizedIouArguments) {
+  for (const Entry* entry : {&kPenalized, &kLoss, &kLossBackward}) {
+    CheckRefused(entry->With("mode", "iou"), R"(mode must be "giou", "diou" or "ciou", got "iou")");
+    CheckRefused(entry->With("eps", -1e-7), "eps must be");
+  }
+  CheckRefused(kBackward.With("mode", "iof"), R"(mode must be "iou", "giou", "diou" or "ciou", got "iof")");
+  CheckRefused(kLoss.With("gtBoxes", Tensor(ACL_FLOAT, {2, 4})), "as many gtBoxes as bBoxes, 3, got 2");
+  CheckRefused(kLoss.With("loss", Tensor(ACL_FLOAT, {3, 3})), "loss must have shape (3, 1)");
+  CheckRefused(kBackward.With("gradOutput", Tensor(ACL_FLOAT16, {3, 1})), "gradOutput must have the type of bBoxes");
+  CheckRefused(kBackward.With(kGradientNames[1], Tensor(ACL_FLOAT, {2, 4})), "Optional must have shape (3, 4)");
 }
 
 TEST(ImpossibleIouSizes) {

@@ -1,8 +1,11 @@
 """IoU of float64 and large integers: the right answer on the host, and a warning where a device must round them."""
 
 import numpy as np
+import pytest
 
 import geomops
+from geomops._tools.scenes import random_boxes
+from iou import reference
 from support import (
     assert_same,
     each,
@@ -23,6 +26,13 @@ def test_on_the_host(backend, boxes):
 def test_a_city_of_boxes(backend, rng):
     boxes, overlaps = city(rng)
     np.testing.assert_allclose(geomops.iou(boxes, boxes), overlaps, atol=1e-7)
+
+
+@ON_HOST
+@pytest.mark.parametrize("mode", ["giou", "diou", "ciou"])
+def test_penalized_modes_on_the_host(backend, rng, mode):
+    boxes = random_boxes(rng, 40).astype(float) + 5e9
+    np.testing.assert_allclose(geomops.iou(boxes, boxes, mode), reference.penalized(boxes, boxes, mode)[0], atol=1e-7)
 
 
 @ON_DEVICE

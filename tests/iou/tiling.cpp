@@ -6,9 +6,9 @@ namespace {
 
 View<2> Dense(int64_t rows, int64_t columns) { return {nullptr, ElementType::kFloat32, {rows, columns}, {columns, 1}}; }
 
-IouProblem Pairwise(int64_t m, int64_t n) { return {Dense(m, 4), Dense(n, 4), Dense(m, n), 0, false, false}; }
+IouProblem Pairwise(int64_t m, int64_t n) { return {Dense(m, 4), Dense(n, 4), Dense(m, n), {}, false}; }
 
-IouProblem Aligned(int64_t m) { return {Dense(m, 4), Dense(m, 4), Dense(m, 1), 0, false, true}; }
+IouProblem Aligned(int64_t m) { return {Dense(m, 4), Dense(m, 4), Dense(m, 1), {}, true}; }
 
 void CheckShares(const IouProblem& problem, const Chip& chip) {
   const auto [m, n] = problem.overlap.shape;

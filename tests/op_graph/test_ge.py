@@ -16,7 +16,7 @@ from tensor_samples import GROUPS, Model, assert_same_tensors, on, tensors_of
 F32 = torch.float32
 # The samples whose operators op_graph has.
 CONVERTED = [
-    *("iou-pairwise", "iou-aligned", "iou-box_iou"),
+    *("iou-pairwise", "iou-aligned", "iou-ciou", "iou-distance_box_iou", "iou-box_iou"),
     *("nms-onnx_padded", "nms-labelled_padded", "nms-limited_padded"),
     *("stack_ball_query-two_clouds", "stack_ball_query-hollow"),
 ]

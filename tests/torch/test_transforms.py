@@ -11,7 +11,15 @@ from torch.testing import assert_close
 
 import geomops
 import torch
-from geomops.torch import ball_query, batched_nms, bbox_overlaps, box_iou, nms
+from geomops.torch import (
+    ball_query,
+    batched_nms,
+    bbox_overlaps,
+    box_iou,
+    complete_box_iou,
+    generalized_box_iou_loss,
+    nms,
+)
 from torch_references import random_boxes, random_points
 
 B, SCORES = torch.tensor([[0.0, 0, 10, 10], [0, 0, 10, 8], [20, 20, 30, 30]]), torch.tensor([0.9, 0.8, 0.7])
@@ -74,6 +82,8 @@ def test_torchscript_takes_what_the_eager_call_takes(compiled, dtype):
         *[(box_iou, boxes, B[:2], fmt) for fmt in ("xyxy", "xywh", "cxcywh")],
         (box_iou, boxes.expand(2, 3, 4), boxes),
         (box_iou, boxes[:0], boxes),
+        (complete_box_iou, boxes, B[:2]),
+        (generalized_box_iou_loss, boxes, B + 1, "sum"),
         *[(nms, boxes, SCORES.double(), threshold) for threshold in (0.5, 1.01, -1.0)],
         *[(batched_nms, boxes, SCORES, torch.tensor(ids), 0.5) for ids in ([0, 0, 1], [0.5, 1.5, 0.5])],
         (batched_nms, nothing, nothing, nothing, 0.5),
@@ -98,7 +108,8 @@ class Detector(torch.nn.Module):
 class Matcher(Detector):
     def forward(self, boxes, scores, labels):
         kept = super().forward(boxes, scores, labels)
-        return *kept, box_iou(boxes[kept[0]], boxes), box_iou(boxes[None], boxes, "cxcywh")
+        penalized = complete_box_iou(boxes, boxes + 1), generalized_box_iou_loss(boxes, boxes + 1)
+        return *kept, box_iou(boxes[kept[0]], boxes), box_iou(boxes[None], boxes, "cxcywh"), *penalized
 
 
 def detections(count):

@@ -2,6 +2,7 @@
 
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from torch.testing import assert_close
@@ -154,6 +155,20 @@ def test_drop_ins_that_need_no_built_in_kernel():
 
     tensors = random_boxes(2, 9), random_points(9), torch.tensor([9], dtype=torch.int32)
     assert_close(on("cpu", results(*on("npu", tensors))), results(*tensors), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("function", [geomops.torch.complete_box_iou_loss, partial(geomops.iou, aligned=True)])
+def test_a_backward_pass_stays_on_the_device(probes, function):
+    def gradients(weights, *sets):
+        result = function(*(boxes.requires_grad_() for boxes in sets))
+        return torch.autograd.grad(result, sets, weights.view_as(result))
+
+    tensors = torch.linspace(-1, 2, 70), random_boxes(70, seed=1), random_boxes(70, seed=2)
+    on_npu = on("npu", tensors)
+    probes.reset()
+    results = gradients(*on_npu)
+    assert (probes.synchronizations, probes.bytes_to_host) == (0, 0)
+    assert_close(on("cpu", results), gradients(*tensors), rtol=0, atol=0)
 
 
 def test_compiled_and_with_autocast_and_gradients_on():

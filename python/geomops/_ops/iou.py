@@ -1,13 +1,15 @@
-"""Intersection over union."""
+"""Intersection over union, and the measures that are built on it."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 
 from numpy.typing import ArrayLike
 
-from geomops._ops import _boxes
+from geomops._ops import _boxes, _penalized_iou
+from geomops._ops._penalized_iou import Formula, formula_of
 from geomops._runtime import checks
 from geomops._runtime.aclnn import Entry
 from geomops._runtime.arrays import Array, any_tensor
@@ -17,7 +19,7 @@ from geomops._runtime.place import Place
 if TYPE_CHECKING:
     from torch import Tensor
 
-Mode = Literal["iou", "iof"]
+Mode = Literal["iou", "iof", "giou", "diou", "ciou"]
 MODES = get_args(Mode)
 BLOCK_PAIRS = 1 << 15  # pairs worked on at a time, which bounds the temporaries and keeps them in cache
 
@@ -46,7 +48,9 @@ def iou(
         bboxes: (m, 4), rows [x0, y0, x1, y1].
         gtboxes: (n, 4), of the same type.
         mode: "iou" divides the intersection by the union, "iof" by the area of the box from `gtboxes`.
-        eps: added to the sides of both boxes and of their intersection; 1 counts inclusive pixels.
+            "giou", "diou" and "ciou" are torchvision's generalized, distance and complete IoU.
+        eps: added to the sides of both boxes and of their intersection; 1 counts inclusive pixels. It must be 0 for
+            torchvision's modes.
         aligned: pair row i with row i only.
         out: where to write the result; it may be a view.
         backend: "npu", "sim", "cpu" or "numpy". By default GEOMOPS_BACKEND decides, or else where the data lies.
@@ -64,14 +68,44 @@ def iou(
 
 
 def run(place: Place, bboxes: Any, gtboxes: Any, mode: Any, eps: Any, aligned: Any, out: Any = None) -> Any:
+    return run_entry(place, bboxes, gtboxes, mode, entry_eps(mode, eps), aligned, out)
+
+
+def entry_eps(mode: Any, eps: Any) -> Any:
+    """The C entries' `eps` for the public function's. For torchvision's modes, theirs is torchvision's."""
+    if not (isinstance(mode, str) and mode in _penalized_iou.MODES):
+        return eps
+    if checks.real("eps", eps) != 0:
+        raise ValueError(f"eps must be 0 for mode {mode!r}, got {eps}")
+    return _penalized_iou.DEFAULT_EPS
+
+
+def run_entry(place: Place, bboxes: Any, gtboxes: Any, mode: Any, eps: Any, aligned: Any, out: Any = None) -> Any:
+    mode, eps, aligned = checks.choice("mode", mode, MODES), checked_eps(eps), checks.flag("aligned", aligned)
+    inputs, dtype = coordinates(place, bboxes, gtboxes, formula_of(mode, eps, False), aligned)
+    shape = len(inputs[0]), 1 if aligned else len(inputs[1])
+    result = place.empty(shape, dtype) if out is None else place.destination(out, shape, dtype, inputs)
+    place.call(PENALIZED_ENTRY if mode in _penalized_iou.MODES else ENTRY, inputs, (mode, eps, aligned), (result,))
+    if out is None or out is result:
+        return result
+    out[...] = result
+    return out
+
+
+def checked_eps(value: Any) -> float:
+    eps = checks.real("eps", value)
+    if not 0 <= eps <= checks.MAX_FLOAT32:
+        raise ValueError(f"eps must be finite and at least 0, got {eps}")
+    return eps
+
+
+def coordinates(place: Place, bboxes: Any, gtboxes: Any, formula: Formula, aligned: bool) -> tuple[Sequence[Any], str]:
+    """The two sets, checked and converted, and the type of results."""
     bboxes, gtboxes = place.array("bboxes", bboxes, (0, 4)), place.array("gtboxes", gtboxes, (0, 4))
     if bboxes.shape[1:] != (4,):
         raise checks.misshaped("bboxes", "(m, 4)", bboxes.shape)
     if gtboxes.shape[1:] != (4,):
         raise checks.misshaped("gtboxes", "(n, 4)", gtboxes.shape)
-    mode, eps, aligned = checks.choice("mode", mode, MODES), checks.real("eps", eps), checks.flag("aligned", aligned)
-    if not 0 <= eps <= checks.MAX_FLOAT32:
-        raise ValueError(f"eps must be finite and at least 0, got {eps}")
     m, n = len(bboxes), len(gtboxes)
     if aligned and m != n:
         raise checks.misshaped("gtboxes", f"({m}, 4), like bboxes, when aligned", gtboxes.shape)
@@ -79,37 +113,39 @@ def run(place: Place, bboxes: Any, gtboxes: Any, mode: Any, eps: Any, aligned: A
     checks.at_most("the number of gtboxes", n, checks.MAX_INDEX)
 
     def spoils(first: Array, second: Array) -> bool:
-        return _boxes.spoiled(partial(_overlap, mode, eps), first.T, second.T, eps, aligned)
+        return _boxes.spoiled(partial(_overlap, formula), first.T, second.T, formula.margin, aligned)
 
     inputs = place.coordinates(spoils, bboxes=bboxes, gtboxes=gtboxes)
-    shape, dtype = (m, 1 if aligned else n), checks.float_type("bboxes", place.type_name(inputs[0]))
-    result = place.empty(shape, dtype) if out is None else place.destination(out, shape, dtype, inputs)
-    place.call(ENTRY, inputs, (mode, eps, aligned), (result,))
-    if out is None or out is result:
-        return result
-    out[...] = result
-    return out
+    return inputs, checks.float_type("bboxes", place.type_name(inputs[0]))
 
 
 def statement(bboxes: Array, gtboxes: Array, mode: str, eps: float, aligned: bool, out: Array) -> None:
+    fill(formula_of(mode, eps, loss=False), bboxes, gtboxes, aligned, out)
+
+
+def fill(formula: Formula, bboxes: Array, gtboxes: Array, aligned: bool, out: Array) -> None:
     boxes, truths = _boxes.planes(bboxes), _boxes.planes(gtboxes)
     width = max(min(out.shape[1], BLOCK_PAIRS), 1)
-    for rows in _blocks(out.shape[0], BLOCK_PAIRS // width):
-        for columns in _blocks(out.shape[1], width):
+    for rows in blocks(out.shape[0], BLOCK_PAIRS // width):
+        for columns in blocks(out.shape[1], width):
             others = truths[:, rows, None] if aligned else truths[:, None, columns]
-            out[rows, columns] = _overlap(mode, eps, boxes[:, rows, None], others)
+            out[rows, columns] = _overlap(formula, boxes[:, rows, None], others)
 
 
-def _overlap(mode: str, eps: float, box: Array, truth: Array) -> Array:
-    eps = abs(eps)  # -0 counts as 0
-    if mode == "iof":
-        share: Array = _boxes.intersection(box, truth, eps) / _boxes.area(truth, eps)
+def _overlap(formula: Formula, box: Array, truth: Array) -> Array:
+    if formula.mode == "iou":
+        return _boxes.over_union(box, truth, formula.margin)
+    if formula.mode == "iof":
+        share: Array = _boxes.intersection(box, truth, formula.margin) / _boxes.area(truth, formula.margin)
         return share
-    return _boxes.over_union(box, truth, eps)
+    return _penalized_iou.measure(formula, box, truth)
 
 
-def _blocks(size: int, step: int) -> list[slice]:
+def blocks(size: int, step: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, size, step)]
 
 
-ENTRY = Entry("aclnnIou", inputs=(2, 2), scalars=(str, float, bool), outputs=(2,), statement=statement)
+ENTRY, PENALIZED_ENTRY = (
+    Entry(name, inputs=(2, 2), scalars=(str, float, bool), outputs=(2,), statement=statement)
+    for name in ("aclnnIou", "aclnnGeomIou")
+)

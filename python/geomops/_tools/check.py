@@ -13,12 +13,13 @@ from numpy.random import Generator
 
 from geomops._tools.cases import OPERATORS
 from geomops._tools.chips import beyond_promise, chip_of, division_ulps, is_refusal
-from geomops._tools.compare import first_difference
+from geomops._tools.compare import COMPOUND_SLACK, first_difference
 from geomops._tools.scenes import Cases
 
 Call = partial[Any]  # lacks only its back end
 Trial = tuple[str, Call, Any]  # with its expected result
 _INEXACT = {name for operator in OPERATORS for name in getattr(operator, "INEXACT", ())}
+_COMPOUND = {name for operator in OPERATORS for name in getattr(operator, "COMPOUND", ())}
 
 
 class _NotPromisedError(Exception):
@@ -34,9 +35,10 @@ def run(backend: str) -> int:
         reports = []
         for description, call, expected in cases:
             # A known answer is described by its function's name, and any other case is grouped under it.
-            ulps = division_ulps(backend) if _INEXACT & {group, description} else 0
+            ulps = division_ulps(backend) if (_INEXACT | _COMPOUND) & {group, description} else 0
+            slack = ulps * COMPOUND_SLACK if _COMPOUND & {group, description} else 0
             try:
-                failure = _failure(call, backend, expected, ulps)
+                failure = _failure(call, backend, expected, ulps, slack)
             except _NotPromisedError as reason:
                 skipped[str(reason)] += 1
                 print("s", end="", flush=True)
@@ -53,12 +55,12 @@ def run(backend: str) -> int:
     return failures
 
 
-def _failure(call: Call, backend: str, expected: Any, ulps: int) -> str | None:
+def _failure(call: Call, backend: str, expected: Any, ulps: int, slack: float) -> str | None:
     results = expected if isinstance(expected, tuple) else (expected,)
     if reason := beyond_promise(chip_of(backend), [*call.args, *call.keywords.values(), *results]):
         raise _NotPromisedError(reason)
     try:
-        return first_difference(call(backend=backend), expected, ulps)
+        return first_difference(call(backend=backend), expected, ulps, slack)
     except (MemoryError, RuntimeError, ValueError) as error:
         if is_refusal(error):
             raise _NotPromisedError(str(error).rpartition(": ")[2]) from None

@@ -4,7 +4,18 @@ from geomops.torch._compat.mmcv import ball_query, bbox_overlaps, register_mmcv
 from geomops.torch._compat.mmdet import register_mmdet
 from geomops.torch._compat.pcdet import QueryAndGroup
 from geomops.torch._compat.torchair import register_torchair
-from geomops.torch._compat.torchvision import batched_nms, box_iou, nms, register_torchvision
+from geomops.torch._compat.torchvision import (
+    batched_nms,
+    box_iou,
+    complete_box_iou,
+    complete_box_iou_loss,
+    distance_box_iou,
+    distance_box_iou_loss,
+    generalized_box_iou,
+    generalized_box_iou_loss,
+    nms,
+    register_torchvision,
+)
 
 __all__ = [
     "QueryAndGroup",
@@ -12,6 +23,12 @@ __all__ = [
     "batched_nms",
     "bbox_overlaps",
     "box_iou",
+    "complete_box_iou",
+    "complete_box_iou_loss",
+    "distance_box_iou",
+    "distance_box_iou_loss",
+    "generalized_box_iou",
+    "generalized_box_iou_loss",
     "nms",
     "register_mmcv",
     "register_mmdet",

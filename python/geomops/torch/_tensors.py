@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 import torch
@@ -60,6 +62,19 @@ def empty_selection(like: Tensor, *columns: int) -> Tensor:
 def empty_padded(like: Tensor, *shape: int | torch.SymInt) -> tuple[Tensor, Tensor]:
     """For tracing: int64 rows and their count."""
     return like.new_empty(shape, dtype=torch.int64), like.new_empty((1,), dtype=torch.int64)
+
+
+def as_rows(boxes: Any, shape: checks.Shape) -> Any:
+    """An array or tensor of boxes, broadcast to (*shape, 4), as (n, 4). It is a view where it can be."""
+    if boxes.shape[:-1] != shape:
+        boxes = (torch.broadcast_to if isinstance(boxes, Tensor) else np.broadcast_to)(boxes, (*shape, 4))
+    return boxes.reshape(-1, 4)
+
+
+def of_one_rank(*tensors: Tensor) -> list[Tensor]:
+    """For a `vmap` rule: keeps the mapped axes first while the other leading dimensions broadcast."""
+    rank = max(tensor.dim() for tensor in tensors)
+    return [tensor[(slice(None), *[None] * (rank - tensor.dim()))] for tensor in tensors]
 
 
 def mark_written(tensor: Tensor) -> None:

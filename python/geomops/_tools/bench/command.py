@@ -72,7 +72,7 @@ def _machine() -> str:
 
 
 def _tables(options: argparse.Namespace) -> dict[str, Iterator[Row]]:
-    chosen = options.workloads
+    chosen = [workload for workload in options.workloads if options.backend == "cpu" or not workload.host_only]
     if options.backend == "sim":
         return {"sim": sim.estimates(chosen)}
     if options.backend == "npu":

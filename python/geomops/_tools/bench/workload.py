@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Optional
+from typing import Any, Callable, ClassVar, Optional
 from zipfile import BadZipFile
 from zlib import error as BadStream
 
@@ -25,6 +25,8 @@ class Workload(ABC):
     """Its array fields are the inputs."""
 
     name: str
+    host_only: ClassVar[bool] = False
+    """Whether a device cannot give the right answer, and so gets no row."""
 
     @abstractmethod
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:

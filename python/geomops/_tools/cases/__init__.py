@@ -2,7 +2,8 @@
 
 Each has `KNOWN_ANSWERS` and `CHECKS`, by function name, and `workloads(source)`. One whose SIMD kernel uses a spatial
 index also has `awkward(rng)`. `INEXACT` names the functions whose result comes from a vector division or square root,
-and so may be 1 ULP off on a chip; all others must match bit for bit.
+and so may be 1 ULP off on a chip. `COMPOUND` names those that add up several such values, which may move further.
+All others must match bit for bit.
 """
 
 from geomops._tools.cases import iou, nms, stack_ball_query

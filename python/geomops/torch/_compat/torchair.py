@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import torch
+from geomops._ops.iou import entry_eps
 from geomops._ops.nms import at_or_below
 
 
@@ -33,7 +34,11 @@ def _node(kind: str, inputs: dict[str, Any], outputs: list[str], **attributes: A
     return ge.custom_op(kind, inputs=inputs, outputs=outputs, attrs=attrs)
 
 
-def _iou(bboxes: Any, gtboxes: Any, mode: str, eps: float, aligned: bool, backend: Any) -> Any:
+def _iou(bboxes: Any, gtboxes: Any, mode: str, eps: float, *options: Any) -> Any:
+    return _overlap(bboxes, gtboxes, mode, entry_eps(mode, eps), *options)
+
+
+def _overlap(bboxes: Any, gtboxes: Any, mode: str, eps: float, aligned: bool, backend: Any) -> Any:
     inputs = {"bboxes": bboxes, "gtboxes": gtboxes}
     return _node("GeomIou", inputs, ["overlap"], mode=mode, eps=float(eps), aligned=aligned)
 
@@ -42,7 +47,7 @@ def _box_iou(boxes1: Any, boxes2: Any, *options: Any) -> Any:
     float32 = importlib.import_module("torchair.ge").DataType.DT_FLOAT
     if any((boxes.rank, boxes.dtype) != (2, float32) for boxes in (boxes1, boxes2)):
         raise ValueError("in a GE graph, both sets of boxes must be float32 and have no batch dimension")
-    return _iou(boxes1, boxes2, *options)
+    return _overlap(boxes1, boxes2, *options)
 
 
 def _hollow_balls(

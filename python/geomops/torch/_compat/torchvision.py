@@ -20,9 +20,37 @@ def box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str = "xyxy") -> Tensor:
     """
     if not torch.jit.is_scripting():
         require_tensors(boxes1=boxes1, boxes2=boxes2)
-    first, second = _corners("boxes1", boxes1, fmt), _corners("boxes2", boxes2, fmt)
-    overlap: Tensor = _ops.iou.box_iou(first, second, "iou", 0.0, False, None)
-    return overlap
+    return _pairwise(_corners("boxes1", boxes1, fmt), _corners("boxes2", boxes2, fmt), "iou", 0.0)
+
+
+def generalized_box_iou(boxes1: Tensor, boxes2: Tensor) -> Tensor:
+    """As `box_iou` of corners, less the share of the pair's enclosing box that neither covers."""
+    return _pairwise(boxes1, boxes2, "giou", 0.0)
+
+
+def distance_box_iou(boxes1: Tensor, boxes2: Tensor, eps: float = 1e-7) -> Tensor:
+    """As `box_iou` of corners, less the squared distance of the centres over the enclosing box's squared diagonal."""
+    return _pairwise(boxes1, boxes2, "diou", eps)
+
+
+def complete_box_iou(boxes1: Tensor, boxes2: Tensor, eps: float = 1e-7) -> Tensor:
+    """As `distance_box_iou`, less a penalty for unequal aspect ratios."""
+    return _pairwise(boxes1, boxes2, "ciou", eps)
+
+
+def generalized_box_iou_loss(boxes1: Tensor, boxes2: Tensor, reduction: str = "none", eps: float = 1e-7) -> Tensor:
+    """1 - GIoU of each box of `boxes1` (..., 4) with its partner. `reduction` is "none", "mean" or "sum"."""
+    return _loss(boxes1, boxes2, "giou", reduction, eps)
+
+
+def distance_box_iou_loss(boxes1: Tensor, boxes2: Tensor, reduction: str = "none", eps: float = 1e-7) -> Tensor:
+    """1 - DIoU, as `generalized_box_iou_loss`."""
+    return _loss(boxes1, boxes2, "diou", reduction, eps)
+
+
+def complete_box_iou_loss(boxes1: Tensor, boxes2: Tensor, reduction: str = "none", eps: float = 1e-7) -> Tensor:
+    """1 - CIoU, as `generalized_box_iou_loss`."""
+    return _loss(boxes1, boxes2, "ciou", reduction, eps)
 
 
 def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, *, max_output: int | None = None) -> Tensor:
@@ -84,6 +112,20 @@ def _registration() -> torch.library.Library:
     library = torch.library.Library("torchvision", "IMPL")
     library.impl("nms", nms, "PrivateUse1")
     return library
+
+
+def _pairwise(boxes1: Tensor, boxes2: Tensor, mode: str, eps: float) -> Tensor:
+    overlap: Tensor = _ops.iou.box_iou(boxes1, boxes2, mode, eps, False, None)
+    return overlap
+
+
+def _loss(boxes1: Tensor, boxes2: Tensor, mode: str, reduction: str, eps: float) -> Tensor:
+    if reduction not in ["none", "mean", "sum"]:
+        raise ValueError(f"Invalid reduction '{reduction}': it must be 'none', 'mean' or 'sum'")
+    loss: Tensor = _ops.iou_loss.iou_loss(boxes1, boxes2, mode, eps, None)
+    if reduction == "none":
+        return loss
+    return loss.mean() if reduction == "mean" and loss.numel() > 0 else loss.sum()
 
 
 def _corners(name: str, boxes: Tensor, fmt: str) -> Tensor:

@@ -2,17 +2,21 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from functools import partial
+from typing import Any, Callable
 
 import numpy as np
 
 import torch
-from geomops._ops.iou import run
+from geomops._ops._penalized_iou import formula_of
+from geomops._ops.iou import entry_eps, run, run_entry
 from geomops._runtime import checks
 from geomops._runtime.place import Place
 from geomops.torch._operator import Operator
+from geomops.torch._ops._iou_formula import measure
+from geomops.torch._ops.iou_loss import by_kernel
 from geomops.torch._promotion import promoted_type, promoting
-from geomops.torch._tensors import float_type
+from geomops.torch._tensors import as_rows, float_type, of_one_rank
 from torch import Tensor
 
 _ARGUMENTS = "Tensor bboxes, Tensor gtboxes, str mode, float eps, bool aligned"
@@ -37,7 +41,9 @@ def _run_into(place: Place, out: Any, *arguments: Any) -> None:
     run(place, *arguments, out=out)  # type: ignore[misc]
 
 
-def _run_batches(place: Place, first: Any, second: Any, mode: str, eps: float, aligned: bool) -> Any:
+def _run_batches(
+    run: Callable[..., Any], place: Place, first: Any, second: Any, mode: str, eps: float, aligned: bool
+) -> Any:
     """(..., m, 4) and (..., n, 4) give (..., m, n). This is inside an operator so that the batch can stay dynamic."""
     for name, boxes in ("boxes1", first), ("boxes2", second):
         if boxes.ndim < 2 or boxes.shape[-1] != 4:
@@ -50,44 +56,35 @@ def _run_batches(place: Place, first: Any, second: Any, mode: str, eps: float, a
         raise checks.misshaped("boxes2", f"(..., {m}, 4), like boxes1, when aligned", second.shape)
     out = place.empty((*batch, m, 1 if aligned else n), checks.float_type("boxes1", place.type_name(first)))
 
-    def rows(boxes: Any, *shape: int) -> Any:
-        broadcast_to = torch.broadcast_to if isinstance(boxes, Tensor) else np.broadcast_to
-        return broadcast_to(boxes, (*batch, *shape, 4)).reshape(-1, 4)
-
     if aligned:
-        run(place, rows(first, m), rows(second, m), mode, eps, True, out.reshape(-1, 1))
+        run(place, as_rows(first, (*batch, m)), as_rows(second, (*batch, m)), mode, eps, True, out.reshape(-1, 1))
     elif math.prod(second.shape[:-2]) == 1:
-        run(place, rows(first, m), second.reshape(n, 4), mode, eps, False, out.reshape(count * m, n))
+        run(place, as_rows(first, (*batch, m)), second.reshape(n, 4), mode, eps, False, out.reshape(count * m, n))
     elif count >= _MANY_MATRICES and m * n <= _FEW_PAIRS:
-        pairs = rows(first[..., None, :], m, n), rows(second[..., None, :, :], m, n)
+        pairs = (as_rows(boxes, (*batch, m, n)) for boxes in (first[..., None, :], second[..., None, :, :]))
         run(place, *pairs, mode, eps, True, out.reshape(-1, 1))
     else:
-        stacks = rows(first, m).reshape(count, m, 4), rows(second, n).reshape(count, n, 4), out.reshape(count, m, n)
-        for boxes, others, matrix in zip(*stacks):
+        stacks = (as_rows(boxes, (*batch, size)).reshape(count, size, 4) for boxes, size in ((first, m), (second, n)))
+        for boxes, others, matrix in zip(*stacks, out.reshape(count, m, n)):
             run(place, boxes, others, mode, eps, False, matrix)
     return out
 
 
-def _of_one_rank(*sets: Tensor) -> list[Tensor]:
-    """Under `vmap`, keeps the mapped axes first while the other batch dimensions broadcast."""
-    rank = max(boxes.dim() for boxes in sets)
-    return [boxes.unflatten(0, (boxes.shape[0], *[1] * (rank - boxes.dim()))) for boxes in sets]
-
-
 def _mapped(bboxes: Tensor, gtboxes: Tensor, *options: Any) -> Any:
-    return batched_iou.op(*_of_one_rank(bboxes, gtboxes), *options)
+    return batched_iou.op(*of_one_rank(bboxes, gtboxes), *options)
 
 
 def _mapped_promoted(boxes1: Tensor, boxes2: Tensor, *options: Any) -> Any:
-    return box_iou.op(*_of_one_rank(boxes1, boxes2), *options)
+    return box_iou.op(*of_one_rank(boxes1, boxes2), *options)
 
 
 iou = Operator("iou", _ARGUMENTS, run, _empty, widened=("bboxes", "gtboxes"), batched=_mapped)
-batched_iou = Operator("batched_iou", _ARGUMENTS, _run_batches, _empty, batched=_mapped)
+batched_iou = Operator("batched_iou", _ARGUMENTS, partial(_run_batches, run), _empty, batched=_mapped)
+# For the drop-ins: it takes the C entries' eps, and any two types.
 box_iou = Operator(
     "box_iou",
     "Tensor boxes1, Tensor boxes2, str mode, float eps, bool aligned",
-    promoting(_run_batches),
+    promoting(partial(_run_batches, run_entry)),
     _empty_promoted,
     batched=_mapped_promoted,
 )
@@ -106,28 +103,29 @@ def into(out: Any, bboxes: Any, gtboxes: Any, *options: Any) -> Tensor:
     return out
 
 
-def _formula(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:
-    wide = any(boxes.is_cpu and not boxes.is_floating_point() for boxes in (bboxes, gtboxes))
-    real = torch.float64 if wide else promoted_type(bboxes, gtboxes)
-    ax0, ay0, ax1, ay1 = bboxes.to(real).unsqueeze(-2).unbind(-1)
-    gx0, gy0, gx1, gy1 = gtboxes.to(real).unsqueeze(-2 if aligned else -3).unbind(-1)
-    width = (torch.minimum(ax1, gx1) + eps - torch.maximum(ax0, gx0)).clamp(min=0)
-    height = (torch.minimum(ay1, gy1) + eps - torch.maximum(ay0, gy0)).clamp(min=0)
-    intersection = width * height
-    gt_area = (gx1 - gx0 + eps) * (gy1 - gy0 + eps)
-    if mode == "iof":
-        return intersection / gt_area
-    return intersection / ((ax1 - ax0 + eps) * (ay1 - ay0 + eps) + gt_area - intersection)
+def _measure(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:
+    return measure(formula_of(mode, eps, False), bboxes.unsqueeze(-2), gtboxes.unsqueeze(-2 if aligned else -3))
 
 
-def _plain(bboxes: Tensor, gtboxes: Tensor, *options: Any) -> Tensor:
-    return _formula(bboxes, gtboxes, *options).to(float_type("bboxes", bboxes))
+def _plain(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:
+    return _measure(bboxes, gtboxes, mode, entry_eps(mode, eps), aligned).to(float_type("bboxes", bboxes))
 
 
 def _plain_promoted(boxes1: Tensor, boxes2: Tensor, *options: Any) -> Tensor:
-    return _formula(boxes1, boxes2, *options).to(promoted_type(boxes1, boxes2))
+    return _measure(boxes1, boxes2, *options).to(promoted_type(boxes1, boxes2))
 
 
-iou.differentiate(_plain)
-batched_iou.differentiate(_plain)
-box_iou.differentiate(_plain_promoted)
+def _backward_promoted(wanted: Any, gradient: Tensor, boxes1: Tensor, boxes2: Tensor, *options: Any) -> Any:
+    mode, eps, aligned, backend = options
+    if not aligned or mode == "iof":
+        return None
+    return by_kernel(wanted, gradient, (boxes1, boxes2), mode, eps, False, backend)
+
+
+def _backward(wanted: Any, gradient: Tensor, bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, *rest: Any) -> Any:
+    return _backward_promoted(wanted, gradient, bboxes, gtboxes, mode, entry_eps(mode, eps), *rest)
+
+
+iou.differentiate(_plain, _backward)
+batched_iou.differentiate(_plain, _backward)
+box_iou.differentiate(_plain_promoted, _backward_promoted)

@@ -1,4 +1,4 @@
-from geomops._tools.cases.iou.checks import CHECKS, INEXACT, KNOWN_ANSWERS
+from geomops._tools.cases.iou.checks import CHECKS, COMPOUND, INEXACT, KNOWN_ANSWERS
 from geomops._tools.cases.iou.workloads import workloads
 
-__all__ = ["CHECKS", "INEXACT", "KNOWN_ANSWERS", "workloads"]
+__all__ = ["CHECKS", "COMPOUND", "INEXACT", "KNOWN_ANSWERS", "workloads"]

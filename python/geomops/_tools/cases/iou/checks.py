@@ -9,6 +9,10 @@ import numpy as np
 from numpy.random import Generator
 
 from geomops import iou
+from geomops._ops import iou_loss
+from geomops._ops._penalized_iou import DEFAULT_EPS, MODES
+from geomops._runtime.arrays import Array
+from geomops._runtime.backends import host_place
 from geomops._tools.scenes import (
     EDGES,
     Cases,
@@ -34,7 +38,38 @@ def _cases(rng: Generator) -> Cases:
     yield "no boxes", partial(iou, detections[:0, :4], detections[:, :4])
 
 
+def _penalized_cases(rng: Generator) -> Cases:
+    for size, mode in zip(EDGES, itertools.cycle(MODES)):
+        many, few = random_boxes(rng, size), random_boxes(rng, 67)
+        yield f"{mode}, {size} x 67", partial(iou, many, few, mode)
+        yield f"{mode}, 67 x {size}", partial(iou, few, many, mode)
+    for dtype, mode in zip(float_types(), MODES[::-1]):
+        boxes = narrowed(odd_boxes(rng, 301), dtype)
+        yield f"odd {dtype} boxes, {mode}", partial(iou, boxes, boxes[:130], mode)
+        yield f"odd {dtype} boxes, {mode}, aligned", partial(iou, boxes, boxes[::-1], mode, aligned=True)
+
+
+def _loss_and_gradients(
+    incoming: Array, boxes: Array, truths: Array, mode: str, *, backend: str | None = None
+) -> tuple[Array, ...]:
+    place = host_place(backend)
+    losses = () if mode == "iou" else (iou_loss.run(place, boxes, truths, mode, DEFAULT_EPS),)
+    return *losses, *iou_loss.run_backward(place, incoming, boxes, truths, mode, DEFAULT_EPS, bool(losses), True, True)
+
+
+def _loss_cases(rng: Generator) -> Cases:
+    for size, mode, dtype in zip((*EDGES, 60_001), itertools.cycle(("iou", *MODES)), itertools.cycle(float_types())):
+        # Whole numbers make edges coincide.
+        boxes, truths = (narrowed(random_boxes(rng, size, 30, 8, 40).round(), dtype) for _ in range(2))
+        incoming = narrowed(np.linspace(1, -1, size, dtype=np.float32)[:, None], dtype)
+        yield f"{mode}, {size} {dtype} pairs", partial(_loss_and_gradients, incoming, boxes, truths, mode)
+
+
 _BOXES = [[0, 0, 10, 10], [0, 0, 10, 5], [20, 20, 30, 30]]
-KNOWN_ANSWERS = {"iou": (partial(iou, _BOXES[:1], _BOXES), np.array([[1, 0.5, 0]], np.float32))}
-CHECKS = {"iou": _cases}
+KNOWN_ANSWERS = {
+    "iou": (partial(iou, _BOXES[:1], _BOXES), np.array([[1, 0.5, 0]], np.float32)),
+    "giou, diou, ciou": (partial(iou, [[0, 0, 1, 1]], [[3, 0, 4, 1]], "giou"), np.array([[-0.5]], np.float32)),
+}
+CHECKS = {"iou": _cases, "giou, diou, ciou": _penalized_cases, "losses, gradients": _loss_cases}
 INEXACT = {"iou"}
+COMPOUND = {"giou, diou, ciou", "losses, gradients"}

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 import geomops
+from geomops._ops import iou_loss
+from geomops._ops._penalized_iou import DEFAULT_EPS
+from geomops._ops.iou import Mode
 from geomops._runtime.arrays import Array
+from geomops._runtime.backends import host_place
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload
 from geomops._tools.scenes import (
     corner_and_size,
     random_boxes,
 )
+
+_TORCHVISION = {"iou": "box_iou", "giou": "generalized_box_iou", "diou": "distance_box_iou", "ciou": "complete_box_iou"}
 
 
 @dataclass(frozen=True)
@@ -23,10 +30,11 @@ class Iou(Workload):
     boxes: Array
     others: Array
     aligned: bool = False
+    mode: Mode = "iou"
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         boxes, others = convert(self.boxes), convert(self.others)
-        return lambda: geomops.iou(boxes, others, aligned=self.aligned, backend=backend)
+        return lambda: geomops.iou(boxes, others, self.mode, aligned=self.aligned, backend=backend)
 
     def enlarged(self, times: int) -> Iou:
         others = np.tile(self.others, (times if self.aligned else 1, 1))
@@ -34,9 +42,11 @@ class Iou(Workload):
 
     @property
     def bound_by_writing(self) -> bool:
-        return not self.aligned
+        return not self.aligned and self.mode == "iou" and not self.host_only
 
     def peers(self) -> dict[str, Peer]:
+        if self.mode != "iou":  # the DIoU and CIoU of powerboxes are other measures
+            return {"torchvision": _torch_iou} | ({"powerboxes": _powerboxes_iou} if self.mode == "giou" else {})
         return {
             "NumPy": _numpy_iou,
             "torchvision": _torch_iou,
@@ -52,9 +62,15 @@ class Iou(Workload):
 
     def torchvision_call(self, torch: Any, ops: Any) -> Call | None:
         a, b = torch.from_numpy(self.boxes), torch.from_numpy(self.others)
-        return (lambda: ops.box_iou(a, b)) if not self.aligned and len(a) * len(b) <= 10**6 else None
+        return (
+            partial(getattr(ops, _TORCHVISION[self.mode]), a, b)
+            if not self.aligned and len(a) * len(b) <= 10**6
+            else None
+        )
 
     def device_peers(self, torch: Any, torch_npu: Any) -> dict[str, Call]:
+        if self.mode != "iou":
+            return {}
         a, b = torch.tensor(self.boxes).npu(), torch.tensor(self.others).npu()
         if self.aligned:
             return {"torch ops": lambda: _formula(torch, a.T, b.T)}
@@ -62,6 +78,53 @@ class Iou(Workload):
             "torch ops": lambda: _formula(torch, a.T[:, :, None], b.T[:, None]),
             "npu_iou": lambda: torch_npu.npu_iou(a, b),
         }
+
+
+class Degrees(Iou):
+    """float64 boxes that float32 would spoil, so that the host runs NumPy."""
+
+    host_only = True
+
+    def peers(self) -> dict[str, Peer]:
+        return {name: peer for name, peer in super().peers().items() if name != "cython-bbox"}  # it counts pixels
+
+
+@dataclass(frozen=True)
+class Loss(Workload):
+    """A training step's share: the summed CIoU loss, and its gradient in the predicted boxes."""
+
+    predicted: Array
+    truth: Array
+
+    def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
+        if convert is not np.asarray:
+            return self._step(import_module("geomops.torch"), convert(self.predicted), convert(self.truth))
+        place, pairs = host_place(backend), (self.predicted, self.truth, "ciou", DEFAULT_EPS)
+        ones = np.broadcast_to(np.float32(1), (len(self.truth), 1))
+        return lambda: (iou_loss.run(place, *pairs), iou_loss.run_backward(place, ones, *pairs, True, True, False)[0])
+
+    def enlarged(self, times: int) -> Loss:
+        return replace(self, predicted=np.tile(self.predicted, (times, 1)), truth=np.tile(self.truth, (times, 1)))
+
+    def peers(self) -> dict[str, Peer]:
+        return {"torchvision": lambda _: self.torchvision_call(*map(import_module, ("torch", "torchvision.ops")))}
+
+    def disagreement(self, peer: str, theirs: Any, ours: Any) -> str | None:
+        error = max(np.abs(got.numpy().reshape(mine.shape) - mine).max() for got, mine in zip(theirs, ours))
+        return None if error < 1e-5 else f"by {error:.2g}"
+
+    def torchvision_call(self, torch: Any, ops: Any) -> Call:
+        return self._step(ops, torch.from_numpy(self.predicted), torch.from_numpy(self.truth))
+
+    @staticmethod
+    def _step(ops: Any, predicted: Any, truth: Any) -> Call:
+        def step() -> tuple[Any, Any]:
+            leaf = predicted.detach().requires_grad_()
+            loss = ops.complete_box_iou_loss(leaf, truth)
+            loss.sum().backward()
+            return loss.detach(), leaf.grad
+
+        return step
 
 
 def workloads(source: Source) -> Iterator[Workload]:
@@ -77,6 +140,17 @@ def workloads(source: Source) -> Iterator[Workload]:
             yield Iou(f"IoU {columns} x {rows}", workload.others, workload.boxes)
     many = boxes(1_000_000)
     yield Iou("IoU aligned 1M", many, many + rng.uniform(-4, 4, many.shape).astype(np.float32), aligned=True)
+    first, second = boxes(4096), boxes(4096)
+    modes: dict[str, Mode] = {"GIoU": "giou", "DIoU": "diou", "CIoU": "ciou"}
+    for name, mode in modes.items():
+        yield Iou(f"{name} 4096 x 4096", first, second, mode=mode)
+    yield Iou("CIoU 200000 x 10", many[:200_000], second[:10], mode="ciou")
+    truth = many[:100_000]
+    yield Loss("CIoU loss 100000, with backward", truth + rng.uniform(-4, 4, truth.shape).astype(np.float32), truth)
+    doubles = [each[:1000] + rng.random((1000, 4)) for each in (first, second)]
+    yield Iou("IoU 1000 x 1000, float64", doubles[0], doubles[1])
+    in_degrees = [each * 1e-6 + [139.7, 35.6] * 2 for each in doubles]
+    yield Degrees("IoU 1000 x 1000, float64 degrees", in_degrees[0], in_degrees[1])
     if tracks := source.load("iou_mot15_tud_stadtmitte"):
         yield Iou("IoU MOT15 951 x 1156", tracks["det_boxes"], tracks["gt_boxes"])
 
@@ -97,11 +171,11 @@ def _numpy_iou(work: Iou) -> Call:
 def _torch_iou(work: Iou) -> Call:
     torch, ops = import_module("torch"), import_module("torchvision.ops")
     a, b = torch.from_numpy(work.boxes), torch.from_numpy(work.others)
-    return lambda: _formula(torch, a.T, b.T) if work.aligned else ops.box_iou(a, b)
+    return lambda: _formula(torch, a.T, b.T) if work.aligned else getattr(ops, _TORCHVISION[work.mode])(a, b)
 
 
 def _powerboxes_iou(work: Iou) -> Call | None:
-    distance = import_module("powerboxes").iou_distance
+    distance = getattr(import_module("powerboxes"), f"{work.mode}_distance")
     return None if work.aligned else lambda: distance(work.boxes, work.others)
 
 

@@ -1,0 +1,25 @@
+// Which measure of two boxes a call asks for. docs/iou.md has the formulas.
+#pragma once
+
+#include <cstdint>
+
+namespace geomops {
+
+enum class IouMode : uint8_t { kIou, kIof, kGiou, kDiou, kCiou };
+
+constexpr bool IsPenalized(IouMode mode) { return mode >= IouMode::kGiou; }
+
+// The numbers are floats, except while a formula is being recorded.
+template <typename Number>
+struct IouFormulaOf {
+  IouMode mode;
+  bool loss;           // one minus the measure, whose hull may have negative sides, as in torchvision's losses
+  Number margin;       // added to every side; for kIou and kIof only
+  Number areaEps;      // added to the union and the hull where they divide; for a loss only
+  Number diagonalEps;  // added to the hull's squared diagonal
+  Number weightEps;    // added to the divisor of CIoU's weight
+};
+
+using IouFormula = IouFormulaOf<float>;
+
+}  // namespace geomops

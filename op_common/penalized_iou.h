@@ -1,0 +1,148 @@
+// GIoU, DIoU and CIoU: the IoU less a penalty. And their gradients, with that of plain IoU.
+// python/geomops/_ops/_penalized_iou.py takes the same steps.
+#pragma once
+
+#include "op_common/elementary.h"
+#include "op_common/iou_formula.h"
+
+namespace geomops::lanewise {
+
+constexpr float kShapeScale = 0.40528473F;  // 4 / pi^2
+
+// With all that can be worked out from one box, so that a box which meets many others pays for it once.
+template <typename V>
+struct Box {
+  Xy<V> low;
+  Xy<V> high;
+  V area;
+  Xy<V> center;
+  V angle;
+};
+
+template <typename V, typename Formula>
+GEOMOPS_SHARED Xy<V> WithMargin(const Xy<V>& lengths, const Formula& formula) {
+  return formula.mode == IouMode::kIou ? lengths + formula.margin : lengths;
+}
+
+template <typename V, typename Formula>
+GEOMOPS_SHARED V WithAreaEps(const V& area, const Formula& formula) {
+  return formula.loss ? area + formula.areaEps : area;
+}
+
+template <typename V, typename Formula>
+GEOMOPS_SHARED Box<V> BoxOf(const Xy<V>& low, const Xy<V>& high, const Formula& formula) {
+  const Xy<V> size = WithMargin(high - low, formula);
+  const V area = Product(size);
+  return {low, high, area, (low + high) * 0.5F, formula.mode == IouMode::kCiou ? Arctangent(size.x, size.y) : area};
+}
+
+// The sides of the smallest box around both.
+template <typename V, typename Formula>
+GEOMOPS_SHARED Xy<V> Hull(const Box<V>& a, const Box<V>& b, const Formula& formula) {
+  return Span(Maximum(a.high, b.high), Minimum(a.low, b.low), /*clamped=*/!formula.loss);
+}
+
+// How far two shapes differ, and the weight that CIoU gives to that.
+template <typename V>
+struct Mismatch {
+  V amount;
+  V weight;
+};
+
+template <typename V, typename Formula>
+GEOMOPS_SHARED Mismatch<V> MismatchOf(const V& turn, const V& iou, const Formula& formula) {
+  const V amount = turn * turn * kShapeScale;
+  return {amount, amount / (OneMinus(iou) + amount + formula.weightEps)};
+}
+
+template <typename V, typename Formula>
+GEOMOPS_SHARED V PenalizedIou(const Box<V>& a, const Box<V>& b, const Formula& formula) {
+  const V shared = Product(Span(Minimum(a.high, b.high), Maximum(a.low, b.low), /*clamped=*/true));
+  const V either = a.area + b.area - shared;
+  const V iou = shared / WithAreaEps(either, formula);
+  const Xy<V> hull = Hull(a, b, formula);
+  V value = iou;
+  if (formula.mode == IouMode::kGiou) {
+    value = value - (Product(hull) - either) / WithAreaEps(Product(hull), formula);
+  } else {
+    value = value - SquaredLength(a.center - b.center) / (SquaredLength(hull) + formula.diagonalEps);
+  }
+  if (formula.mode == IouMode::kCiou) {
+    const Mismatch<V> mismatch = MismatchOf(a.angle - b.angle, iou, formula);
+    value = value - mismatch.weight * mismatch.amount;
+  }
+  return formula.loss ? OneMinus(value) : value;
+}
+
+// How the caller's loss changes with each quantity that the measure is made of.
+template <typename V>
+struct Slopes {
+  Xy<V> overlap;
+  Xy<V> hull;
+  V area;        // of either box
+  Xy<V> corner;  // either corner of the first box, through its centre
+  V angle;       // of the first box
+};
+
+// `incoming` is how the caller's loss changes with our result. As upstream, CIoU's weight counts as a constant.
+template <typename V, typename Formula>
+GEOMOPS_SHARED Slopes<V> Differentiate(const Box<V>& a, const Box<V>& b, const V& incoming, const Formula& formula) {
+  const V slope = formula.loss ? incoming * -1.0F : incoming;
+  const V zero = ZerosLike(slope);
+  const Xy<V> low = Maximum(a.low, b.low);
+  const Xy<V> high = WithMargin(Minimum(a.high, b.high), formula);
+  const Xy<V> overlap = Span(high, low, /*clamped=*/true);
+  const V divisor = WithAreaEps(a.area + b.area - Product(overlap), formula);
+  const V iou = Product(overlap) / divisor;
+  const V byShared = slope / divisor;
+  Slopes<V> by{{zero, zero}, {zero, zero}, byShared * iou * -1.0F, {zero, zero}, zero};
+
+  const Xy<V> hull = Hull(a, b, formula) + 0.0F;  // the sign of a zero from Minimum or Maximum depends on the processor
+  if (formula.mode == IouMode::kGiou) {
+    const V hullArea = WithAreaEps(Product(hull), formula);
+    const V share = slope / hullArea;
+    by.area = by.area + share;
+    by.hull = Swapped(hull) * (divisor / hullArea * share * -1.0F);
+  } else if (formula.mode != IouMode::kIou) {
+    const Xy<V> offset = b.center - a.center;
+    const V diagonal = SquaredLength(hull) + formula.diagonalEps;
+    const V share = slope / diagonal;
+    by.corner = offset * share;
+    by.hull = hull * (SquaredLength(offset) / diagonal * share * 2.0F);
+  }
+  if (formula.mode == IouMode::kCiou) {
+    const V turn = a.angle - b.angle;
+    by.angle = MismatchOf(turn, iou, formula).weight * (slope * (-2 * kShapeScale) * turn);
+  }
+  by.overlap = WhereBelow(low, high, Swapped(overlap) * (byShared - by.area), by.overlap);
+  return by;
+}
+
+// An edge bounds the overlap if `first` < `second`, and the hull if `second` < `first`. As in torch, a tie is shared.
+template <typename V>
+GEOMOPS_SHARED Xy<V> Outwards(const Xy<V>& first, const Xy<V>& second, const Slopes<V>& by) {
+  const Xy<V> tie = (by.overlap + by.hull) * 0.5F;
+  return WhereBelow(first, second, by.overlap, WhereBelow(second, first, by.hull, tie));
+}
+
+template <typename V>
+struct Gradient {
+  Xy<V> low;
+  Xy<V> high;
+};
+
+// In the corners of `own`, which was the first box of Differentiate or the second.
+template <typename V, typename Formula>
+GEOMOPS_SHARED Gradient<V> GradientOf(const Box<V>& own, const Box<V>& other, bool first, const Slopes<V>& by,
+                                      const Formula& formula) {
+  const Xy<V> size = WithMargin(own.high - own.low, formula);
+  const Xy<V> byCorner = first ? by.corner : by.corner * -1.0F;
+  Xy<V> bySize = Swapped(size) * by.area;
+  if (formula.mode == IouMode::kCiou) {
+    const Xy<V> turning = size * ((first ? by.angle : by.angle * -1.0F) / SquaredLength(size));
+    bySize = {bySize.x + turning.y, bySize.y - turning.x};
+  }
+  return {byCorner - Outwards(other.low, own.low, by) - bySize, byCorner + Outwards(own.high, other.high, by) + bySize};
+}
+
+}  // namespace geomops::lanewise

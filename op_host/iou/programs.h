@@ -1,0 +1,14 @@
+// The formulas of op_common/penalized_iou.h as programs for the kernels. Each is recorded once in a process.
+#pragma once
+
+#include "op_kernel/iou/tiling.h"
+
+namespace geomops {
+
+BoxProgram PerBoxProgram(const IouFormula& formula);
+BoxProgram PerPairProgram(const IouFormula& formula);
+
+// The measure itself if no gradient is wanted, and else the four columns of each one that is.
+AlignedProgram AlignedProgramOf(const IouFormula& formula, bool firstGradient, bool secondGradient);
+
+}  // namespace geomops

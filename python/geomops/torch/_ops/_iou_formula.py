@@ -1,0 +1,42 @@
+"""Every measure of two boxes in plain torch, with the ties and clamps that give torchvision's gradients."""
+
+from __future__ import annotations
+
+import torch
+from geomops._ops._penalized_iou import SHAPE_SCALE, Formula
+from geomops.torch._promotion import promoted_type
+from torch import Tensor
+
+
+def measure(formula: Formula, first: Tensor, second: Tensor) -> Tensor:
+    """Of boxes (..., 4) that broadcast. It is float64 where the host may have computed in that, and else float32."""
+    whole = any(boxes.is_cpu and not boxes.is_floating_point() for boxes in (first, second))
+    real = torch.float64 if whole else promoted_type(first, second)
+    ax0, ay0, ax1, ay1 = first.to(real).unbind(-1)
+    bx0, by0, bx1, by1 = second.to(real).unbind(-1)
+    margin = formula.margin
+    width = torch.minimum(ax1, bx1) + margin - torch.maximum(ax0, bx0)
+    height = torch.minimum(ay1, by1) + margin - torch.maximum(ay0, by0)
+    # Where boxes only touch, relu has no gradient, and clamp has one up to torch 2.13.
+    shared = width.relu() * height.relu() if formula.loss else width.clamp(min=0) * height.clamp(min=0)
+    second_area = (bx1 - bx0 + margin) * (by1 - by0 + margin)
+    if formula.mode == "iof":
+        return shared / second_area
+    union = (ax1 - ax0 + margin) * (ay1 - ay0 + margin) + second_area - shared
+    if formula.mode == "iou":
+        return shared / union
+
+    iou = shared / (union + formula.area_eps)
+    width = torch.maximum(ax1, bx1) - torch.minimum(ax0, bx0)
+    height = torch.maximum(ay1, by1) - torch.minimum(ay0, by0)
+    if not formula.loss:
+        width, height = width.clamp(min=0), height.clamp(min=0)
+    if formula.mode == "giou":
+        value = iou - (width * height - union) / (width * height + formula.area_eps)
+    else:
+        distance = ((ax0 + ax1) / 2 - (bx0 + bx1) / 2).square() + ((ay0 + ay1) / 2 - (by0 + by1) / 2).square()
+        value = iou - distance / (width.square() + height.square() + formula.diagonal_eps)
+    if formula.mode == "ciou":
+        mismatch = (((ax1 - ax0) / (ay1 - ay0)).atan() - ((bx1 - bx0) / (by1 - by0)).atan()).square() * SHAPE_SCALE
+        value = value - (mismatch / (1 - iou + mismatch + formula.weight_eps)).detach() * mismatch
+    return 1 - value if formula.loss else value
