@@ -3,6 +3,7 @@
 
 #include "op_cpu/elements.h"
 #include "op_cpu/levels.h"
+#include "op_cpu/nms/score_bands.h"
 #include "op_cpu/nms/selector.h"
 #include "op_cpu/threads.h"
 #include "op_host/nms/problem.h"
@@ -22,7 +23,7 @@ double Nanoseconds(const NmsProblem& problem, double share) {
 
 double SampledShare(const NmsProblem& problem) {
   constexpr int64_t kSamples = 128;
-  const float lowest = LowestScore(problem);
+  const float lowest = LowestScore(problem.scoreThreshold);
   const View<3>& scores = problem.scores;
   int64_t passed = 0;
   WithFloats(scores, [&](const auto* data) {
@@ -36,6 +37,36 @@ double SampledShare(const NmsProblem& problem) {
   return static_cast<double>(passed) / kSamples;
 }
 
+// One thread's memory.
+class ListSelector {
+ public:
+  ListSelector(Arena& arena, const NmsProblem& problem)
+      : problem_(problem),
+        bands_(arena, problem.scores.shape[2], LowestScore(problem.scoreThreshold)),
+        selector_(arena, problem) {}
+
+  // Writes the indices of the kept boxes, and returns their number.
+  int32_t Select(int64_t batch, int64_t classIndex, bool mayIndex, int32_t* kept) {
+    const View<3>& scores = problem_.scores;
+    selector_.Start(batch, mayIndex, kept);
+    for (bands_.Start(problem_.limit); !selector_.Full() && !bands_.Done();) {
+      ScoreBands::Band band{};
+      WithFloats(scores, [&](auto* data) {
+        using Run = ScoreRun<std::remove_pointer_t<decltype(data)>>;
+        band = bands_.Next(
+            Run{data + batch * scores.stride[0] + classIndex * scores.stride[1], scores.stride[2], scores.shape[2]});
+      });
+      if (band.count > 0) selector_.Take(band.candidates, band.count);
+    }
+    return selector_.KeptCount();
+  }
+
+ private:
+  const NmsProblem& problem_;
+  ScoreBands bands_;
+  Selector selector_;
+};
+
 // The workspace: each list's result, and a selector for each thread.
 class Schedule {
  public:
@@ -46,7 +77,7 @@ class Schedule {
         lists_(problem.limit > 0 ? problem.scores.shape[0] * classes_ : 0),
         keptCounts_(arena.Take<int32_t>(lists_)),
         kept_(arena.Take<int32_t>(lists_ * problem.limit)),
-        selectorBytes_(lists_ > 0 ? BytesOf<Selector>(problem) : 0),
+        selectorBytes_(lists_ > 0 ? BytesOf<ListSelector>(problem) : 0),
         selectors_(arena.Take<std::byte>(maxThreads * selectorBytes_)) {}
 
   void Run(bool mayIndex) {
@@ -54,7 +85,7 @@ class Schedule {
     const int threads = mayShare ? ThreadsFor(Nanoseconds(problem_, SampledShare(problem_)), maxThreads_) : 1;
     ParallelFor(threads, lists_, [&](int64_t list, int thread) {
       Arena arena(selectors_ + thread * selectorBytes_);
-      Selector selector(arena, problem_);
+      ListSelector selector(arena, problem_);
       keptCounts_[list] = selector.Select(list / classes_, list % classes_, mayIndex, kept_ + list * problem_.limit);
     });
     int64_t total = 0;

@@ -1,21 +1,37 @@
-// Hands out the candidates of one class from the best score down, a band at a time.
+// Hands out the candidates of one list from the best score down, a band at a time.
 // A small limit is usually reached within the first band, and the other scores are never sorted.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "op_cpu/elements.h"
 #include "op_cpu/sort.h"
-#include "op_host/nms/problem.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 
 // The lowest score that may be selected; NaN if none may.
-inline float LowestScore(const NmsProblem& problem) {
-  if (!problem.scoreThreshold) return -kInfinity;
-  return *problem.scoreThreshold < kInfinity ? std::nextafterf(*problem.scoreThreshold, kInfinity) : kNan;
+inline float LowestScore(std::optional<float> threshold) {
+  if (!threshold) return -kInfinity;
+  return *threshold < kInfinity ? std::nextafterf(*threshold, kInfinity) : kNan;
 }
+
+// Scores at equal steps: the simplest source for ScoreBands, which needs the two methods.
+template <class T>
+struct ScoreRun {
+  [[nodiscard]] float At(int64_t index) const { return Widen(first[index * stride]); }
+
+  // Calls visit(run, its first index) for runs that hold all scores from `lowest` on, by rising index.
+  template <class Visit>
+  void ForEachRun(float /*lowest*/, const Visit& visit) const {
+    visit(*this, 0);
+  }
+
+  const T* first;
+  int64_t stride;
+  int64_t count;
+};
 
 class ScoreBands {
  public:
@@ -24,16 +40,14 @@ class ScoreBands {
     int64_t count;
   };
 
-  ScoreBands(Arena& arena, const NmsProblem& problem)
-      : scores_(problem.scores),
-        boxCount_(problem.scores.shape[2]),
-        floor_(LowestScore(problem)),
+  ScoreBands(Arena& arena, int64_t count, float floor)
+      : boxCount_(count),
+        floor_(floor),
         items_(arena.Take<Ranked>(boxCount_)),
         spare_(arena.Take<Ranked>(boxCount_)),
         sample_(arena.Take<float>(boxCount_ / (kSmallestBand / kSamplesPerBand) + 1)) {}
 
-  void Start(int64_t batch, int64_t classIndex, int64_t limit) {
-    offset_ = batch * scores_.stride[0] + classIndex * scores_.stride[1];
+  void Start(int64_t limit) {
     ceiling_ = kNan;
     wanted_ = std::max(kGrowth * limit, kSmallestBand);
   }
@@ -42,13 +56,13 @@ class ScoreBands {
 
   // One comparison decides that a score reaches a band and that it is past the next, so none is handed out twice.
   // The result lasts until the next call.
-  Band Next() {
-    float lowest = floor_;
-    int64_t count = 0;
-    WithFloats(scores_, [&](const auto* data) {
-      if (2 * wanted_ < boxCount_) lowest = GuessLowest(data + offset_);
-      count = Collect(data + offset_, lowest);
-    });
+  template <class Scores>
+  Band Next(const Scores& scores) {
+    const float lowest = 2 * wanted_ < boxCount_ ? GuessLowest(scores) : floor_;
+    Ranked* end = items_;
+    scores.ForEachRun(lowest,
+                      [&](const auto& run, int64_t firstIndex) { end = Collect(run, firstIndex, lowest, end); });
+    const int64_t count = end - items_;
     ceiling_ = lowest;
     wanted_ *= kGrowth;
     return {count <= kFew ? SortFew(count) : SortFalling(items_, spare_, count), count};
@@ -79,21 +93,20 @@ class ScoreBands {
   }
 
   // A score that about wanted_ of the remaining ones reach, judged from a sample.
-  template <class T>
-  float GuessLowest(const T* scores) {
+  template <class Scores>
+  float GuessLowest(const Scores& scores) {
     int64_t count = 0;
     for (int64_t i = 0; i < boxCount_; i += (wanted_ / kSamplesPerBand) | 1) {
-      const float score = Widen(scores[i * scores_.stride[2]]);
+      const float score = scores.At(i);
       if (score >= floor_ && !(score >= ceiling_)) sample_[count++] = score;
     }
     return count > 2 * kSamplesPerBand ? NthSmallest(sample_, count, count - kSamplesPerBand) : floor_;
   }
 
   template <class T>
-  int64_t Collect(const T* scores, float lowest) {
+  Ranked* Collect(const ScoreRun<T>& run, int64_t firstIndex, float lowest, Ranked* end) const {
     const Floats low = lowest;
     const Floats high = ceiling_;
-    Ranked* end = items_;
     const auto collect = [&](const float* values, int64_t first) {
       // With a usual threshold, few runs of scores hold any candidate.
       auto anyHighEnough = Load(values) >= low;
@@ -103,28 +116,26 @@ class ScoreBands {
           MaskOf(kMaskBits, [&](int64_t i) { return Load(values + i) >= low && !(Load(values + i) >= high); });
       while (passed != 0) {
         const int64_t i = TakeLowestBit(passed);
-        *end++ = {values[i], static_cast<int32_t>(first + i)};
+        *end++ = {values[i], static_cast<int32_t>(firstIndex + first + i)};
       }
     };
-    const int64_t stride = scores_.stride[2];
+    const auto [scores, stride, count] = run;
     int64_t first = 0;
     if constexpr (std::is_same_v<T, float>) {
-      for (; stride == 1 && first + kMaskBits <= boxCount_; first += kMaskBits) collect(scores + first, first);
+      for (; stride == 1 && first + kMaskBits <= count; first += kMaskBits) collect(scores + first, first);
     }
-    for (; first < boxCount_; first += kMaskBits) {
+    for (; first < count; first += kMaskBits) {
       std::array<float, kMaskBits> values;
       for (float& value : values) value = kNan;
-      WidenRun(scores + first * stride, stride, std::min(kMaskBits, boxCount_ - first), values.data());
+      WidenRun(scores + first * stride, stride, std::min(kMaskBits, count - first), values.data());
       collect(values.data(), first);
     }
-    return end - items_;
+    return end;
   }
 
-  const View<3>& scores_;
   int64_t boxCount_;
   float floor_;
   float ceiling_ = kNan;  // the lowest score of the last band; no score reaches a NaN
-  int64_t offset_ = 0;
   int64_t wanted_ = 0;
   Ranked* items_;
   Ranked* spare_;

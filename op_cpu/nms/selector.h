@@ -6,7 +6,6 @@
 #include "op_cpu/elements.h"
 #include "op_cpu/nms/box_grid.h"
 #include "op_cpu/nms/label_groups.h"
-#include "op_cpu/nms/score_bands.h"
 #include "op_cpu/threads.h"
 #include "op_host/nms/problem.h"
 
@@ -24,26 +23,27 @@ class Selector {
  public:
   Selector(Arena& arena, const NmsProblem& problem)
       : problem_(problem),
-        bands_(arena, problem),
         boxes_(arena.Take<Box>(problem.boxes.shape[1])),
         grids_(arena.Take<std::byte>(std::max(problem.boxes.shape[1], kFewBoxes) * kGridBytesPerBox)),
         groups_(arena, problem.labels ? problem.boxes.shape[1] : 0),
         keptInGroup_(arena.Take<int32_t>(problem.labels ? problem.boxes.shape[1] : 0)),
         isKept_(arena.Take<bool>(problem.labels ? problem.boxes.shape[1] : 0)) {}
 
-  // Writes the indices of the kept boxes, and returns their number.
-  int32_t Select(int64_t batch, int64_t classIndex, bool mayIndex, int32_t* kept) {
+  // The indices of the kept boxes will go to `kept`.
+  void Start(int64_t batch, bool mayIndex, int32_t* kept) {
     batch_ = batch;
     mayIndex_ = mayIndex;
     kept_ = kept;
     keptCount_ = 0;
-    bands_.Start(batch, classIndex, problem_.limit);
-    while (keptCount_ < problem_.limit && !bands_.Done()) {
-      const auto [candidates, count] = bands_.Next();
-      if (count > 0) problem_.labels ? SelectByLabel(candidates, count) : SelectAmongAll(candidates, count);
-    }
-    return keptCount_;
   }
+
+  // The next candidates, by falling score: at least one.
+  void Take(const Ranked* candidates, int64_t count) {
+    problem_.labels ? SelectByLabel(candidates, count) : SelectAmongAll(candidates, count);
+  }
+
+  [[nodiscard]] int32_t KeptCount() const { return keptCount_; }
+  [[nodiscard]] bool Full() const { return keptCount_ == problem_.limit; }
 
  private:
   using Member = LabelGroups::Member;
@@ -121,7 +121,6 @@ class Selector {
   }
 
   const NmsProblem& problem_;
-  ScoreBands bands_;
   Box* boxes_;
   std::byte* grids_;
   LabelGroups groups_;

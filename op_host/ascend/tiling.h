@@ -24,6 +24,16 @@ Layout LayoutOf(const View<Rank>& view, size_t rowAxis) {
   return {view.stride[rowAxis], 1, view.type};
 }
 
+inline uint32_t Narrow(int64_t value) { return static_cast<uint32_t>(value); }
+
+// Adds a region to the end of a workspace, and returns its offset.
+inline int64_t TakeRegion(uint64_t& workspaceBytes, int64_t bytes) {
+  constexpr int64_t kAlignment = 512;  // copies are fastest from such addresses
+  const auto start = static_cast<int64_t>(workspaceBytes);
+  workspaceBytes += static_cast<uint64_t>(RoundUp(bytes, kAlignment));
+  return start;
+}
+
 // A scalar argument as the vector pipe may take it: finite, on a chip that saturates.
 inline float Operand(const Chip& chip, float value) {
   return TraitsOf(chip.family).saturates ? std::clamp(value, -FLT_MAX, FLT_MAX) : value;

@@ -1,11 +1,11 @@
 // The three NMS entries. Each becomes the same NmsProblem.
 #include <algorithm>
-#include <cmath>
 
 #include "aclnnop/aclnn_geom_nms.h"
 #include "aclnnop/aclnn_non_max_suppression.h"
 #include "op_host/array.h"
 #include "op_host/executor.h"
+#include "op_host/nms/arguments.h"
 #include "op_host/nms/problem.h"
 #include "op_host/packed.h"
 #include "op_host/tensor.h"
@@ -18,7 +18,7 @@ constexpr int64_t kMaxGroups = int64_t{1} << 24;
 
 void CheckLimits(int64_t boxCount, double iouThreshold) {
   Require(boxCount <= kMaxBoxes, "boxes must hold at most 2^30 boxes in a batch, got ", boxCount);
-  Require(iouThreshold >= 0 && iouThreshold <= 1, "iouThreshold must be in [0, 1], got ", iouThreshold);
+  CheckIouThreshold(iouThreshold);
 }
 
 Tensor<1> ReadCount(const aclTensor* tensor, const char* name, std::initializer_list<Footprint> others) {
@@ -26,12 +26,6 @@ Tensor<1> ReadCount(const aclTensor* tensor, const char* name, std::initializer_
   RequireShape(count, {1});
   RequireWritable(count, others);
   return count;
-}
-
-// A float exceeds `value` exactly when it exceeds the result.
-float RoundDown(double value) {
-  const auto nearest = static_cast<float>(value);
-  return nearest > value ? std::nextafter(nearest, 0.0F) : nearest;
 }
 
 template <size_t Rank>
@@ -60,8 +54,7 @@ Plan PlanOnnx(const OnnxArguments& arguments) {
   const auto boxes = ReadTensor<3>(arguments.boxes, "boxes", Kind::kFloating);
   const auto scores = ReadTensor<3>(arguments.scores, "scores", Kind::kFloating);
   const auto selected = ReadTensor<2>(arguments.selectedIndices, "selectedIndices", Kind::kInteger);
-  Require(arguments.centerPointBox == 0 || arguments.centerPointBox == 1, "centerPointBox must be 0 or 1, got ",
-          arguments.centerPointBox);
+  const BoxFormat format = FormatOf(arguments.centerPointBox, BoxFormat::kAnyCorners);
 
   const int64_t batches = boxes.shape[0];
   const int64_t boxCount = boxes.shape[1];
@@ -82,7 +75,6 @@ Plan PlanOnnx(const OnnxArguments& arguments) {
   if (arguments.selectedCount != nullptr) {
     count = ReadCount(arguments.selectedCount, "selectedCount", {boxes, scores, selected});
   }
-  const BoxFormat format = arguments.centerPointBox == 1 ? BoxFormat::kCenterSize : BoxFormat::kAnyCorners;
   return MakePlan(NmsProblem{boxes, scores, std::nullopt, selected, count, format, limit, arguments.iouThreshold,
                              arguments.scoreThreshold, arguments.padded});
 }

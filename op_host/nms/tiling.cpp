@@ -10,8 +10,7 @@
 namespace geomops {
 namespace {
 
-constexpr int64_t kRegionAlignment = 512;  // copies are fastest from such addresses
-constexpr int64_t kBlockBytes = 32;        // no two cores write the same one; also a row of counts
+constexpr int64_t kBlockBytes = 32;  // no two cores write the same one; also a row of counts
 constexpr int64_t kWordBytes = 4;
 constexpr int64_t kBlockWords = kBlockBytes / kWordBytes;
 
@@ -30,8 +29,6 @@ constexpr int64_t kTileBytes = int64_t{48} << 20;
 
 constexpr int64_t kUnsplitPerCore = 96;   // up to such a limit, comparing labels is faster than a split's launches
 constexpr int64_t kSplitListBoxes = 768;  // on average
-
-uint32_t Narrow(int64_t value) { return static_cast<uint32_t>(value); }
 
 int64_t GroupsOf(int64_t boxes) { return CeilDiv(boxes, kNmsGroupBoxes); }
 
@@ -68,20 +65,29 @@ class Planner {
       } else {
         PlaceLists(0);
       }
-      PlanWindows();
+      PlanWindows(PlanSharing());
     }
     PlanEmit();
+    return std::move(schedule_);
+  }
+
+  NmsSchedule PlanWindowsAlone(const std::vector<int64_t>& lengths, bool shares) {
+    lengths_ = lengths;
+    if (lengths.empty()) ChooseWindowLengths();
+    longest_ = *std::max_element(lengths_.begin(), lengths_.end());
+    const int64_t table = Take(rankings_ * kBlockBytes);
+    DescribeLists(table, Take(rankings_ * longest_ * kNmsRecordBytes));
+    lists_.records = -1;
+    PlaceLists(0);
+    PlanWindows(shares ? PlanSharing() : NmsSharing{});
+    schedule_.windows.front().pruneCores = 0;
     return std::move(schedule_);
   }
 
  private:
   [[nodiscard]] uint32_t CoresFor(int64_t pieces) const { return Narrow(std::clamp<int64_t>(pieces, 1, cores_)); }
 
-  int64_t Take(int64_t bytes) {
-    const auto start = static_cast<int64_t>(schedule_.workspaceBytes);
-    schedule_.workspaceBytes += static_cast<uint64_t>(RoundUp(bytes, kRegionAlignment));
-    return start;
-  }
+  int64_t Take(int64_t bytes) { return TakeRegion(schedule_.workspaceBytes, bytes); }
 
   void ChooseWindowLengths() {
     const int64_t turn = cores_ * kNmsGroupBoxes;  // a group for each core
@@ -100,6 +106,17 @@ class Planner {
     }
   }
 
+  void DescribeLists(int64_t table, int64_t survivors) {
+    lists_.count = Narrow(rankings_);
+    lists_.perBatch = Narrow(classes_);
+    lists_.boxCount = Narrow(boxes_);
+    lists_.limit = Narrow(limit_);
+    lists_.table = table;
+    lists_.survivors = {survivors, longest_, kNmsFields};
+    lists_.slotPitch = GroupsOf(longest_);
+    lists_.kept = {0, limit_, kNmsFields};
+  }
+
   // Sorting and merging go back and forth between two regions, and end in the first.
   void PlanRanking() {
     const int64_t runs = rankings_ * CeilDiv(boxes_, sortScores_);
@@ -108,22 +125,15 @@ class Planner {
     NmsRuns from{Take(runs * kBlockBytes), Take(rankings_ * pitch * entryBytes_), pitch};
     NmsRuns to{Take(runs * kBlockBytes), Take(spareBytes), pitch};
 
-    lists_.count = Narrow(rankings_);
-    lists_.perBatch = Narrow(classes_);
-    lists_.boxCount = Narrow(boxes_);
-    lists_.limit = Narrow(limit_);
-    lists_.table = from.table;
+    DescribeLists(from.table, to.entries);
     lists_.records = Take(batches_ * boxes_ * kNmsRecordBytes);
     lists_.ranking = {from.entries, pitch, Narrow(entryBytes_ / kWordBytes)};
-    lists_.survivors = {to.entries, longest_, kNmsFields};
-    lists_.slotPitch = GroupsOf(longest_);
-    lists_.kept = {0, limit_, kNmsFields};
 
     for (int64_t run = sortScores_; run < boxes_; run *= kNmsMergeWays) std::swap(from, to);
     PlanPrepare(runs, from);
     for (int64_t run = sortScores_; run < boxes_; run *= kNmsMergeWays) {
       const uint32_t cores = CoresFor(rankings_ * CeilDiv(boxes_, run * kNmsMergeWays));
-      schedule_.merges.push_back({cores, Narrow(rankings_), Narrow(boxes_), Narrow(run), from, to});
+      schedule_.merges.push_back({cores, Narrow(rankings_), Narrow(boxes_), Narrow(run), Narrow(boxes_), from, to});
       std::swap(from, to);
     }
   }
@@ -202,8 +212,7 @@ class Planner {
     return {Narrow(share), Narrow(survivors), Narrow(tiles), Take(share * kBlockBytes), Take(tiles * kNmsTileBytes)};
   }
 
-  void PlanWindows() {
-    const NmsSharing sharing = PlanSharing();
+  void PlanWindows(const NmsSharing& sharing) {
     const uint32_t selectCores = CoresFor(lists_.count > 1 ? lists_.count + sharing.lists : 1);
     int64_t begin = 0;
     for (const int64_t length : lengths_) {
@@ -256,5 +265,9 @@ class Planner {
 }  // namespace
 
 NmsSchedule Tile(const NmsProblem& problem, const Chip& chip) { return Planner(problem, chip).Plan(); }
+
+NmsSchedule TileWindows(const NmsProblem& problem, const Chip& chip, const std::vector<int64_t>& lengths, bool shares) {
+  return Planner(problem, chip).PlanWindowsAlone(lengths, shares);
+}
 
 }  // namespace geomops

@@ -32,4 +32,8 @@ struct NmsSchedule {
 
 NmsSchedule Tile(const NmsProblem& problem, const Chip& chip);
 
+// Only the windows and their workspace, for a caller that ranks the candidates itself. It fills the lists' table, and
+// before each window the survivors' slots. It may choose the windows' `lengths`, and do without compare launches.
+NmsSchedule TileWindows(const NmsProblem& problem, const Chip& chip, const std::vector<int64_t>& lengths, bool shares);
+
 }  // namespace geomops

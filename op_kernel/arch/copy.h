@@ -28,16 +28,16 @@ GEOMOPS_DEVICE void LoadRun(const LocalTensor<uint8_t>& to, GM_ADDR from, uint32
   CopyIn(to.ReinterpretCast<uint16_t>(), GlobalAt<uint16_t>(from), bytes / sizeof(uint16_t));
 }
 
-// Rows of at most a block, that start more than a block apart. Each lands on a block of its own.
-GEOMOPS_DEVICE void LoadShortRows(const LocalTensor<uint8_t>& to, GM_ADDR from, int64_t strideBytes, uint32_t rows,
-                                  uint32_t rowBytes) {
+// Rows that start more than a block apart, and do not overlap. They land `pitch` bytes apart, on blocks.
+GEOMOPS_DEVICE void LoadRows(const LocalTensor<uint8_t>& to, GM_ADDR from, int64_t strideBytes, uint32_t rows,
+                             uint32_t rowBytes, uint32_t pitch = kBlockBytes) {
   const int64_t gap = strideBytes - rowBytes;
   if (gap <= kMaxCopyGap) {
-    const DataCopyExtParams shape(rows, rowBytes, static_cast<uint32_t>(gap), 0, 0);
+    const DataCopyExtParams shape(rows, rowBytes, static_cast<uint32_t>(gap), (pitch - rowBytes) / kBlockBytes, 0);
     DataCopyPad(to.ReinterpretCast<uint16_t>(), GlobalAt<uint16_t>(from), shape, DataCopyPadExtParams<uint16_t>{});
     return;
   }
-  for (uint32_t row = 0; row < rows; ++row) LoadRun(to[row * kBlockBytes], from + row * strideBytes, rowBytes);
+  for (uint32_t row = 0; row < rows; ++row) LoadRun(to[row * pitch], from + row * strideBytes, rowBytes);
 }
 
 #else
@@ -64,11 +64,11 @@ GEOMOPS_DEVICE void LoadRun(const LocalTensor<uint8_t>& to, GM_ADDR from, uint32
   Sync<HardEvent::S_V>();
 }
 
-// A whole block from any row but the last ends before the next row starts.
-GEOMOPS_DEVICE void LoadShortRows(const LocalTensor<uint8_t>& to, GM_ADDR from, int64_t strideBytes, uint32_t rows,
-                                  uint32_t rowBytes) {
+// The whole blocks of any row but the last end before the next row does.
+GEOMOPS_DEVICE void LoadRows(const LocalTensor<uint8_t>& to, GM_ADDR from, int64_t strideBytes, uint32_t rows,
+                             uint32_t rowBytes, uint32_t pitch = kBlockBytes) {
   for (uint32_t row = 0; row < rows; ++row) {
-    LoadRun(to[row * kBlockBytes], from + row * strideBytes, row + 1 < rows ? kBlockBytes : rowBytes);
+    LoadRun(to[row * pitch], from + row * strideBytes, row + 1 < rows ? RoundUp(rowBytes, kBlockBytes) : rowBytes);
   }
 }
 

@@ -96,7 +96,7 @@ class PlaneReader {
       if (rowStrideBytes_ <= kBlockBytes) {  // one long copy, gaps and all, beats many short ones
         LoadRun(to, from, (rows - 1) * pitch_ + rowBytes_);
       } else {
-        LoadShortRows(to, from, rowStrideBytes_, rows, rowBytes_);
+        LoadRows(to, from, rowStrideBytes_, rows, rowBytes_);
       }
     }
     staging_.EnQue(staged);

@@ -17,6 +17,41 @@ struct NmsGroup {
   uint32_t size;
 };
 
+// Visits this core's share of the groups of a window, over all lists.
+class NmsDealtGroups {
+ public:
+  static constexpr uint32_t kBytes = CountScanner::kBytes;
+
+  GEOMOPS_DEVICE NmsDealtGroups(TPipe& pipe, const NmsWindowTiling& window) : window_(window), table_(pipe) {}
+
+  GEOMOPS_DEVICE void Open(GM_ADDR workspace) {
+    workspace_ = workspace;
+    table_.Open(workspace + window_.lists.table, window_.lists.count, kListLength, window_.begin);
+  }
+
+  // False after the last group.
+  GEOMOPS_DEVICE bool Next() {
+    for (slot_ += GetBlockNum(); slot_ >= CeilDiv(candidates_, kNmsGroupBoxes);) {
+      slot_ -= CeilDiv(candidates_, kNmsGroupBoxes);
+      if (!table_.Next()) return false;
+      candidates_ = CandidatesIn(window_, table_.Count(kListLength));
+    }
+    return true;
+  }
+
+  GEOMOPS_DEVICE NmsList List() const { return {workspace_, window_.lists, table_}; }
+  GEOMOPS_DEVICE uint32_t Slot() const { return static_cast<uint32_t>(slot_); }
+  GEOMOPS_DEVICE uint32_t FirstRank() const { return window_.begin + Slot() * kNmsGroupBoxes; }
+  GEOMOPS_DEVICE uint32_t Size() const { return Min(candidates_ - Slot() * kNmsGroupBoxes, kNmsGroupBoxes); }
+
+ private:
+  const NmsWindowTiling& window_;
+  GM_ADDR workspace_ = nullptr;
+  CountScanner table_;
+  uint32_t candidates_ = 0;  // of the list, in this window
+  int64_t slot_ = GetBlockIdx() - GetBlockNum();
+};
+
 // Fetches the records that a stretch of a ranking names.
 class NmsRankedGroups {
  public:
@@ -37,6 +72,12 @@ class NmsRankedGroups {
       CopyIn(to[item * kNmsFields], from[box * kNmsFields], kNmsFields);
     }
     inbox_.Post(to);
+    return {inbox_.Take<int32_t>(), size};
+  }
+
+  // Records that are in order already.
+  GEOMOPS_DEVICE NmsGroup Take(const GlobalTensor<int32_t>& records, uint32_t size) {
+    inbox_.Fetch(records, size * kNmsFields);
     return {inbox_.Take<int32_t>(), size};
   }
 

@@ -20,30 +20,38 @@ class NmsMerger {
   };
 
  public:
-  GEOMOPS_DEVICE NmsMerger(TPipe& pipe, const NmsMergeTiling& tiling)
-      : tiling_(tiling), merged_(pipe, kBufferBytes), heads_(pipe, kBufferBytes), counts_(pipe) {}
+  // A merged run keeps its best `most` entries.
+  GEOMOPS_DEVICE NmsMerger(TPipe& pipe, uint32_t most)
+      : most_(most), merged_(pipe, kBufferBytes), heads_(pipe, kBufferBytes), counts_(pipe) {}
 
-  GEOMOPS_DEVICE void Process(GM_ADDR workspace) {
-    const GlobalTensor<float> from = GlobalAt<float>(workspace + tiling_.from.entries);
-    const GlobalTensor<float> to = GlobalAt<float>(workspace + tiling_.to.entries);
-    const uint32_t runsPerList = CeilDiv(tiling_.boxCount, tiling_.runPitch);
+  GEOMOPS_DEVICE void Process(GM_ADDR workspace, const NmsMergeTiling& tiling) {
+    const GlobalTensor<float> from = GlobalAt<float>(workspace + tiling.from.entries);
+    const GlobalTensor<float> to = GlobalAt<float>(workspace + tiling.to.entries);
+    const uint32_t runsPerList = CeilDiv(tiling.boxCount, tiling.runPitch);
     const uint32_t mergesPerList = CeilDiv(runsPerList, kNmsMergeWays);
-    for (int64_t merge = GetBlockIdx(); merge < int64_t{tiling_.lists} * mergesPerList; merge += GetBlockNum()) {
+    for (int64_t merge = GetBlockIdx(); merge < int64_t{tiling.lists} * mergesPerList; merge += GetBlockNum()) {
       const int64_t list = merge / mergesPerList;
       const int64_t firstRun = merge % mergesPerList * kNmsMergeWays;
-      const int64_t start = list * tiling_.from.pitch + firstRun * tiling_.runPitch;
-      ways_ = NextPiece(runsPerList - firstRun, kNmsMergeWays);
-      for (uint32_t way = 0; way < ways_; ++way) {
-        rests_[way] = {start + int64_t{way} * tiling_.runPitch,
-                       ReadCount(workspace + tiling_.from.table, list * runsPerList + firstRun + way)};
+      const int64_t start = list * tiling.from.pitch + firstRun * tiling.runPitch;
+      for (uint32_t way = 0; way < NextPiece(runsPerList - firstRun, kNmsMergeWays); ++way) {
+        Add(start + int64_t{way} * tiling.runPitch,
+            ReadCount(workspace + tiling.from.table, list * runsPerList + firstRun + way));
       }
-
-      uint32_t length = 0;
-      for (DropFinishedRuns(); ways_ > 0; DropFinishedRuns()) {
-        length += MergeHeads(from, to[(start + length) * kEntryWords]);
-      }
-      counts_.Write(workspace + tiling_.to.table, merge, length);
+      counts_.Write(workspace + tiling.to.table, merge, Merge(from, to[start * kEntryWords]));
     }
+  }
+
+  // One of up to four runs for the next merge.
+  GEOMOPS_DEVICE void Add(int64_t start, uint32_t length) { rests_[ways_++] = {start, length}; }
+
+  // Returns the merged run's length.
+  GEOMOPS_DEVICE uint32_t Merge(const GlobalTensor<float>& from, const GlobalTensor<float>& to) {
+    uint32_t length = 0;
+    for (DropFinishedRuns(); ways_ > 0 && length < most_; DropFinishedRuns()) {
+      length += MergeHeads(from, to[int64_t{length} * kEntryWords], most_ - length);
+    }
+    ways_ = 0;
+    return length;
   }
 
  private:
@@ -56,7 +64,7 @@ class NmsMerger {
   }
 
   // Merges until one run's head is used up: the entry after that may be one that is not on chip.
-  GEOMOPS_DEVICE uint32_t MergeHeads(const GlobalTensor<float>& from, const GlobalTensor<float>& to) {
+  GEOMOPS_DEVICE uint32_t MergeHeads(const GlobalTensor<float>& from, const GlobalTensor<float>& to, uint32_t room) {
     uint16_t taken[kNmsMergeWays] = {};
     const LocalTensor<float> heads = heads_.Acquire<float>();
     for (uint32_t way = 0; way < ways_; ++way) {
@@ -75,11 +83,11 @@ class NmsMerger {
       rests_[way].length -= taken[way];
       length += taken[way];
     }
-    merged_.Send(merged, to, length * kEntryWords);
-    return length;
+    merged_.Send(merged, to, Min(length, room) * kEntryWords);
+    return Min(length, room);
   }
 
-  const NmsMergeTiling& tiling_;
+  uint32_t most_;
   Outbox merged_;
   Inbox heads_;
   CountWriter counts_;

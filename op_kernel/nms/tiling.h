@@ -92,6 +92,7 @@ struct NmsMergeTiling {
   uint32_t lists;
   uint32_t boxCount;
   uint32_t runPitch;  // entries from one input run to the next
+  uint32_t most;      // entries of a merged run; worse ones are dropped
   NmsRuns from;
   NmsRuns to;
 };
@@ -119,7 +120,7 @@ struct NmsLists {
   uint32_t boxCount;
   uint32_t limit;
   int64_t table;
-  int64_t records;
+  int64_t records;  // negative if a window's candidates come as records, in the survivors' slots
   NmsItems ranking;
   NmsItems survivors;  // of a window, in a slot for each group of its candidates
   int64_t slotTable;
@@ -142,7 +143,7 @@ struct NmsSharing {
 };
 
 struct NmsWindowTiling {
-  uint32_t pruneCores;
+  uint32_t pruneCores;  // 0 if the survivors are in their slots already
   uint32_t compareCores;
   uint32_t selectCores;
   uint32_t begin;  // the window's first rank
