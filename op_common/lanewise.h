@@ -2,7 +2,7 @@
 //
 // Such a formula is a template over a type of many floats: Lanes (op_cpu/lanes.h), which computes at once, or Recorded
 // (op_host/ascend/recorder.h), which becomes a kernel's passes. Either has + - * /, Minimum, Maximum, Span, Abs, Below,
-// Select and ZerosLike. Only + * and Below take a plain number, as their second operand.
+// Select and ZerosLike. Only + *, Minimum, Maximum and Below take a plain number, as their second operand.
 #pragma once
 
 #include "op_common/integers.h"
@@ -36,6 +36,8 @@ template <typename V>
 GEOMOPS_SHARED Xy<V> Maximum(const Xy<V>& a, const Xy<V>& b) { return {Maximum(a.x, b.x), Maximum(a.y, b.y)}; }
 
 template <typename V> GEOMOPS_SHARED Xy<V> Swapped(const Xy<V>& a) { return {a.y, a.x}; }
+template <typename V> GEOMOPS_SHARED Xy<V> Abs(const Xy<V>& a) { return {Abs(a.x), Abs(a.y)}; }
+template <typename V> GEOMOPS_SHARED V Sum(const Xy<V>& a) { return a.x + a.y; }
 template <typename V> GEOMOPS_SHARED V Product(const Xy<V>& a) { return a.x * a.y; }
 template <typename V> GEOMOPS_SHARED V SquaredLength(const Xy<V>& a) { return a.x * a.x + a.y * a.y; }
 template <typename V> GEOMOPS_SHARED V OneMinus(const V& a) { return a * -1.0F + 1.0F; }

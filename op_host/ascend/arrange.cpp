@@ -7,6 +7,7 @@
 namespace geomops {
 namespace {
 
+constexpr uint32_t kRepeatBytes = 256;
 constexpr uint32_t kBankRepeats = 256;
 constexpr uint32_t kWaitCycles = 22;
 constexpr int kNone = Step::kNone;
@@ -84,7 +85,9 @@ class Attempt {
 
   static uint64_t Bit(int plane) { return uint64_t{1} << plane; }
   [[nodiscard]] bool InPool(int plane) const { return plane != kNone && plane < static_cast<int>(pool_.planes); }
-  [[nodiscard]] uint32_t Bank(int plane) const { return (2 * plane + 1) * pool_.pitchRepeats / 2 / kBankRepeats; }
+  [[nodiscard]] uint32_t Bank(int plane) const {
+    return (pool_.startBytes / kRepeatBytes + (2 * plane + 1) * pool_.pitchRepeats / 2) / kBankRepeats;
+  }
 
   // The two rules of kBankSkewFloats, in op_kernel/common/core.h.
   [[nodiscard]] bool ReadsMeet(int a, int b) const { return InPool(a) && InPool(b) && a % 2 == b % 2; }

@@ -75,9 +75,12 @@ class Recorded {
   friend Recorded operator/(Recorded a, Recorded b) { return a.With(Operation::kDiv, b); }
   friend Recorded operator+(Recorded a, Parameter b) { return a.With(Operation::kAdds, b); }
   friend Recorded operator+(Recorded a, float b) { return a.With(Operation::kAdds, b); }
+  friend Recorded operator*(Recorded a, Parameter b) { return a.With(Operation::kMuls, b); }
   friend Recorded operator*(Recorded a, float b) { return a.With(Operation::kMuls, b); }
   friend Recorded Minimum(Recorded a, Recorded b) { return a.With(Operation::kMin, b); }
   friend Recorded Maximum(Recorded a, Recorded b) { return a.With(Operation::kMax, b); }
+  friend Recorded Minimum(Recorded a, float b) { return a.With(Operation::kMins, b); }
+  friend Recorded Maximum(Recorded a, float b) { return a.With(Operation::kMaxs, b); }
   friend Recorded Abs(Recorded a) { return a.With(Operation::kAbs, Parameter{}); }
   friend Recorded ZerosLike(Recorded a) { return a.With(Operation::kZeros, Parameter{}); }
   friend Recorded Below(Recorded a, float b) { return a.With(Operation::kBelowNumber, b); }

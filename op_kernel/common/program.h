@@ -19,6 +19,8 @@ enum class Operation : uint8_t {
   // The rest have no second source.
   kAdds,
   kMuls,
+  kMins,
+  kMaxs,
   kBelowNumber,
   kAbs,
   kZeros,
@@ -34,7 +36,7 @@ struct Pass {
   uint8_t extra;  // an index into the program's numbers, unless it is a plane of bits
 };
 
-constexpr uint32_t kMostNumbers = 20;
+constexpr uint32_t kMostNumbers = 32;
 constexpr uint32_t kMostResults = 8;
 
 template <uint32_t kMostPasses>
@@ -45,11 +47,12 @@ struct Program {
   float numbers[kMostNumbers];
 };
 
-// The planes that a program may write. They lie at the start of the Unified Buffer, so that the host knows their banks.
-// An odd number of repeats skews each against its neighbours.
+// The planes that a program may write. They lie at a fixed place in the Unified Buffer, so that the host knows their
+// banks. An odd number of repeats skews each against its neighbours.
 struct PlanePool {
   uint32_t planes;
   uint32_t pitchRepeats;
+  uint32_t startBytes = 0;
 };
 
 }  // namespace geomops

@@ -50,6 +50,8 @@ GEOMOPS_DEVICE void RunProgram(const Program<kMostPasses>& program, const Planes
       case Operation::kBelow: Compare(to.ReinterpretCast<uint8_t>(), a, b, CMPMODE::LT, count); break;
       case Operation::kAdds: Adds(to, a, program.numbers[pass.extra], static_cast<int32_t>(count)); break;
       case Operation::kMuls: Muls(to, a, program.numbers[pass.extra], static_cast<int32_t>(count)); break;
+      case Operation::kMins: Mins(to, a, program.numbers[pass.extra], static_cast<int32_t>(count)); break;
+      case Operation::kMaxs: Maxs(to, a, program.numbers[pass.extra], static_cast<int32_t>(count)); break;
       case Operation::kAbs: Abs(to, a, static_cast<int32_t>(count)); break;
       case Operation::kZeros: Duplicate(to, 0.0F, static_cast<int32_t>(count)); break;
       // clang-format on

@@ -1,0 +1,26 @@
+"""Our own sine and cosine, as NumPy takes them. The operators' suites hold the kernels to these bits."""
+
+import numpy as np
+import pytest
+
+from geomops._ops._elementary import direction
+
+
+@pytest.mark.parametrize("largest", [1e-3, 7, 12_000, 2**22])
+def test_direction(rng, largest):
+    angles = rng.uniform(-largest, largest, 100_000).astype(np.float32)
+    tolerance = 1e-7 + (np.abs(angles) > 12_000) * 2 * np.spacing(np.abs(angles))
+    for ours, true in zip(direction(angles), (np.cos, np.sin)):
+        assert ours.dtype == np.float32
+        assert (np.abs(ours - true(angles.astype(np.float64))) <= tolerance).all()
+
+
+def test_every_finite_angle_gives_a_unit_vector(rng):
+    angles = rng.integers(2**32, size=100_000, dtype=np.uint32).view(np.float32)
+    with np.errstate(under="ignore"):
+        cosine, sine = direction(angles[np.isfinite(angles)])
+    np.testing.assert_allclose(np.hypot(cosine, sine, dtype=np.float64), 1, rtol=1e-7)
+
+
+def test_no_angle_is_exact():
+    assert np.array(direction(np.float32([0]))).tolist() == [[1], [0]]
