@@ -67,6 +67,7 @@ Plan MakePlan(const struct IouProblem& problem) { return AtCurrentLevel(problem)
 Plan MakePlan(const struct IouGradientProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct NmsProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct BallQueryProblem& problem) { return AtCurrentLevel(problem); }
+Plan MakePlan(const struct RotatedIouProblem& problem) { return AtCurrentLevel(problem); }
 
 }  // namespace geomops
 

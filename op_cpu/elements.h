@@ -1,6 +1,7 @@
 // Reads and writes the caller's tensors, of any element type and strides. The compiler vectorises these loops.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "op_cpu/simd.h"
@@ -83,6 +84,30 @@ inline View<2> Transposed(const View<2>& view) {
 template <class T>
 void WidenRun(const T* from, int64_t stride, int64_t count, float* __restrict to) {
   for (int64_t i = 0; i < count; ++i) to[i] = Widen(from[i * stride]);
+}
+
+constexpr int64_t kLongestRow = 1024;
+
+// Writes `count` elements of a row of `out`, up to kLongestRow. values(i) gives a vector of them from the i-th on.
+template <class Values>
+void WriteRow(const View<2>& out, int64_t row, int64_t column, int64_t count, const Values& values) {
+  const int64_t step = out.stride[1];
+  const int64_t offset = row * out.stride[0] + column * step;
+  if (out.type == ElementType::kFloat32 && step == 1 && count >= kLanes) {
+    float* to = static_cast<float*>(out.data) + offset;
+    const int64_t ahead = std::max(out.stride[0], kPrefetchFloats);  // the next row, unless that is too near
+    for (int64_t i = 0; i < count - kLanes; i += kLanes) {
+      __builtin_prefetch(to + i + ahead, 1);
+      values(i).store_unaligned(to + i);
+    }
+    values(count - kLanes).store_unaligned(to + count - kLanes);  // may overlap the vector before it
+    return;
+  }
+  std::array<float, kLongestRow> wide;
+  for (int64_t i = 0; i < count; i += kLanes) values(i).store_unaligned(&wide[i]);
+  WithFloats(out, [&](auto* data) {
+    for (int64_t i = 0; i < count; ++i) Narrow(wide[i], data[offset + i * step]);
+  });
 }
 
 // Some rows of a matrix, widened and turned so that each column is a run of vectors.

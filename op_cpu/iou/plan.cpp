@@ -17,28 +17,6 @@ constexpr double kNanosecondsPerPair = 0.2;
 constexpr double kNanosecondsPerAlignedPair = 2;
 constexpr double kNanosecondsPerGradient = 8;
 
-// Writes `count` elements of a row of `out`. values(i) gives a vector of them from the i-th on.
-template <class Values>
-void WriteRow(const View<2>& out, int64_t row, int64_t column, int64_t count, const Values& values) {
-  const int64_t step = out.stride[1];
-  const int64_t offset = row * out.stride[0] + column * step;
-  if (out.type == ElementType::kFloat32 && step == 1 && count >= kLanes) {
-    float* to = static_cast<float*>(out.data) + offset;
-    const int64_t ahead = std::max(out.stride[0], kPrefetchFloats);  // the next row, unless that is too near
-    for (int64_t i = 0; i < count - kLanes; i += kLanes) {
-      __builtin_prefetch(to + i + ahead, 1);
-      values(i).store_unaligned(to + i);
-    }
-    values(count - kLanes).store_unaligned(to + count - kLanes);  // may overlap the vector before it
-    return;
-  }
-  std::array<float, kTileColumns> wide;
-  for (int64_t i = 0; i < count; i += kLanes) values(i).store_unaligned(&wide[i]);
-  WithFloats(out, [&](auto* data) {
-    for (int64_t i = 0; i < count; ++i) Narrow(wide[i], data[offset + i * step]);
-  });
-}
-
 template <template <int64_t> class Tile>
 void Pairwise(Side down, Side across, View<2> out) {
   const bool columnMajor = out.stride[0] < out.stride[1] && out.shape[0] >= kLanes;

@@ -9,29 +9,19 @@
 #include <algorithm>
 #include <cmath>
 
-#include "op_cpu/simd.h"
+#include "op_cpu/nms/boxes.h"
 #include "op_cpu/sort.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 
-struct Box {
-  std::array<float, 2> low;
-  std::array<float, 2> high;
-
-  [[nodiscard]] float Side(int axis) const { return high[axis] - low[axis]; }
-  [[nodiscard]] double Position(int axis) const { return static_cast<double>(low[axis]) + high[axis]; }  // 2 x centre
-  // NaN for a box that can neither suppress nor be suppressed.
-  [[nodiscard]] float Area() const {
-    const float area = Side(0) * Side(1);
-    return ((Side(0) > 0) & (area > 0) & (area < kInfinity)) != 0 ? area : kNan;
-  }
-};
-
+// `Item` is Box or RotatedBox. The grid knows the second by its bounds, of which it can only ask that they overlap.
+template <class Item>
 class BoxGrid {
  public:
   BoxGrid(Arena& arena, int64_t capacity, float threshold)
-      : threshold_(threshold),
-        reachPerSide_(1 / std::max(threshold - kSlack, 0x1p-1000) - 1),
+      : itemThreshold_(threshold),
+        threshold_(kRotated && threshold < 1 ? 0 : threshold),
+        reachPerSide_(1 / std::max(threshold_ - kSlack, 0x1p-1000) - 1),
         slotOf_(arena.Take<int32_t>(capacity)),
         bucketStart_(arena.Take<int32_t>(2 * capacity + 1)),
         loners_(arena.Take<uint64_t>(capacity / kMaskBits + 1)),
@@ -40,8 +30,8 @@ class BoxGrid {
   // Greedy NMS of `count` candidates, best first, which the `settled` boxes before them suppress too.
   // Calls keep(rank) for each that is kept, and stops after `room` of them.
   template <class Keep>
-  void Select(const Box* boxes, int64_t settled, int64_t count, int64_t room, bool mayIndex, const Keep& keep) {
-    const Box* candidates = boxes + settled;
+  void Select(const Item* boxes, int64_t settled, int64_t count, int64_t room, bool mayIndex, const Keep& keep) {
+    const Item* candidates = boxes + settled;
     Build(candidates, static_cast<int32_t>(count), mayIndex && settled + room >= kKeptWorthGrid);
     for (int64_t i = 0; i < settled; ++i) SuppressAround(boxes[i], 0);
     const bool beyondCache = indexed_ && count > kCandidatesInCache;
@@ -58,6 +48,7 @@ class BoxGrid {
   }
 
  private:
+  static constexpr bool kRotated = std::is_same_v<Item, RotatedBox>;
   static constexpr float kSuppressed = kInfinity;  // in place of the area
   static constexpr double kSlack = 0x1p-10;        // far more than all the roundings of an IoU
   static constexpr float kTinyArea = 0x1p-100F;    // near underflow, where those roundings have no bound
@@ -69,7 +60,7 @@ class BoxGrid {
   static constexpr int64_t kSamples = 32;
   static constexpr int64_t kTestsPerRow = 32;  // what starting a run costs
 
-  struct Block {
+  struct Block : Item::MoreLanes {
     alignas(sizeof(Floats)) std::array<float, kLanes> x0, y0, x1, y1, area;
   };
 
@@ -115,7 +106,7 @@ class BoxGrid {
   }
 
   // Boxes keep their order within a bucket. Without an index there is one bucket.
-  void Build(const Box* boxes, int32_t count, bool mayIndex) {
+  void Build(const Item* boxes, int32_t count, bool mayIndex) {
     count_ = count;
     indexed_ = mayIndex && count >= kCandidatesWorthGrid && threshold_ < 1 && Fit(boxes);
     if (indexed_) {
@@ -130,11 +121,11 @@ class BoxGrid {
       }
       Set(slotOf_[i], boxes[i]);
     }
-    for (int64_t slot = count; slot % kLanes != 0; ++slot) Set(slot, Box{});
+    for (int64_t slot = count; slot % kLanes != 0; ++slot) Set(slot, Item{});
   }
 
   // Chooses the cells from a sample. False if, for the sample, they would save less than half of the tests.
-  bool Fit(const Box* boxes) {
+  bool Fit(const Item* boxes) {
     std::array<Box, kSamples> sample;
     int64_t count = 0;
     for (int64_t i = 0; i < kSamples; ++i) {
@@ -181,7 +172,7 @@ class BoxGrid {
   }
 
   // A counting sort. slotOf_ holds each box's bucket until its slot is known.
-  void SortIntoBuckets(const Box* boxes) {
+  void SortIntoBuckets(const Item* boxes) {
     const BoxGrid grid = *this;  // in registers: a store might change anything else
     const auto oversize = static_cast<int32_t>(buckets_);
     for (int32_t i = 0; i < grid.count_; ++i) {
@@ -195,13 +186,14 @@ class BoxGrid {
     for (int32_t i = grid.count_ - 1; i >= 0; --i) grid.slotOf_[i] = --grid.bucketStart_[grid.slotOf_[i]];
   }
 
-  void Set(uint32_t slot, const Box& box) {
+  void Set(uint32_t slot, const Item& box) {
     Block& block = blocks_[slot / kLanes];
     block.x0[slot % kLanes] = box.low[0];
     block.y0[slot % kLanes] = box.low[1];
     block.x1[slot % kLanes] = box.high[0];
     block.y1[slot % kLanes] = box.high[1];
     block.area[slot % kLanes] = box.Area();
+    if constexpr (kRotated) box.Put(block, slot % kLanes);
   }
 
   // Calls visit(block) for the blocks that can hold what `box` suppresses from `firstRank` on, until it returns true.
@@ -237,11 +229,15 @@ class BoxGrid {
     return Divide(shared, (Load(block.area.data()) + area) - shared) > threshold;
   }
 
-  void SuppressAround(const Box box, int64_t firstRank) const {
+  void SuppressAround(const Item box, int64_t firstRank) const {
     const float area = box.Area();
     if (!(area > 0) || threshold_ >= 1) return;
-    AnyBlockNear(box, area, firstRank, [box, area, threshold = threshold_](Block& block) {
-      const auto suppressed = Suppresses(box, area, block, threshold);
+    AnyBlockNear(box, area, firstRank, [=, threshold = threshold_, itemThreshold = itemThreshold_](Block& block) {
+      auto suppressed = Suppresses(box, area, block, threshold);
+      if constexpr (kRotated) {
+        if (xsimd::none(suppressed)) return false;
+        suppressed = suppressed & box.Suppresses(block, itemThreshold);
+      }
       xsimd::select(suppressed, Floats(kSuppressed), Load(block.area.data())).store_aligned(block.area.data());
       return false;
     });
@@ -264,7 +260,8 @@ class BoxGrid {
     }
   }
 
-  float threshold_;
+  float itemThreshold_;
+  float threshold_;  // for upright boxes
   double reachPerSide_;
   int32_t count_ = 0;
   bool indexed_ = false;

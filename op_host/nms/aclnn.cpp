@@ -1,8 +1,10 @@
-// The three NMS entries. Each becomes the same NmsProblem.
+// The NMS entries. Each becomes the same NmsProblem.
 #include <algorithm>
 
 #include "aclnnop/aclnn_geom_nms.h"
+#include "aclnnop/aclnn_geom_rotated.h"
 #include "aclnnop/aclnn_non_max_suppression.h"
+#include "op_common/rotated_format.h"
 #include "op_host/array.h"
 #include "op_host/executor.h"
 #include "op_host/nms/arguments.h"
@@ -79,6 +81,47 @@ Plan PlanOnnx(const OnnxArguments& arguments) {
                              arguments.scoreThreshold, arguments.padded});
 }
 
+struct LabelledArguments {
+  const aclTensor* boxes;
+  const aclTensor* scores;
+  const aclTensor* labels;
+  double iouThreshold;
+  int64_t maxOutput;
+  bool padded;
+  const aclTensor* keep;
+  const aclTensor* keepCount;
+};
+
+Plan PlanLabelled(BoxFormat format, const LabelledArguments& arguments) {
+  const auto [boxes, scores, labels, iouThreshold, maxOutput, padded, keep, keepCount] = arguments;
+  const auto rows = ReadTensor<2>(boxes, "boxes", Kind::kFloating);
+  const auto ranking = ReadTensor<1>(scores, "scores", Kind::kFloating);
+  const auto selected = ReadTensor<1>(keep, "keep", Kind::kInteger);
+  const int64_t boxCount = rows.shape[0];
+  const bool rotated = format == BoxFormat::kRotated;
+  Require(!rotated || IsRotatedBox(rows.shape[1]), "boxes must have 5 or 7 columns, got shape ", rows.shape);
+  if (!rotated) RequireShape(rows, {boxCount, 4});
+  RequireShape(ranking, {boxCount});
+  CheckLimits(boxCount, iouThreshold);
+
+  std::optional<Tensor<1>> classes;
+  if (labels != nullptr) {
+    classes = ReadTensor<1>(labels, "labels", Kind::kInteger);
+    RequireShape(*classes, {boxCount});
+  }
+  const Footprint labelBytes = classes.value_or(Tensor<1>{});
+
+  const int64_t limit = maxOutput < 0 ? boxCount : std::min(maxOutput, boxCount);
+  Require(selected.shape[0] >= limit, "keep must have at least ", limit, " elements, got ", selected.shape[0]);
+  RequireWritable(selected, {rows, ranking, labelBytes});
+  const auto count = ReadCount(keepCount, "keepCount", {rows, ranking, labelBytes, selected});
+
+  // Rotated NMS multiplies by the threshold, where the nearest float is the likeliest to keep a tie.
+  const float threshold = rotated ? static_cast<float>(iouThreshold) : RoundDown(iouThreshold);
+  return MakePlan(NmsProblem{WithLeadingAxis(rows), WithLeadingAxis(WithLeadingAxis(ranking)), classes,
+                             AsColumn(selected), count, format, limit, threshold, std::nullopt, padded});
+}
+
 }  // namespace
 }  // namespace geomops
 
@@ -115,29 +158,16 @@ aclnnStatus aclnnGeomNmsGetWorkspaceSize(const aclTensor* boxes, const aclTensor
                                          double iouThreshold, int64_t maxOutput, bool padded, aclTensor* keep,
                                          aclTensor* keepCount, uint64_t* workspaceSize, aclOpExecutor** executor) {
   return Prepare(__func__, workspaceSize, executor, [&] {
-    const auto corners = ReadTensor<2>(boxes, "boxes", Kind::kFloating);
-    const auto ranking = ReadTensor<1>(scores, "scores", Kind::kFloating);
-    const auto selected = ReadTensor<1>(keep, "keep", Kind::kInteger);
-    const int64_t boxCount = corners.shape[0];
-    RequireShape(corners, {boxCount, 4});
-    RequireShape(ranking, {boxCount});
-    CheckLimits(boxCount, iouThreshold);
+    return PlanLabelled(BoxFormat::kMinMax, {boxes, scores, labels, iouThreshold, maxOutput, padded, keep, keepCount});
+  });
+}
 
-    std::optional<Tensor<1>> classes;
-    if (labels != nullptr) {
-      classes = ReadTensor<1>(labels, "labels", Kind::kInteger);
-      RequireShape(*classes, {boxCount});
-    }
-    const Footprint labelBytes = classes.value_or(Tensor<1>{});
-
-    const int64_t limit = maxOutput < 0 ? boxCount : std::min(maxOutput, boxCount);
-    Require(selected.shape[0] >= limit, "keep must have at least ", limit, " elements, got ", selected.shape[0]);
-    RequireWritable(selected, {corners, ranking, labelBytes});
-    const auto count = ReadCount(keepCount, "keepCount", {corners, ranking, labelBytes, selected});
-
-    return MakePlan(NmsProblem{WithLeadingAxis(corners), WithLeadingAxis(WithLeadingAxis(ranking)), classes,
-                               AsColumn(selected), count, BoxFormat::kMinMax, limit, RoundDown(iouThreshold),
-                               std::nullopt, padded});
+aclnnStatus aclnnGeomRotatedNmsGetWorkspaceSize(const aclTensor* boxes, const aclTensor* scores,
+                                                const aclTensor* labels, double iouThreshold, int64_t maxOutput,
+                                                bool padded, aclTensor* keep, aclTensor* keepCount,
+                                                uint64_t* workspaceSize, aclOpExecutor** executor) {
+  return Prepare(__func__, workspaceSize, executor, [&] {
+    return PlanLabelled(BoxFormat::kRotated, {boxes, scores, labels, iouThreshold, maxOutput, padded, keep, keepCount});
   });
 }
 
@@ -155,5 +185,10 @@ aclnnStatus aclnnGeomNms(void* workspace, uint64_t workspaceSize, aclOpExecutor*
   return Execute(__func__, workspace, workspaceSize, executor, stream);
 }
 
+aclnnStatus aclnnGeomRotatedNms(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+  return Execute(__func__, workspace, workspaceSize, executor, stream);
+}
+
 GEOMOPS_PACKED(aclnnGeomNonMaxSuppression)
 GEOMOPS_PACKED(aclnnGeomNms)
+GEOMOPS_PACKED(aclnnGeomRotatedNms)

@@ -1,10 +1,19 @@
 // NMS on the device: the launches that op_kernel/nms/tiling.h describes, over one workspace.
 #include "op_host/ascend/dispatch.h"
+#include "op_host/ascend/rotated_programs.h"
 #include "op_host/nms/tiling.h"
 #include "op_kernel/nms/launch.h"
+#include "op_kernel/rotated_nms/launch.h"
 
 namespace geomops {
 namespace {
+
+RotatedNmsRule ForRotatedBoxes(const NmsRule& upright) {
+  static const RotatedPrograms kPrograms = RecordRotatedNms(kRotatedNmsPools);
+  RotatedNmsRule rule{upright.labelWords, kPrograms};
+  rule.programs.perPair.numbers[0] = upright.threshold;
+  return rule;
+}
 
 template <Family kFamily>
 void Run(const NmsProblem& problem, const NmsSchedule& schedule, std::byte* workspace, aclrtStream stream) {
@@ -18,7 +27,13 @@ void Run(const NmsProblem& problem, const NmsSchedule& schedule, std::byte* work
     for (const PartitionTiling& partition : schedule.split->partitions)
       LaunchNmsPartition<kFamily>(workspace, partition, stream);
   }
-  for (const NmsWindowTiling& window : schedule.windows) LaunchNmsWindow<kFamily>(workspace, window, stream);
+  for (const NmsWindowTiling& window : schedule.windows) {
+    if (problem.format == BoxFormat::kRotated) {
+      LaunchRotatedNmsWindow<kFamily>(workspace, window, ForRotatedBoxes(window.rule), stream);
+    } else {
+      LaunchNmsWindow<kFamily>(workspace, window, stream);
+    }
+  }
   if (schedule.split) {
     LaunchNmsMark<kFamily>(workspace, schedule.split->mark, stream);
     LaunchNmsLookUp<kFamily>(workspace, schedule.split->marks, stream);

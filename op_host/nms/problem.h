@@ -13,7 +13,7 @@ namespace geomops {
 // Both forms of NMS. Labelled NMS is one batch and one class, with a single output column.
 // Any extent and the limit may be 0: the count and the padding are still written.
 struct NmsProblem {
-  View<3> boxes;                  // (B, N, 4)
+  View<3> boxes;                  // (B, N, 4), or 5 or 7 columns if rotated
   View<3> scores;                 // (B, C, N)
   std::optional<View<1>> labels;  // (N), int32 or int64
   View<2> selected;               // (at least B * C * limit, 3 or 1), int32 or int64; rows end with the box index

@@ -24,8 +24,12 @@ constexpr int64_t kSurvivorBytes = int64_t{48} << 20;
 
 // A list alone on a core skips the pairs that are far apart or already settled, which makes it this much faster.
 constexpr int64_t kCostOfSharing = 3;
+constexpr int64_t kFewestShared = 192;  // survivors; one core is done with fewer as soon as all are
 constexpr int64_t kSharedPerLimit = 8;  // of more survivors, few are ever looked at
 constexpr int64_t kTileBytes = int64_t{48} << 20;
+
+// Rotated pairs cost about this many times as much. So their windows are short, and even two groups are shared.
+constexpr int64_t kRotatedCost = 12;
 
 constexpr int64_t kUnsplitPerCore = 96;   // up to such a limit, comparing labels is faster than a split's launches
 constexpr int64_t kSplitListBoxes = 768;  // on average
@@ -54,6 +58,7 @@ class Planner {
         classes_(problem.scores.shape[1]),
         boxes_(problem.scores.shape[2]),
         limit_(problem.limit),
+        rotated_(problem.format == BoxFormat::kRotated),
         rankings_(limit_ > 0 ? batches_ * classes_ : 0) {}
 
   NmsSchedule Plan() {
@@ -93,10 +98,11 @@ class Planner {
     const int64_t turn = cores_ * kNmsGroupBoxes;  // a group for each core
     // Survivors take the place of the spare entries, and may grow it to a fixed size. The last window can be double.
     const int64_t fitting = CeilDiv(std::max(boxes_ * entryBytes_, kSurvivorBytes / rankings_) / 2, kNmsRecordBytes);
-    int64_t length = std::min(limit_, turn / kWindowGrowth);
+    const int64_t pairCost = rotated_ ? kRotatedCost : 1;
+    int64_t length = std::min(limit_, turn / std::max(pairCost, kWindowGrowth));
     for (int64_t begin = 0; begin < boxes_; begin += length) {
-      const int64_t turns = std::min<int64_t>(CeilDiv(begin / kRanksPerWindow, turn), kNmsMostShared / turn);
-      const int64_t longest = std::max({turn, turns * turn, kFewPairs / limit_, boxes_ / kMostWindows});
+      const int64_t turns = std::min<int64_t>(CeilDiv(begin / kRanksPerWindow / pairCost, turn), kNmsMostShared / turn);
+      const int64_t longest = std::max({turn, turns * turn, kFewPairs / pairCost / limit_, boxes_ / kMostWindows});
       length = RoundUp(std::min({length * kWindowGrowth, longest, fitting}), kNmsGroupBoxes);
       // A short rest is not worth its launches, unless it would make the window too long to share.
       const int64_t rest = boxes_ - begin;
@@ -146,6 +152,7 @@ class Planner {
                              tiles,
                              lists_.records,
                              Narrow(boxes_),
+                             Narrow(problem_.boxes.shape[2]),
                              problem_.format,
                              problem_.labels.has_value()};
     const float threshold = problem_.scoreThreshold.value_or(-std::numeric_limits<float>::infinity());
@@ -205,11 +212,18 @@ class Planner {
 
   NmsSharing PlanSharing() {
     const int64_t share = std::min<int64_t>({cores_ / kCostOfSharing, lists_.count + 1, kNmsMostSharedLists});
-    const int64_t survivors = std::min<int64_t>({longest_, kSharedPerLimit * limit_, kNmsMostShared});
-    if (share < 2 || std::min(limit_, survivors) < kNmsFewestShared) return {};
+    const int64_t fewest = rotated_ ? kNmsGroupBoxes + 1 : kFewestShared;
+    const int64_t limit = rotated_ ? std::max(limit_, kFewestShared) : limit_;
+    const int64_t survivors = std::min<int64_t>({longest_, kSharedPerLimit * limit, kNmsMostShared});
+    if (share < 2 || std::min(limit, survivors) < fewest) return {};
     const int64_t fullLists = std::min(share - 1, CeilDiv(rankings_ * boxes_, survivors));
     const int64_t tiles = std::min(fullLists * NmsTilesOf(Narrow(GroupsOf(survivors))), kTileBytes / kNmsTileBytes);
-    return {Narrow(share), Narrow(survivors), Narrow(tiles), Take(share * kBlockBytes), Take(tiles * kNmsTileBytes)};
+    return {Narrow(share),
+            Narrow(fewest),
+            Narrow(survivors),
+            Narrow(tiles),
+            Take(share * kBlockBytes),
+            Take(tiles * kNmsTileBytes)};
   }
 
   void PlanWindows(const NmsSharing& sharing) {
@@ -255,6 +269,7 @@ class Planner {
   int64_t classes_;
   int64_t boxes_;
   int64_t limit_;
+  bool rotated_;
   int64_t rankings_;              // one for each batch and class
   std::vector<int64_t> lengths_;  // of the windows
   int64_t longest_ = 0;

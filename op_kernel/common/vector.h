@@ -33,6 +33,11 @@ GEOMOPS_DEVICE BinaryRepeatParams Strides(Walk to, Walk first, Walk second) {
                             second.repeatStride);
 }
 
+// The same for one source.
+GEOMOPS_DEVICE UnaryRepeatParams Strides(Walk to, Walk from) {
+  return UnaryRepeatParams(to.blockStride, from.blockStride, to.repeatStride, from.repeatStride);
+}
+
 // Fills a block with each of `count` elements, rounded up to 8. Eight such blocks make a row of `to`.
 template <typename T>
 GEOMOPS_DEVICE void SpreadOverBlocks(const LocalTensor<T>& to, const LocalTensor<T>& from, uint32_t count,

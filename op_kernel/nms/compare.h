@@ -4,7 +4,7 @@
 // A list's tiles are stored row by row: group 0 against groups 0, 1, 2, ...; then group 1 against groups 1, 2, ...
 #pragma once
 
-#include "op_kernel/nms/overlap.h"
+#include "op_kernel/nms/group.h"
 
 namespace geomops::kernel {
 
@@ -21,10 +21,10 @@ class NmsComparer {
   };
 
  public:
-  GEOMOPS_DEVICE NmsComparer(TPipe& pipe, const NmsWindowTiling& window)
+  GEOMOPS_DEVICE NmsComparer(TPipe& pipe, const NmsWindowTiling& window, const typename PairTest::Rule& rule)
       : window_(window),
         outbox_(pipe, kBytesBeforePairTest / 2, 2),
-        pairs_(pipe, window.rule),
+        pairs_(pipe, rule),
         groups_(pipe),
         table_(pipe),
         counts_(pipe) {}
@@ -50,7 +50,7 @@ class NmsComparer {
     const NmsSharing& sharing = window_.sharing;
     const bool reports = GetBlockIdx() == GetBlockNum() - 1;
     table_.Open(workspace + window_.lists.table, window_.lists.count, kListLength,
-                window_.begin + kNmsFewestShared - 1);
+                window_.begin + sharing.fewestSurvivors - 1);
     uint64_t allWork = 0;
     while (table_.Next()) allWork += GuessWork();
 
@@ -59,7 +59,7 @@ class NmsComparer {
       groups_.Open(NmsList(workspace, window_.lists, table_), window_);
       const uint32_t survivors = groups_.Skip(sharing.survivors + 1);
       const uint32_t groups = CeilDiv(survivors, kNmsGroupBoxes);
-      if (survivors < kNmsFewestShared || survivors > sharing.survivors) continue;
+      if (survivors < sharing.fewestSurvivors || survivors > sharing.survivors) continue;
       if (tileCount_ + NmsTilesOf(groups) > sharing.tileCount) continue;
       shared_[sharedCount_++] = {table_.Row(), groups, tileCount_};
       if (reports) counts_.Write(workspace + sharing.table, sharedCount_, table_.Row(), groups, tileCount_);

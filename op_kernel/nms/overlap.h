@@ -13,9 +13,6 @@
 
 namespace geomops::kernel {
 
-// A pair test counts on the banks. It takes the Unified Buffer from here on, so this much is allocated before it.
-constexpr uint32_t kBytesBeforePairTest = 32 * 1024;
-
 class NmsOverlap {
   static constexpr uint32_t kLanes = kNmsGroupBoxes;
   static_assert(kNmsFields == kRepeatBlocks);
@@ -43,6 +40,8 @@ class NmsOverlap {
   static constexpr uint32_t kMaybeProducts = kTops + kBankSkewFloats;
 
  public:
+  using Rule = NmsRule;
+  static constexpr bool kAlwaysSearch = false;
   static constexpr uint32_t kMostNear = NmsReach::kMostBoxes;
   static constexpr uint32_t kBytes = (kFloats + 2 * kLanes) * kFloatBytes + kTiles * kNmsTileBytes +
                                      IntegerComparer<kLanes>::kBytes + NmsTileComparer::kBytes + NmsReach::kBytes;
@@ -57,7 +56,7 @@ class NmsOverlap {
         tiles_(Allocate<uint8_t>(pipe, kTiles * kNmsTileBytes)),
         labels_(pipe),
         comparer_(pipe),
-        reach_(pipe, memory_[kReach], memory_, rule) {
+        reach_(pipe, memory_[kReach], memory_, rule.threshold, rule.labelWords > 0) {
     ASSERT(memory_.GetPhyAddr() == kBytesBeforePairTest);
     FillOffsets(recordOffsets_, kNmsRecordBytes, kLanes);
   }
@@ -78,7 +77,8 @@ class NmsOverlap {
                                    uint32_t count) {
     if (!reachIsSet_) reach_.SetCandidates(Lanes(0), kRowPitch);
     reachIsSet_ = true;
-    return reach_.Find(near, records, count);
+    reach_.Load(records, count);
+    return reach_.Find(near, count);
   }
 
   // Fills the tile, with zeros after the last row. The vector pipe may use it at once.

@@ -7,17 +7,17 @@
 namespace geomops::kernel {
 
 class NmsPacker {
-  using Records = NmsRecordMaker<kNmsPackBoxes>;
-  using Reader = PlaneReader<4, kNmsPackBoxes * kBlockBytes>;
+  using Records = NmsRecordMaker<kNmsPackBoxes, kSolidColumns>;
+  using Reader = PlaneReader<kSolidColumns, kNmsPackBoxes * kBlockBytes>;
   static constexpr uint32_t kPitch = Records::kPitch;
   static_assert(Records::kBytes + kPitch * kFloatBytes + 2 * Reader::kBytes <= kUbBytes);
 
  public:
   GEOMOPS_DEVICE NmsPacker(TPipe& pipe, const NmsPackTiling& tiling)
       : tiling_(tiling),
-        records_(pipe, tiling.format),
+        records_(pipe, tiling.format, tiling.columns),
         ramp_(Allocate<int32_t>(pipe, kPitch)),
-        boxReader_(pipe, tiling.boxes),
+        boxReader_(pipe, tiling.boxes, tiling.columns),
         labelReader_(pipe, tiling.labels, 1) {
     Duplicate(records_.Field(kLabelLow), 0.0F, 2 * kPitch);
     CreateVecIndex(ramp_, 0, kNmsPackBoxes);

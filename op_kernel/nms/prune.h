@@ -13,8 +13,8 @@ class NmsPruner {
                 kUbBytes);
 
  public:
-  GEOMOPS_DEVICE NmsPruner(TPipe& pipe, const NmsWindowTiling& window)
-      : window_(window), sieve_(pipe, window.rule), groups_(pipe), writer_(pipe), dealt_(pipe, window), counts_(pipe) {}
+  GEOMOPS_DEVICE NmsPruner(TPipe& pipe, const NmsWindowTiling& window, const typename PairTest::Rule& rule)
+      : window_(window), sieve_(pipe, rule), groups_(pipe), writer_(pipe), dealt_(pipe, window), counts_(pipe) {}
 
   GEOMOPS_DEVICE void Process(GM_ADDR workspace) {
     for (dealt_.Open(workspace); dealt_.Next();) {

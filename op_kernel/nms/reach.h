@@ -20,13 +20,14 @@ class NmsReach {
   // The exact test's roundings move a share by less than this, unless the candidate's area is subnormal.
   static constexpr float kSlack = 0x1p-16F;
   static constexpr float kLeastNormal = 0x1p-126F;
-  // Against bank conflicts, the boxes' planes fill the even repeats and the candidates' bounds the odd ones.
-  static constexpr uint32_t kPitch = 2 * kRepeatFloats;
-  static constexpr uint32_t kPitchBytes = kPitch * kFloatBytes;
   static constexpr uint32_t kPlaneBitBytes = kMostTiles * kNmsTileBytes;
   static constexpr uint32_t kHitWords = kMostBoxes / 32;
 
  public:
+  // Against bank conflicts, the boxes' planes fill the even repeats and the candidates' bounds the odd ones.
+  static constexpr uint32_t kPitch = 2 * kRepeatFloats;
+  static constexpr uint32_t kPitchBytes = kPitch * kFloatBytes;
+  static constexpr uint32_t kPlanePitch = kMostTiles * kPitch;
   static constexpr uint32_t kFloats = kNmsGroupBoxes * kPitch;
   static constexpr uint32_t kScratchBytes = (kLabel + 1) * kPlaneBitBytes;
   static constexpr uint32_t kBytes =
@@ -34,9 +35,9 @@ class NmsReach {
 
   // `memory` is its own. What it puts in `scratch` lasts for one call.
   GEOMOPS_DEVICE NmsReach(TPipe& pipe, const LocalTensor<float>& memory, const LocalTensor<float>& scratch,
-                          const NmsRule& rule)
-      : share_(Max(rule.threshold - kSlack, 0.0F)),
-        labelled_(rule.labelWords > 0),
+                          float threshold, bool labelled)
+      : share_(Max(threshold - kSlack, 0.0F)),
+        labelled_(labelled),
         memory_(memory),
         scratch_(scratch),
         recordOffsets_(Allocate<uint32_t>(pipe, kMostBoxes)),
@@ -79,11 +80,16 @@ class NmsReach {
     if (labelled_) SpreadOverBlocks(Bounds(kLabel), fields[kLabelLow * pitch], kNmsGroupBoxes, blockPerCandidate);
   }
 
-  // Gives the byte offsets of those of `count` records that are near, and returns their number.
-  GEOMOPS_DEVICE uint32_t Find(const LocalTensor<uint32_t>& near, const LocalTensor<int32_t>& records, uint32_t count) {
+  // Takes the corners of `count` records to the first planes of the memory.
+  GEOMOPS_DEVICE void Load(const LocalTensor<int32_t>& records, uint32_t count) {
     const uint32_t tiles = CeilDiv(count, kNmsGroupBoxes);
     for (uint32_t side = 0; side < kSides; ++side) GatherPlane(side, side, records, tiles);
     if (labelled_) GatherPlane(kLabel, kLabelLow, records, tiles);
+  }
+
+  // Gives the byte offsets of those of the loaded records that are near, and returns their number.
+  GEOMOPS_DEVICE uint32_t Find(const LocalTensor<uint32_t>& near, uint32_t count) {
+    const uint32_t tiles = CeilDiv(count, kNmsGroupBoxes);
     PipeBarrier<PIPE_V>();
     const BinaryRepeatParams boxesByCandidates = Strides(Dense(), SameRow(), BlockPerRow(kPitchBytes));
     for (uint32_t tile = 0; tile < tiles; ++tile) {
@@ -112,7 +118,7 @@ class NmsReach {
   }
 
   GEOMOPS_DEVICE LocalTensor<float> Boxes(uint32_t plane, uint32_t tile = 0) const {
-    return memory_[(plane * kMostTiles + tile) * kPitch];
+    return memory_[plane * kPlanePitch + tile * kPitch];
   }
 
   GEOMOPS_DEVICE NmsTile Bits(uint32_t plane, uint32_t tile = 0) const {

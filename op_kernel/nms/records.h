@@ -1,13 +1,14 @@
 // NMS: makes records of up to `kBoxes` boxes, from a plane for each of their columns and other fields.
 #pragma once
 
+#include "op_common/rotated_format.h"
 #include "op_kernel/common/copy.h"
 #include "op_kernel/common/vector.h"
 #include "op_kernel/nms/tiling.h"
 
 namespace geomops::kernel {
 
-template <uint32_t kBoxes>
+template <uint32_t kBoxes, uint32_t kMostColumns = 4>
 class NmsRecordMaker {
  public:
   static constexpr uint32_t kPitch = kBoxes + kBankSkewFloats;
@@ -17,13 +18,14 @@ class NmsRecordMaker {
   static constexpr uint32_t kStepWords = kStepBoxes * kNmsFields;
   static constexpr uint32_t kTileBytes = kBoxes * kNmsRecordBytes;
   using Fields = PlaneSet<float, kNmsFields, kPitch>;
-  using Scratch = PlaneSet<float, 4, kPitch>;
+  using Scratch = PlaneSet<float, kMostColumns, kPitch>;
 
  public:
   static constexpr uint32_t kBytes = Fields::kBytes + Scratch::kBytes + kStepWords * kFloatBytes + 2 * kTileBytes;
 
-  GEOMOPS_DEVICE NmsRecordMaker(TPipe& pipe, BoxFormat format)
+  GEOMOPS_DEVICE NmsRecordMaker(TPipe& pipe, BoxFormat format, uint32_t columns = kMostColumns)
       : format_(format),
+        columns_(columns),
         fields_(pipe),
         scratch_(pipe),
         offsets_(Allocate<int32_t>(pipe, kStepWords)),
@@ -51,8 +53,12 @@ class NmsRecordMaker {
 
   GEOMOPS_DEVICE void Send(const GlobalTensor<int32_t>& to, uint32_t count) {
     PipeBarrier<PIPE_V>();
-    if (format_ != BoxFormat::kMinMax) MakeCorners(count);
-    MakeAreas(count);
+    if (format_ == BoxFormat::kRotated) {
+      TakeFromAbove(count);
+    } else {
+      if (format_ != BoxFormat::kMinMax) MakeCorners(count);
+      MakeAreas(count);
+    }
     const LocalTensor<int32_t> tile = records_.Acquire<int32_t>();
     for (uint32_t box = 0; box < count; box += kStepBoxes) {
       Gather(tile[box * kNmsFields], fields_.All().template ReinterpretCast<int32_t>(),
@@ -62,6 +68,13 @@ class NmsRecordMaker {
   }
 
  private:
+  GEOMOPS_DEVICE void TakeFromAbove(uint32_t count) {
+    for (uint32_t column = 0; column < kFlatColumns; ++column) {
+      CopyBlocks(fields_[column], scratch_[ColumnFromAbove(column, columns_)], RoundUp(count, kBlockFloats));
+    }
+    PipeBarrier<PIPE_V>();
+  }
+
   GEOMOPS_DEVICE void MakeCorners(uint32_t count) {
     for (uint32_t axis = 0; axis < 2; ++axis) {
       const LocalTensor<float> first = scratch_[axis];
@@ -94,6 +107,7 @@ class NmsRecordMaker {
   }
 
   BoxFormat format_;
+  uint32_t columns_;
   Fields fields_;
   Scratch scratch_;
   LocalTensor<int32_t> offsets_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "op_kernel/nms/sieve.h"
+#include "op_kernel/nms/sweep.h"
 
 namespace geomops::kernel {
 
@@ -13,8 +14,8 @@ class NmsSelector {
                 kUbBytes);
 
  public:
-  GEOMOPS_DEVICE NmsSelector(TPipe& pipe, const NmsWindowTiling& window)
-      : window_(window), sieve_(pipe, window.rule), chooser_(pipe), groups_(pipe), writer_(pipe), counts_(pipe) {}
+  GEOMOPS_DEVICE NmsSelector(TPipe& pipe, const NmsWindowTiling& window, const typename PairTest::Rule& rule)
+      : window_(window), sieve_(pipe, rule), chooser_(pipe), groups_(pipe), writer_(pipe), counts_(pipe) {}
 
   // The first `shared` cores sweep the shared lists, and the others deal out the rest.
   GEOMOPS_DEVICE void Process(GM_ADDR workspace, uint32_t shared) {
@@ -53,5 +54,17 @@ class NmsSelector {
   NmsGroupWriter writer_;
   CountWriter counts_;
 };
+
+// A core's part in a window's last launch.
+template <typename PairTest>
+GEOMOPS_DEVICE void SweepOrSelect(TPipe& pipe, GM_ADDR workspace, const NmsWindowTiling& window,
+                                  const typename PairTest::Rule& rule) {
+  const uint32_t shared = window.sharing.lists > 0 ? ReadCount(workspace + window.sharing.table, 0) : 0;
+  if (GetBlockIdx() < shared) {
+    NmsSweeper(pipe, window).Process(workspace, GetBlockIdx() + 1);
+  } else {
+    NmsSelector<PairTest>(pipe, window, rule).Process(workspace, shared);
+  }
+}
 
 }  // namespace geomops::kernel

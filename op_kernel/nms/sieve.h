@@ -2,7 +2,7 @@
 // test, unless most turn out to be near.
 #pragma once
 
-#include "op_kernel/nms/overlap.h"
+#include "op_kernel/nms/group.h"
 
 namespace geomops::kernel {
 
@@ -18,7 +18,7 @@ class NmsSieve {
   static constexpr uint32_t kBytes = kBytesBeforePairTest + PairTest::kBytes + 2 * kNmsTileBytes + 2 * kGroupBytes +
                                      (kStepBoxes + kNmsFields) * sizeof(uint32_t);
 
-  GEOMOPS_DEVICE NmsSieve(TPipe& pipe, const NmsRule& rule)
+  GEOMOPS_DEVICE NmsSieve(TPipe& pipe, const typename PairTest::Rule& rule)
       : steps_(pipe, kStepBoxes * kNmsRecordBytes, 2),
         pairs_(pipe, rule),
         tile_(Allocate<uint8_t>(pipe, kNmsTileBytes)),
@@ -59,7 +59,7 @@ class NmsSieve {
   }
 
   GEOMOPS_DEVICE void Step(const LocalTensor<int32_t>& boxes, uint32_t count) {
-    if (count >= kFewestToSearch && ++stepsSinceWaste_ > kStepsWithoutSearch) {
+    if (PairTest::kAlwaysSearch || (count >= kFewestToSearch && ++stepsSinceWaste_ > kStepsWithoutSearch)) {
       const uint32_t near = pairs_.FindNear(nearOffsets_, boxes, count);
       if (2 * near > count) stepsSinceWaste_ = 0;
       for (uint32_t done = 0; done < near; done += kNmsGroupBoxes) {

@@ -31,10 +31,12 @@ constexpr uint32_t kNmsSortScores = 4096;  // on A2
 constexpr uint32_t kNmsMergeWays = 4;
 constexpr uint32_t kNmsGroupBoxes = 64;  // one for each lane of a vector instruction, and each bit of a scalar
 constexpr uint32_t kNmsTileBytes = kNmsGroupBoxes * kNmsGroupBoxes / 8;  // a bit for each pair of two groups
-constexpr uint32_t kNmsFewestShared = 3 * kNmsGroupBoxes;  // survivors; one core is done with fewer as soon as all are
 constexpr uint32_t kNmsMostShared = 192 * kNmsGroupBoxes;
 constexpr uint32_t kNmsMostSharedLists = 32;
 constexpr uint32_t kNmsEmitRows = 512;
+
+// A pair test counts on the banks. It takes the Unified Buffer from here on, so this much is allocated before it.
+constexpr uint32_t kBytesBeforePairTest = 32 * 1024;
 
 // Each group against itself and all later ones.
 GEOMOPS_SHARED constexpr uint32_t NmsTilesOf(uint32_t groups) { return groups * (groups + 1) / 2; }
@@ -66,6 +68,7 @@ struct NmsPackTiling {
   int64_t tiles;
   int64_t records;
   uint32_t boxCount;
+  uint32_t columns;
   BoxFormat format;
   bool labelled;
 };
@@ -136,6 +139,7 @@ struct NmsMarkTiling {
 // What a window may spend on bits.
 struct NmsSharing {
   uint32_t lists;  // 0 if it has no compare launch
+  uint32_t fewestSurvivors;
   uint32_t survivors;
   uint32_t tileCount;
   int64_t table;

@@ -6,11 +6,22 @@ from typing import TYPE_CHECKING
 from geomops._ops.iou import iou
 from geomops._ops.nms import nms
 from geomops._ops.non_max_suppression import non_max_suppression
+from geomops._ops.rotated_iou import rotated_iou
+from geomops._ops.rotated_nms import rotated_nms
 from geomops._ops.stack_ball_query import stack_ball_query
 from geomops._runtime.backends import available_backends, set_num_threads
 
 __version__ = "0.1.0"
-__all__ = ["available_backends", "iou", "nms", "non_max_suppression", "set_num_threads", "stack_ball_query"]
+__all__ = [
+    "available_backends",
+    "iou",
+    "nms",
+    "non_max_suppression",
+    "rotated_iou",
+    "rotated_nms",
+    "set_num_threads",
+    "stack_ball_query",
+]
 
 if TYPE_CHECKING:
     from geomops import sim as sim

@@ -1,8 +1,10 @@
-// The three NMS entries: CANN's, ours for ONNX, and ours with labels.
+// The NMS entries: CANN's, ours for ONNX, and ours with labels, for upright and for rotated boxes.
 #include "aclnnop/aclnn_geom_nms.h"
+#include "aclnnop/aclnn_geom_rotated.h"
 #include "aclnnop/aclnn_non_max_suppression.h"
 #include "tests/c/checks.h"
 #include "tests/c/geometry.h"
+#include "tests/rotated/one_lane.h"
 
 namespace {
 
@@ -25,13 +27,16 @@ Dims Suppress(const Call& call, int64_t firstBox, int64_t firstScore, int64_t li
     float score;
     int64_t label;
     Box box;
+    RotatedFields fields;
   };
+  const bool rotated = call["boxes"].shape.back() != 4;
   std::vector<Candidate> candidates;
   for (int64_t index = 0; index < call["scores"].shape.back(); ++index) {
     const float score = call["scores"].Float(firstScore + index);
     const int64_t label = call.Has("labels") ? call["labels"].Integer(index) : 0;
     if (call.Has("scoreThreshold") ? score > call.Real("scoreThreshold") : !std::isnan(score)) {
-      candidates.push_back({index, score, label, Corners(call, firstBox + index)});
+      candidates.push_back({index, score, label, rotated ? Box{} : Corners(call, firstBox + index),
+                            rotated ? RotatedBoxAt(call["boxes"], index) : RotatedFields{}});
     }
   }
   std::stable_sort(candidates.begin(), candidates.end(),
@@ -42,7 +47,10 @@ Dims Suppress(const Call& call, int64_t firstBox, int64_t firstScore, int64_t li
   Dims indices;
   for (const Candidate& candidate : candidates) {
     const auto suppresses = [&](const Candidate& other) {
-      return other.label == candidate.label && Overlap(other.box, candidate.box, 0, false) > threshold;
+      if (other.label != candidate.label) return false;
+      if (rotated)
+        return geomops::lanewise::Suppresses<OneLane>(other.fields, candidate.fields, static_cast<float>(threshold));
+      return Overlap(other.box, candidate.box, 0, false) > threshold;
     };
     if (static_cast<int64_t>(kept.size()) >= limit || std::any_of(kept.begin(), kept.end(), suppresses)) continue;
     kept.push_back(candidate);
@@ -107,8 +115,9 @@ void DrawOnnx(Dice& dice, Call& call) {
   if (call.Has("selectedCount")) call["selectedCount"] = dice.Layout(dice.IntegerType(), {1});
 }
 
+template <int64_t kMost = kMostBoxes>
 void DrawLabelled(Dice& dice, Call& call) {
-  const int64_t n = dice.Extent(kMostBoxes);
+  const int64_t n = dice.Extent(kMost);
   const int64_t limit = DrawCommon(dice, call, {n, 4}, {n});
   call.Set("maxOutput", limit);
   Tensor& labels = call["labels"] = dice.Layout(dice.IntegerType(), {n}, true);
@@ -118,6 +127,12 @@ void DrawLabelled(Dice& dice, Call& call) {
   const Dims shape = {(limit < 0 ? n : std::min(limit, n)) + DrawSpareRows(dice)};
   call["keep"] = dice.Layout(dice.IntegerType(), shape);
   call["keepCount"] = dice.Layout(dice.IntegerType(), {1});
+}
+
+void DrawRotated(Dice& dice, Call& call) {
+  DrawLabelled<1100>(dice, call);  // its pairs take longer
+  Tensor& boxes = call["boxes"];
+  boxes = DrawRotatedBoxes(dice, boxes.type, boxes.shape[0], dice.Pick({5, 7}));
 }
 
 void EnlargeOnnx(Dice& dice, Call& call) {
@@ -161,7 +176,18 @@ const Entry kLabelledNms(ENTRY(aclnnGeomNms),
                           {"padded", true},
                           {"keep", Tensor(ACL_INT64, {3}), kOutput},
                           {"keepCount", Tensor(ACL_INT64, {1}), kOutput}},
-                         {LabelledReference, DrawLabelled, nullptr});
+                         {LabelledReference, DrawLabelled<>, nullptr});
+
+const Entry kRotatedNms(ENTRY(aclnnGeomRotatedNms),
+                        {{"boxes", Tensor(ACL_FLOAT, {3, 5}).Fill({0, 0, 4, 2, 1, 0, 0, 4, 2, 1.1F, 0, 0, 4, 2, 1})},
+                         {"scores", Tensor(ACL_FLOAT, {3}).Fill({0.7F, 0.8F, 0.9F})},
+                         {"labels", Tensor(ACL_INT64, {3}).Fill({4, 4, 7}), kOptional},
+                         {"iouThreshold", 0.5},
+                         {"maxOutput", 3},
+                         {"padded", true},
+                         {"keep", Tensor(ACL_INT64, {3}), kOutput},
+                         {"keepCount", Tensor(ACL_INT64, {1}), kOutput}},
+                        {LabelledReference, DrawRotated, nullptr});
 
 // ONNX's suppress_by_IOU case.
 Call OnnxCase(const Entry& entry, aclDataType indexType, int64_t rows) {
@@ -295,4 +321,9 @@ TEST(ImpossibleNmsSizes) {
     CheckRefused(sized(*nms, {2, 1 << 20, 4}, {2, 1024, 1 << 20}).With(kLimit, INT64_MAX),
                  "maxOutputBoxesPerClass must keep");
   }
+}
+
+TEST(EachNmsEntryRefusesTheOtherKindOfBox) {
+  CheckRefused(kRotatedNms.With("boxes", Tensor(ACL_FLOAT, {3, 4})), "boxes must have 5 or 7 columns");
+  CheckRefused(kLabelledNms.With("boxes", Tensor(ACL_FLOAT, {3, 5})), "boxes must have shape (3, 4)");
 }

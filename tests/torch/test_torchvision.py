@@ -173,7 +173,7 @@ def test_batched_nms_never_shifts_coordinates():
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda boxes: box_iou(boxes, boxes, "xywhr"), ValueError, "rotated boxes are not supported"),
+        (lambda boxes: box_iou(boxes, boxes, "yxyx"), ValueError, "fmt must be"),
         (lambda boxes: box_iou(boxes, boxes[:, :3], "xywh"), ValueError, "boxes2 must have shape"),
         (lambda boxes: box_iou(boxes.double(), boxes.bool()), TypeError, "must hold real numbers"),
         (lambda boxes: box_iou(boxes[0], boxes), ValueError, "boxes1 must have shape"),

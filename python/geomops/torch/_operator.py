@@ -85,6 +85,10 @@ class Operator:
         self._differentiable = True
         self.export_as(formula)
 
+    def without_gradient(self) -> None:
+        """The results are constants, whatever the arguments require."""
+        LIBRARY.impl(self.op, torch.library.fallthrough_kernel, "Autograd")
+
     def export_as(self, function: Callable[..., Any]) -> None:
         """`torch.onnx.export` traces `function` in the operator's place. It takes the arguments but the back end."""
         self._for_onnx = function

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import functools
+import math
 
 import torch
 from geomops._runtime import checks
@@ -17,9 +18,16 @@ def box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str = "xyxy") -> Tensor:
 
     `fmt` is "xyxy", "xywh" or "cxcywh". Batch dimensions broadcast. The result is float64 if either set is, and else
     float32. Both sets get gradients.
+
+    Or `fmt` is "cxcywhr", "xywhr" or "xyxyxyxy", for rotated boxes (N, 5) or (N, 8), in degrees. As in torchvision,
+    these have no batch dimensions and no gradients, and give float32.
     """
     if not torch.jit.is_scripting():
         require_tensors(boxes1=boxes1, boxes2=boxes2)
+    if fmt in ("cxcywhr", "xywhr", "xyxyxyxy"):
+        first, second = _rotated("boxes1", boxes1, fmt), _rotated("boxes2", boxes2, fmt)
+        overlap: Tensor = _ops.rotated.rotated_iou(first, second, "iou", False, None)
+        return overlap
     return _pairwise(_corners("boxes1", boxes1, fmt), _corners("boxes2", boxes2, fmt), "iou", 0.0)
 
 
@@ -133,12 +141,32 @@ def _corners(name: str, boxes: Tensor, fmt: str) -> Tensor:
     if fmt == "xyxy":
         return boxes
     if fmt != "xywh" and fmt != "cxcywh":
-        raise ValueError(f"fmt must be 'xyxy', 'xywh' or 'cxcywh' (rotated boxes are not supported), got '{fmt}'")
+        raise ValueError(f"fmt must be 'xyxy', 'xywh', 'cxcywh', 'cxcywhr', 'xywhr' or 'xyxyxyxy', got '{fmt}'")
     if not torch.jit.is_tracing() and boxes.size(-1) != 4:
         raise ValueError(f"{name} must have shape (..., N, 4), got {list(boxes.shape)}")
     boxes = widened(boxes)
     point, size = boxes[..., :2], boxes[..., 2:]
     return torch.cat([point, point + size] if fmt == "xywh" else [2 * point - size, 2 * point + size], dim=-1)
+
+
+def _rotated(name: str, boxes: Tensor, fmt: str) -> Tensor:
+    """As `rotated_iou` takes them. torchvision's angles turn from the x axis away from the y axis."""
+    columns = 8 if fmt == "xyxyxyxy" else 5
+    if not torch.jit.is_tracing() and (boxes.dim() != 2 or boxes.size(1) != columns):
+        raise ValueError(f"{name} must have shape (N, {columns}), got {list(boxes.shape)}")
+    wide = boxes.is_cpu and not boxes.is_floating_point()
+    boxes = boxes.detach().to(torch.promote_types(boxes.dtype, torch.float64 if wide else torch.float32))
+    point = boxes[:, :2]
+    if fmt == "xyxyxyxy":
+        top, right = boxes[:, 2:4] - point, boxes[:, 4:6] - boxes[:, 2:4]
+        sides = torch.stack([top, right], 1).square().sum(2).sqrt()
+        angle = torch.atan2(top[:, 1:], top[:, :1])
+    else:
+        sides, angle = boxes[:, 2:4], boxes[:, 4:] * (-math.pi / 180)
+    if fmt != "cxcywhr":  # the point is the corner where both sides start
+        cos, sin = angle.cos(), angle.sin()
+        point = point + (sides[:, :1] * torch.cat([cos, sin], 1) + sides[:, 1:] * torch.cat([-sin, cos], 1)) / 2
+    return torch.cat([point, sides, angle], 1)
 
 
 def _is_empty(boxes: Tensor) -> bool:

@@ -1,0 +1,30 @@
+// A vector of rotated boxes, as the operands of op_common/rotated.h, and the upright boxes that rule most pairs out.
+#pragma once
+
+#include "op_common/rotated.h"
+#include "op_cpu/lanes.h"
+
+namespace geomops::GEOMOPS_LEVEL {
+
+// The fields of a box from above, and then those of an upright box around it.
+enum BoundField : uint8_t { kLeft = kRotatedFields, kBottom, kRight, kTop, kBoundedFields };
+
+// Fills `fields[f][at]` onwards, but for the elevation. column(c) gives a vector of the caller's column c.
+//
+// The bounds have room for every rounding, their own too. So if two are apart or only touch, Intersect gives 0.
+template <class Fields, class Column>
+void Prepare(Fields& fields, int64_t at, const Column& column, uint32_t columns) {
+  const auto box = lanewise::FromAbove<Lanes>(column, columns);
+  const auto extent = Extent(box.half, Abs(box.axis)) + Sum(box.half) * 0x1p-16F + Abs(box.center) * 0x1p-22F;
+  const auto store = [&](int field, const lanewise::Xy<Lanes>& pair) {
+    pair.x.floats.store_unaligned(&fields[field][at]);
+    pair.y.floats.store_unaligned(&fields[field + 1][at]);
+  };
+  store(kCenterX, box.center);
+  store(kHalfX, box.half);
+  store(kAxisX, box.axis);
+  store(kLeft, box.center - extent);
+  store(kRight, box.center + extent);
+}
+
+}  // namespace geomops::GEOMOPS_LEVEL

@@ -1,0 +1,34 @@
+/*
+ * Rotated boxes. A box is [cx, cy, w, h, radians], or [x, y, z, dx, dy, dz, heading] with z at its centre.
+ * Its first side points along (cos, sin).
+ */
+#ifndef GEOMOPS_ACLNN_GEOM_ROTATED_H
+#define GEOMOPS_ACLNN_GEOM_ROTATED_H
+
+#include "geomops.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * boxes1 is (m, 5) and boxes2 (n, 5), for areas; or both have 7 columns, for volumes. overlap is (m, n), or (m, 1) when
+ * aligned. mode "iou" divides the intersection by the union, "iof" by the box from boxes2, and "overlap" by nothing.
+ */
+aclnnStatus aclnnGeomRotatedIouGetWorkspaceSize(const aclTensor* boxes1, const aclTensor* boxes2, const char* mode,
+                                                bool aligned, aclTensor* overlap, uint64_t* workspaceSize,
+                                                aclOpExecutor** executor);
+aclnnStatus aclnnGeomRotatedIou(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream);
+
+/* aclnnGeomNms for boxes of shape (N, 5), or (N, 7) seen from above. */
+aclnnStatus aclnnGeomRotatedNmsGetWorkspaceSize(const aclTensor* boxes, const aclTensor* scores,
+                                                const aclTensor* labels, double iouThreshold, int64_t maxOutput,
+                                                bool padded, aclTensor* keep, aclTensor* keepCount,
+                                                uint64_t* workspaceSize, aclOpExecutor** executor);
+aclnnStatus aclnnGeomRotatedNms(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,18 @@
+// Rotated IoU on the device: one launch and no workspace.
+#include "op_host/ascend/dispatch.h"
+#include "op_host/rotated_iou/tiling.h"
+#include "op_kernel/rotated_iou/launch.h"
+
+namespace geomops {
+
+Plan MakePlan(const RotatedIouProblem& problem) {
+  const Chip chip = ChipFor("rotated IoU", kRotatedIouFamilies, {problem.first.type});
+  const RotatedIouTiling tiling = Tile(problem, chip);
+  return PlanOn(kRotatedIouFamilies, chip, 0, [problem, tiling](auto family, std::byte*, aclrtStream stream) {
+    const bool swapped = tiling.pairing == Pairing::kSecondInBands;
+    LaunchRotatedIou<family>((swapped ? problem.second : problem.first).data,
+                             (swapped ? problem.first : problem.second).data, problem.overlap.data, tiling, stream);
+  });
+}
+
+}  // namespace geomops

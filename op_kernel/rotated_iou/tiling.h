@@ -1,0 +1,42 @@
+// What the host tells the kernel of rotated IoU.
+#pragma once
+
+#include <cstdint>
+
+#include "op_kernel/common/layout.h"
+#include "op_kernel/common/rotated_programs.h"
+
+namespace geomops {
+
+constexpr uint32_t kRotatedBandBoxes = 32;      // one repeat each
+constexpr uint32_t kRotatedGroupBoxes = 64;     // one lane each
+constexpr uint32_t kRotatedAlignedPairs = 512;  // in a tile
+
+// The two take turns in the same memory.
+constexpr RotatedPools kRotatedIouPools{{24, 17}, {13, kRotatedBandBoxes + 1}};
+
+// How the pairs of a tile lie in it.
+enum class Pairing : uint8_t {
+  kAligned,
+  kFirstInBands,   // a band of the first set against a group of the second, as in the output
+  kSecondInBands,  // the other way round, which is transposed on its way out
+};
+
+// One set is cut into bands and the other into groups, and a tile is where two cross. Tiles are numbered band after
+// band, and each core takes a run of them. Aligned sets count as one band, in groups of kRotatedAlignedPairs.
+struct RotatedIouTiling {
+  Layout banded;
+  Layout grouped;
+  Layout overlap;
+  int64_t bandedCount;
+  int64_t groupedCount;
+  int64_t bands;
+  int64_t groups;
+  int64_t tilesPerCore;
+  uint32_t cores;
+  uint32_t columns;
+  Pairing pairing;
+  RotatedPrograms programs;
+};
+
+}  // namespace geomops

@@ -1,0 +1,72 @@
+// Rotated IoU. The entry of rotated NMS is described with the others, in tests/nms.
+#include "aclnnop/aclnn_geom_rotated.h"
+#include "tests/c/checks.h"
+#include "tests/rotated/one_lane.h"
+
+namespace {
+
+using geomops::RotatedMode;
+
+void Reference(Call& call) {
+  Tensor& overlap = call["overlap"];
+  const std::string name = call.Text("mode");
+  const RotatedMode mode = name == "iou"   ? RotatedMode::kIou
+                           : name == "iof" ? RotatedMode::kIof
+                                           : RotatedMode::kOverlap;
+  const bool solid = call["boxes1"].shape[1] == geomops::kSolidColumns;
+  std::vector<RotatedFields> seconds(call["boxes2"].shape[0]);
+  for (size_t index = 0; index < seconds.size(); ++index)
+    seconds[index] = RotatedBoxAt(call["boxes2"], static_cast<int64_t>(index));
+  for (int64_t row = 0; row < overlap.shape[0]; ++row) {
+    const RotatedFields first = RotatedBoxAt(call["boxes1"], row);
+    const int64_t start = call.Integer("aligned") ? row : 0;
+    for (int64_t column = 0; column < overlap.shape[1]; ++column) {
+      const OneLane value = geomops::lanewise::RotatedIou<OneLane>(first, seconds[start + column], solid, mode);
+      overlap.SetFloat(row * overlap.shape[1] + column, value.value);
+    }
+  }
+}
+
+void Draw(Dice& dice, Call& call) {
+  const bool aligned = dice.OneIn(4);
+  int64_t m = dice.Extent(3000);
+  int64_t n = aligned ? m : dice.Extent(kMostPairs / 4 / (m + 1));
+  if (dice.OneIn(2)) std::swap(m, n);
+  const aclDataType type = dice.FloatType();
+  const int64_t columns = dice.Pick({5, 7});
+  call.Set("aligned", aligned);
+  call.Set("mode", dice.Pick({"iou", "iof", "overlap"}));
+  call["boxes1"] = DrawRotatedBoxes(dice, type, m, columns);
+  call["boxes2"] = DrawRotatedBoxes(dice, type, n, columns);
+  call["overlap"] = dice.Layout(type, {m, aligned ? 1 : n});
+}
+
+void Enlarge(Dice& dice, Call& call) {
+  call["boxes1"] = call["boxes2"] = dice.Uniform({1100, 5});
+  call["overlap"] = Tensor(ACL_FLOAT, {1100, 1100});
+}
+
+const Entry kRotatedIou(ENTRY(aclnnGeomRotatedIou),
+                        {{"boxes1", Tensor(ACL_FLOAT, {3, 5}).Fill({0, 0, 2, 2, 0, 1, 0, 4, 1, 1, 9, 9, 1, 1, 2})},
+                         {"boxes2", Tensor(ACL_FLOAT, {2, 5}).Fill({0, 0, 2, 2, 0.7853982F, 9, 9, 1, 1, 2})},
+                         {"mode", "iou"},
+                         {"aligned", false},
+                         {"overlap", Tensor(ACL_FLOAT, {3, 2}), kOutput}},
+                        {Reference, Draw, Enlarge});
+
+}  // namespace
+
+TEST(ASquareAndItsTurnShareAnOctagon) {
+  const Tensor overlap = Run(kRotatedIou.With("mode", "overlap")).at("overlap");
+  CHECK(std::abs(overlap.Float(0) - 8 * (std::sqrt(2.0F) - 1)) < 1e-6F);
+  CHECK_EQ(overlap.Float(1), 0.0F);
+}
+
+TEST(BadRotatedIouArguments) {
+  CheckRefused(kRotatedIou.With("mode", "giou"), R"(mode must be "iou", "iof" or "overlap", got "giou")");
+  CheckRefused(kRotatedIou.With("aligned", true), "aligned needs as many boxes2 as boxes1, 3, got 2");
+  CheckRefused(kRotatedIou.With("boxes1", Tensor(ACL_FLOAT, {3, 6})), "boxes1 must have 5 or 7 columns");
+  CheckRefused(kRotatedIou.With("boxes2", Tensor(ACL_FLOAT, {2, 7})), "boxes2 must have shape (2, 5), got (2, 7)");
+  CheckRefused(kRotatedIou.With("boxes2", Tensor(ACL_FLOAT16, {2, 5})), "boxes2 must have the type of boxes1");
+  CheckRefused(kRotatedIou.With("overlap", Tensor(ACL_FLOAT, {2, 3})), "overlap must have shape (3, 2)");
+}

@@ -1,0 +1,57 @@
+// The formulas of op_common/rotated.h on plain floats, for naive loops that must match a back end bit for bit.
+#pragma once
+
+#include <array>
+
+#include "op_common/rotated.h"
+#include "tests/c/dice.h"
+#include "tests/c/geometry.h"
+
+struct OneLane {
+  OneLane(float number) : value(number) {}
+
+  friend OneLane operator+(OneLane a, OneLane b) { return a.value + b.value; }
+  friend OneLane operator-(OneLane a, OneLane b) { return a.value - b.value; }
+  friend OneLane operator*(OneLane a, OneLane b) { return a.value * b.value; }
+  friend OneLane operator/(OneLane a, OneLane b) { return a.value / b.value; }
+  friend OneLane Minimum(OneLane a, OneLane b) { return Min(a.value, b.value); }
+  friend OneLane Maximum(OneLane a, OneLane b) { return Max(a.value, b.value); }
+  friend OneLane Abs(OneLane a) { return std::abs(a.value); }
+  friend OneLane ZerosLike(OneLane /*a*/) { return 0.0F; }
+  friend OneLane Span(OneLane high, OneLane low, bool /*clamped*/) { return Max(high.value - low.value, 0); }
+  friend bool Below(OneLane a, OneLane b) { return a.value < b.value; }
+  friend OneLane Select(bool where, OneLane chosen, OneLane otherwise) { return where ? chosen : otherwise; }
+
+  float value;
+};
+
+struct RotatedFields {
+  OneLane operator()(int field) const { return values[field]; }
+
+  std::array<float, geomops::kRotatedFields> values;
+};
+
+inline RotatedFields RotatedBoxAt(const Tensor& boxes, int64_t index) {
+  const auto columns = static_cast<uint32_t>(boxes.shape[1]);
+  const auto column = [&](uint32_t c) { return c < columns ? boxes.Float(index * columns + c) : 0; };
+  const auto [center, half, axis] = geomops::lanewise::FromAbove<OneLane>(column, columns);
+  const auto [z, halfZ] = geomops::lanewise::FromTheSide<OneLane>(column);
+  return {
+      {center.x.value, center.y.value, half.x.value, half.y.value, axis.x.value, axis.y.value, z.value, halfZ.value}};
+}
+
+// Crowded or sparse; at any angles, or at a few that make edges coincide.
+inline Tensor DrawRotatedBoxes(Dice& dice, aclDataType type, int64_t count, int64_t columns) {
+  Tensor boxes = dice.Floats(type, {count, columns}, dice.Pick<float>({16, 16, 16, 1000, 1e-8F}));
+  if (dice.OneIn(4)) return boxes;
+  const float spread = dice.Pick<float>({0.25F, 1, 8});
+  const float origin = dice.Pick<float>({0, 0, -8, 3000});
+  for (int64_t element = 0; element < boxes.Count(); ++element) {
+    const float value = boxes.Float(element);
+    const int64_t column = element % columns;
+    boxes.SetFloat(element, column < columns / 2   ? origin + value * spread
+                            : column < columns - 1 ? value + 1
+                                                   : value * 0.3926991F);
+  }
+  return boxes;
+}

@@ -1,0 +1,31 @@
+from functools import partial
+
+import numpy as np
+
+import geomops
+from geomops._tools.cases.rotated.scenes import cars
+from geomops._tools.scenes import tied_scores
+from sampling import Sample
+
+
+def calls(rng, n):
+    flat, solid, scores = cars(rng, n), cars(rng, n, columns=7), tied_scores(rng, n)
+    return {
+        "pairwise": Sample(partial(geomops.rotated_iou, flat, cars(rng, n // 2), "iof")),
+        "aligned": Sample(partial(geomops.rotated_iou, solid, cars(rng, n, columns=7), aligned=True)),
+        "nms": Sample(partial(geomops.rotated_nms, flat, scores, 0.2, labels=rng.integers(2, size=n)), selects=True),
+        "nms_padded": Sample(partial(geomops.rotated_nms, solid, scores, 0.1, max_output=12, padded=True)),
+    }
+
+
+def drop_ins(rng, n):
+    return {"box_iou": Sample(partial(geomops.torch.box_iou, cars(rng, n), cars(rng, n), "xywhr"), built_ins=True)}
+
+
+def threaded(rng):
+    boxes = cars(rng, 1600, 100)
+    many = np.tile(boxes, (100, 1))
+    return {
+        "pairwise": Sample(partial(geomops.rotated_iou, boxes, boxes)),
+        "aligned": Sample(partial(geomops.rotated_iou, many[1:], many[:-1], aligned=True)),
+    }

@@ -1,0 +1,58 @@
+"""The kernels on few cores, where small inputs already take every loop through several turns."""
+
+import numpy as np
+import pytest
+
+import geomops
+from geomops._tools.cases.rotated.scenes import cars, detections, parked
+from geomops._tools.scenes import tied_scores
+from support import assert_same, assert_same_quotients, cast
+
+
+@pytest.mark.usefixtures("two_simulated_cores")
+@pytest.mark.parametrize(("dtype", "columns"), [(np.float32, 5), (np.float16, 7)])
+@pytest.mark.parametrize(
+    ("m", "n", "aligned"), [(70, 129, False), (3, 2049, False), (1921, 35, False), (2600, 2600, True)]
+)
+def test_bands_and_strips(rng, m, n, aligned, dtype, columns):
+    arguments = cast(cars(rng, m, 10, columns), dtype), cast(cars(rng, n, 10, columns), dtype), "iof", aligned
+    assert_same_quotients(geomops.rotated_iou(*arguments), geomops.rotated_iou(*arguments, backend="numpy"))
+
+
+@pytest.fixture
+def check(each_simulated_chip, monkeypatch):
+    """On nine cores, the first window is 192 candidates and the next 576. Labels split above 864 boxes."""
+    monkeypatch.setenv("GEOMOPS_SIM_CORES", "9")
+
+    def compare(*arguments, **options):
+        assert_same(*(geomops.rotated_nms(*arguments, **options, backend=name) for name in ("sim", "numpy")))
+
+    return compare
+
+
+@pytest.mark.parametrize("limit", [5, 100, None])
+def test_windows(rng, check, limit):
+    check(detections(rng, cars(rng, 70, 60), 700), tied_scores(rng, 700), 0.3, max_output=limit)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+@pytest.mark.parametrize("limit", [200, None])
+def test_labels(rng, check, limit, dtype):
+    labels = rng.integers(3, size=900).astype(dtype) << (0 if dtype == np.int32 else 32)
+    check(detections(rng, cars(rng, 20, 60), 900), tied_scores(rng, 900), 0.1, labels=labels, max_output=limit)
+
+
+def test_the_search_finds_needles_that_meet_at_their_tips(rng, check):
+    """The two of a pair are in different windows. They lie along an axis, where a box reaches farthest."""
+    first = parked(rng, 192)
+    first[:, 2:] = 2.5, 0.01, 0
+    second = first + np.float32([2.49, 0, 0, 0, 0])
+    boxes = np.vstack([first, second])
+    check(boxes, -np.arange(384), 0)
+    assert len(geomops.rotated_nms(boxes, -np.arange(384), 0, backend="numpy")) == 192
+
+
+@pytest.mark.slow
+def test_more_kept_boxes_than_one_search_takes(rng, check):
+    boxes = parked(rng, 768)
+    check(np.vstack([boxes, detections(rng, boxes, 600)]), -np.arange(1368), 0.5)
