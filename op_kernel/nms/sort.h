@@ -31,7 +31,12 @@ class NmsSorter {
         passed_(Allocate<uint8_t>(pipe, kBitBytes)),
         run_(pipe, kRunBytes),
         reader_(pipe, tiling.scores),
-        counts_(pipe) {}
+        counts_(pipe) {
+    if constexpr (kTraits.saturates) {  // Filter compares whole repeats, and packing may have left any bits there
+      Duplicate(scores_, 0.0F, kScores);
+      PipeBarrier<PIPE_V>();
+    }
+  }
 
   GEOMOPS_DEVICE void Process(GM_ADDR scores, GM_ADDR workspace) {
     Fetch(scores, GetBlockIdx());

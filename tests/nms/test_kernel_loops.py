@@ -99,6 +99,14 @@ def test_a_split_by_labels(rng, labels, limit):
     check_labelled(random_boxes(rng, 2100, 600), scores, 0.5, labels=labels(rng, 2100), max_output=limit)
 
 
+def test_sorting_ignores_what_packing_left_on_chip(rng, monkeypatch):
+    """As floats, these labels are NaN."""
+    monkeypatch.setenv("GEOMOPS_SIM_CORES", "1")
+    boxes, scores = random_boxes(rng, 1609).astype(np.float16), tied_scores(rng, 1609).astype(np.float16)
+    for count in range(1, 1610, 67):
+        check_labelled(boxes[:count], scores[:count], 0.25, labels=np.full(count, -1), max_output=3)
+
+
 def test_a_split_of_no_candidates():
     kept = geomops.nms(np.ones((1200, 4)), np.full(1200, np.nan), 0.5, labels=np.arange(1200))
     assert_same(kept, np.empty(0, np.int64))
