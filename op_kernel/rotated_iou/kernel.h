@@ -99,7 +99,7 @@ class RotatedIouKernel {
     const BoxPlanes planes{pool_};
     RunProgram(tiling_.programs.perBox, planes, CeilDiv(boxes, kRepeatFloats));
     PipeBarrier<PIPE_V>();
-    for (uint32_t field = 0; field <= tiling_.columns; ++field) {
+    for (uint32_t field = 0; field <= tiling_.columns; ++field) {  // the angle has become two
       const LocalTensor<float> values = planes[tiling_.programs.perBox.results[field]].memory;
       Muls(fields_[field], values, 1.0F, static_cast<int32_t>(boxes));
       if (!aligned_) SpreadOverBlocks(spread_[field], values, bandBoxes);
@@ -142,10 +142,7 @@ class RotatedIouKernel {
 
   // Where the first two columns of a tile lie, which together fill a repeat.
   GEOMOPS_DEVICE void FillColumnOffsets() const {
-    CreateVecIndex(columnOffsets_, 0, kBand);
-    PipeBarrier<PIPE_V>();
-    Muls(columnOffsets_, columnOffsets_, static_cast<int32_t>(kRepeatBytes), kBand);
-    PipeBarrier<PIPE_V>();
+    FillOffsets(columnOffsets_.ReinterpretCast<uint32_t>(), kRepeatBytes, kBand);
     Adds(columnOffsets_[kBand], columnOffsets_, static_cast<int32_t>(kFloatBytes), kBand);
   }
 

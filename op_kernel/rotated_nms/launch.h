@@ -1,4 +1,4 @@
-// The kernels that rotated NMS has of its own, as the host sees them. They are built for the families of all NMS.
+// The kernels that rotated NMS has of its own, as the host sees them.
 #pragma once
 
 #include "op_kernel/arch/family.h"
@@ -6,7 +6,7 @@
 
 namespace geomops {
 
-constexpr Families<Family::kA2, Family::k950, Family::k310P> kRotatedNmsFamilies;
+constexpr Families<Family::kA2, Family::k950, Family::k310P> kRotatedNmsFamilies;  // as kNmsFamilies
 
 // In place of LaunchNmsWindow.
 template <Family>

@@ -1,10 +1,9 @@
-#include <cfloat>
-
 #include "aclnnop/aclnn_geom_iou.h"
 #include "aclnnop/level2/aclnn_iou.h"
 #include "op_common/penalized_iou.h"
 #include "tests/c/checks.h"
 #include "tests/c/geometry.h"
+#include "tests/c/one.h"
 
 namespace {
 
@@ -55,24 +54,6 @@ const Entry kIou(ENTRY(aclnnIou), PairwiseSample("iou"), {Reference, Draw, Enlar
 
 // The other entries are held to the library's own formulas, run on one float at a time. That tests all but the
 // formulas, which the Python tests compare with the definitions and with torchvision.
-struct One {
-  One(float exact) : value(!ChipSaturates() ? exact : std::isnan(exact) ? 0 : std::clamp(exact, -FLT_MAX, FLT_MAX)) {}
-
-  friend One operator+(One a, One b) { return a.value + b.value; }
-  friend One operator-(One a, One b) { return a.value - b.value; }
-  friend One operator*(One a, One b) { return a.value * b.value; }
-  friend One operator/(One a, One b) { return a.value / b.value; }
-  friend One Minimum(One a, One b) { return Min(a.value, b.value); }
-  friend One Maximum(One a, One b) { return Max(a.value, b.value); }
-  friend One Span(One high, One low, bool clamped) { return clamped && (high - low).value <= 0 ? 0 : high - low; }
-  friend One Abs(One a) { return std::fabs(a.value); }
-  friend One ZerosLike(One /*a*/) { return 0; }
-  friend bool Below(One a, One b) { return a.value < b.value; }
-  friend One Select(bool where, One chosen, One otherwise) { return where ? chosen : otherwise; }
-
-  float value;
-};
-
 geomops::IouFormula FormulaOf(const Call& call, bool loss) {
   using geomops::IouMode;
   const float eps = std::fabs(static_cast<float>(call.Real("eps")));

@@ -4,7 +4,7 @@
 #include "aclnnop/aclnn_non_max_suppression.h"
 #include "tests/c/checks.h"
 #include "tests/c/geometry.h"
-#include "tests/rotated/one_lane.h"
+#include "tests/rotated/boxes.h"
 
 namespace {
 
@@ -49,7 +49,7 @@ Dims Suppress(const Call& call, int64_t firstBox, int64_t firstScore, int64_t li
     const auto suppresses = [&](const Candidate& other) {
       if (other.label != candidate.label) return false;
       if (rotated)
-        return geomops::lanewise::Suppresses<OneLane>(other.fields, candidate.fields, static_cast<float>(threshold));
+        return geomops::lanewise::Suppresses<One>(other.fields, candidate.fields, static_cast<float>(threshold));
       return Overlap(other.box, candidate.box, 0, false) > threshold;
     };
     if (static_cast<int64_t>(kept.size()) >= limit || std::any_of(kept.begin(), kept.end(), suppresses)) continue;

@@ -1,7 +1,7 @@
 // Rotated IoU. The entry of rotated NMS is described with the others, in tests/nms.
 #include "aclnnop/aclnn_geom_rotated.h"
 #include "tests/c/checks.h"
-#include "tests/rotated/one_lane.h"
+#include "tests/rotated/boxes.h"
 
 namespace {
 
@@ -21,7 +21,7 @@ void Reference(Call& call) {
     const RotatedFields first = RotatedBoxAt(call["boxes1"], row);
     const int64_t start = call.Integer("aligned") ? row : 0;
     for (int64_t column = 0; column < overlap.shape[1]; ++column) {
-      const OneLane value = geomops::lanewise::RotatedIou<OneLane>(first, seconds[start + column], solid, mode);
+      const One value = geomops::lanewise::RotatedIou<One>(first, seconds[start + column], solid, mode);
       overlap.SetFloat(row * overlap.shape[1] + column, value.value);
     }
   }

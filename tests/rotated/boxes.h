@@ -1,32 +1,14 @@
-// The formulas of op_common/rotated.h on plain floats, for naive loops that must match a back end bit for bit.
+// Rotated boxes for the C tests of IoU and of NMS. The Python tests compare the formulas themselves with shapely.
 #pragma once
 
 #include <array>
 
 #include "op_common/rotated.h"
 #include "tests/c/dice.h"
-#include "tests/c/geometry.h"
-
-struct OneLane {
-  OneLane(float number) : value(number) {}
-
-  friend OneLane operator+(OneLane a, OneLane b) { return a.value + b.value; }
-  friend OneLane operator-(OneLane a, OneLane b) { return a.value - b.value; }
-  friend OneLane operator*(OneLane a, OneLane b) { return a.value * b.value; }
-  friend OneLane operator/(OneLane a, OneLane b) { return a.value / b.value; }
-  friend OneLane Minimum(OneLane a, OneLane b) { return Min(a.value, b.value); }
-  friend OneLane Maximum(OneLane a, OneLane b) { return Max(a.value, b.value); }
-  friend OneLane Abs(OneLane a) { return std::abs(a.value); }
-  friend OneLane ZerosLike(OneLane /*a*/) { return 0.0F; }
-  friend OneLane Span(OneLane high, OneLane low, bool /*clamped*/) { return Max(high.value - low.value, 0); }
-  friend bool Below(OneLane a, OneLane b) { return a.value < b.value; }
-  friend OneLane Select(bool where, OneLane chosen, OneLane otherwise) { return where ? chosen : otherwise; }
-
-  float value;
-};
+#include "tests/c/one.h"
 
 struct RotatedFields {
-  OneLane operator()(int field) const { return values[field]; }
+  One operator()(int field) const { return values[field]; }
 
   std::array<float, geomops::kRotatedFields> values;
 };
@@ -34,8 +16,8 @@ struct RotatedFields {
 inline RotatedFields RotatedBoxAt(const Tensor& boxes, int64_t index) {
   const auto columns = static_cast<uint32_t>(boxes.shape[1]);
   const auto column = [&](uint32_t c) { return c < columns ? boxes.Float(index * columns + c) : 0; };
-  const auto [center, half, axis] = geomops::lanewise::FromAbove<OneLane>(column, columns);
-  const auto [z, halfZ] = geomops::lanewise::FromTheSide<OneLane>(column);
+  const auto [center, half, axis] = geomops::lanewise::FromAbove<One>(column, columns);
+  const auto [z, halfZ] = geomops::lanewise::FromTheSide<One>(column);
   return {
       {center.x.value, center.y.value, half.x.value, half.y.value, axis.x.value, axis.y.value, z.value, halfZ.value}};
 }
