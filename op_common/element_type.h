@@ -7,9 +7,10 @@
 
 namespace geomops {
 
-enum class ElementType : uint8_t { kFloat32, kFloat16, kBFloat16, kInt32, kInt64 };
+enum class ElementType : uint8_t { kFloat32, kFloat16, kBFloat16, kInt32, kInt64, kBool };
 
 GEOMOPS_SHARED constexpr uint32_t BytesOf(ElementType type) {
+  if (type == ElementType::kBool) return 1;
   if (type == ElementType::kFloat16 || type == ElementType::kBFloat16) return 2;
   return type == ElementType::kInt64 ? 8 : 4;
 }

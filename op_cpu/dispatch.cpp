@@ -68,6 +68,7 @@ Plan MakePlan(const struct IouGradientProblem& problem) { return AtCurrentLevel(
 Plan MakePlan(const struct NmsProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct BallQueryProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct RotatedIouProblem& problem) { return AtCurrentLevel(problem); }
+Plan MakePlan(const struct PointsInBoxesProblem& problem) { return AtCurrentLevel(problem); }
 
 }  // namespace geomops
 

@@ -33,6 +33,10 @@ void ReadAxes(const Dims& dims, const char* name, size_t rank, int64_t* values) 
 ElementType ReadType(const aclTensor* tensor, const char* name, Kind kind) {
   aclDataType type = ACL_DT_UNDEFINED;
   aclGetDataType(tensor, &type);
+  if (kind == Kind::kBool) {
+    Require(type == ACL_BOOL, name, " must be bool, got aclDataType ", type);
+    return ElementType::kBool;
+  }
   if (kind == Kind::kInteger) {
     Require(type == ACL_INT32 || type == ACL_INT64, name, " must be int32 or int64, got aclDataType ", type);
     return type == ACL_INT32 ? ElementType::kInt32 : ElementType::kInt64;
@@ -132,7 +136,7 @@ bool OverlapsItself(Axes shape, Axes stride) {
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, ElementType type) {
-  constexpr std::array kNames = {"float32", "float16", "bfloat16", "int32", "int64"};
+  constexpr std::array kNames = {"float32", "float16", "bfloat16", "int32", "int64", "bool"};
   return out << kNames[static_cast<size_t>(type)];
 }
 

@@ -11,7 +11,7 @@
 
 namespace geomops {
 
-enum class Kind : uint8_t { kFloating, kInteger };
+enum class Kind : uint8_t { kFloating, kInteger, kBool };
 
 // The bytes from a tensor's first element to the end of its last.
 struct Footprint {

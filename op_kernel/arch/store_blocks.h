@@ -10,7 +10,7 @@
 namespace geomops::kernel {
 
 class TileStore {
-  using Word = uint16_t;  // every element is a whole number of these
+  using Word = uint16_t;  // the least that the vector pipe moves
   static constexpr uint32_t kWordBytes = sizeof(Word);
   static constexpr uint32_t kBlockWords = kBlockBytes / kWordBytes;
   static constexpr uint32_t kTailRows = 64;
@@ -30,14 +30,16 @@ class TileStore {
     const LocalTensor<Word> words = tile.ReinterpretCast<Word>();
     const uint32_t bytes = BytesOf(layout.type);
     if (shape.rows > 1 && layout.columnStride == 1 && layout.rowStride == shape.columns) {
-      if (shape.columns < shape.pitch && shape.pitch * bytes == kBlockBytes) {
+      if (shape.columns < shape.pitch && shape.pitch * bytes == kBlockBytes && bytes >= kWordBytes) {
         CloseUp(words, shape.rows, shape.columns * bytes / kWordBytes);
         shape.pitch = shape.columns;
       }
       if (shape.pitch == shape.columns) shape = {1, shape.rows * shape.columns, shape.rows * shape.columns};
     }
     if (layout.columnStride == 1 && shape.columns * bytes >= kBlockBytes) {
-      StoreRuns(words, shape, corner, layout);
+      StoreRuns(tile, shape, corner, layout);
+    } else if (bytes < kWordBytes) {
+      StoreElements(tile, shape, corner, layout);
     } else {
       StoreElements(words, shape, corner, layout);
     }
@@ -52,47 +54,63 @@ class TileStore {
     Sync<HardEvent::V_S>();  // before the copies, and before the next tile's pattern
   }
 
-  GEOMOPS_DEVICE void StoreRuns(const LocalTensor<Word>& tile, const TileShape& shape, GM_ADDR corner,
+  GEOMOPS_DEVICE void StoreRuns(const LocalTensor<uint8_t>& tile, const TileShape& shape, GM_ADDR corner,
                                 const Layout& layout) {
-    const uint32_t rowWords = shape.columns * BytesOf(layout.type) / kWordBytes;
-    const uint32_t pitch = shape.pitch * BytesOf(layout.type) / kWordBytes;
+    const uint32_t rowBytes = shape.columns * BytesOf(layout.type);
+    const uint32_t pitch = shape.pitch * BytesOf(layout.type);
     for (uint32_t row = 0; row < shape.rows; ++row) {
-      DataCopy(GlobalAt<Word>(AddressOf(corner, layout, row)), tile[row * pitch], rowWords / kBlockWords * kBlockWords);
+      DataCopy(GlobalAt<uint8_t>(AddressOf(corner, layout, row)), tile[row * pitch],
+               rowBytes / kBlockBytes * kBlockBytes);
     }
-    if (rowWords % kBlockWords == 0) return;
+    if (rowBytes % kBlockBytes == 0) return;
 
-    const uint32_t tailStart = rowWords - kBlockWords;
+    const uint32_t tailStart = rowBytes - kBlockBytes;
     PipeBarrier<PIPE_V>();     // the vector pipe reads the tile again
     PipeBarrier<PIPE_MTE3>();  // the tails overlap what is on its way
     for (uint32_t first = 0; first < shape.rows; first += kTailRows) {
       const uint32_t rows = Min(shape.rows - first, kTailRows);
-      LocalTensor<Word> tails = tails_.AllocTensor<Word>();
-      for (uint32_t row = 0; row < rows; ++row) {
-        Gather(tails[row * kBlockWords], tile[(first + row) * pitch], wordOffsets_, tailStart * kWordBytes,
-               kBlockWords);
-      }
+      LocalTensor<uint8_t> tails = tails_.AllocTensor<uint8_t>();
+      TakeTails(tails, tile[first * pitch], pitch, rows, tailStart);
       tails_.EnQue(tails);
-      tails = tails_.DeQue<Word>();
+      tails = tails_.DeQue<uint8_t>();
       for (uint32_t row = 0; row < rows; ++row) {
-        DataCopy(GlobalAt<Word>(AddressOf(corner, layout, first + row))[tailStart], tails[row * kBlockWords],
-                 kBlockWords);
+        DataCopy(GlobalAt<uint8_t>(AddressOf(corner, layout, first + row))[tailStart], tails[row * kBlockBytes],
+                 kBlockBytes);
       }
       tails_.FreeTensor(tails);
     }
   }
 
-  GEOMOPS_DEVICE static void StoreElements(const LocalTensor<Word>& tile, const TileShape& shape, GM_ADDR corner,
+  // From each row, the block that starts at byte `start`. The vector pipe cannot reach one at an odd place.
+  GEOMOPS_DEVICE void TakeTails(const LocalTensor<uint8_t>& tails, const LocalTensor<uint8_t>& tile, uint32_t pitch,
+                                uint32_t rows, uint32_t start) const {
+    if (start % kWordBytes == 0) {
+      for (uint32_t row = 0; row < rows; ++row) {
+        Gather(tails[row * kBlockBytes].ReinterpretCast<Word>(), tile[row * pitch].ReinterpretCast<Word>(),
+               wordOffsets_, start, kBlockWords);
+      }
+      return;
+    }
+    Sync<HardEvent::V_S>();
+    for (uint32_t byte = 0; byte < rows * kBlockBytes; ++byte) {
+      tails.SetValue(byte, tile.GetValue(byte / kBlockBytes * pitch + start + byte % kBlockBytes));
+    }
+    Sync<HardEvent::S_V>();
+  }
+
+  template <typename Part>
+  GEOMOPS_DEVICE static void StoreElements(const LocalTensor<Part>& tile, const TileShape& shape, GM_ADDR corner,
                                            const Layout& layout) {
-    const uint32_t words = BytesOf(layout.type) / kWordBytes;
+    const uint32_t parts = BytesOf(layout.type) / sizeof(Part);
     Sync<HardEvent::MTE3_S>();  // which has waited for the tile, and may still be storing to these lines
     for (uint32_t row = 0; row < shape.rows; ++row) {
       for (uint32_t column = 0; column < shape.columns; ++column) {
-        GlobalTensor<Word> element = GlobalAt<Word>(AddressOf(corner, layout, row, column));
-        const uint32_t first = (row * shape.pitch + column) * words;
-        for (uint32_t word = 0; word < words; ++word) element.SetValue(word, tile.GetValue(first + word));
+        GlobalTensor<Part> element = GlobalAt<Part>(AddressOf(corner, layout, row, column));
+        const uint32_t first = (row * shape.pitch + column) * parts;
+        for (uint32_t part = 0; part < parts; ++part) element.SetValue(part, tile.GetValue(first + part));
       }
     }
-    DataCacheCleanAndInvalid<Word, CacheLine::ENTIRE_DATA_CACHE>(GlobalAt<Word>(corner));
+    DataCacheCleanAndInvalid<Part, CacheLine::ENTIRE_DATA_CACHE>(GlobalAt<Part>(corner));
     Sync<HardEvent::S_MTE3>();  // which frees the tile
   }
 

@@ -42,8 +42,12 @@ class TileStore {
       LocalTensor<uint8_t> spread = spread_.AllocTensor<uint8_t>();
       if (wordBytes == kFloatBytes) {
         Spread<uint32_t>(spread, from[done * elementBytes], piece * words);
-      } else {
+      } else if (wordBytes == sizeof(uint16_t)) {
         Spread<uint16_t>(spread, from[done * elementBytes], piece);
+      } else {  // the vector pipe cannot spread bytes
+        Sync<HardEvent::V_S>();
+        for (uint32_t byte = 0; byte < piece; ++byte) spread.SetValue(byte * kBlockBytes, from.GetValue(done + byte));
+        Sync<HardEvent::S_V>();
       }
       spread_.EnQue(spread);
       spread = spread_.DeQue<uint8_t>();
@@ -67,14 +71,14 @@ class TileStore {
     if (rows > 1 && gap <= kMaxCopyGap) {
       const DataCopyExtParams shape(rows, rowBytes, (fromStride - rowBytes) / kBlockBytes, static_cast<uint32_t>(gap),
                                     0);
-      DataCopyPad(GlobalAt<uint16_t>(to), from.ReinterpretCast<uint16_t>(), shape);
+      DataCopyPad(GlobalAt<uint8_t>(to), from, shape);
       return;
     }
     for (uint32_t row = 0; row < rows; ++row) StoreRun(to + row * toStride, from[row * fromStride], rowBytes);
   }
 
   GEOMOPS_DEVICE static void StoreRun(GM_ADDR to, const LocalTensor<uint8_t>& from, uint32_t bytes) {
-    DataCopyPad(GlobalAt<uint16_t>(to), from.ReinterpretCast<uint16_t>(), OneRun(bytes));
+    DataCopyPad(GlobalAt<uint8_t>(to), from, OneRun(bytes));
   }
 
   TQue<TPosition::VECOUT, 1> spread_;

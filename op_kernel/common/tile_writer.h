@@ -7,7 +7,7 @@
 namespace geomops::kernel {
 
 // Tiles travel while the next is made; short ones take longer to arrive than to make, so need more buffers.
-// Elements have 2, 4 or 8 bytes.
+// Elements have 1, 2, 4 or 8 bytes.
 // The launch takes its number of cores from StoringCores, in op_host/ascend/tiling.h.
 template <uint32_t kTileBytes, uint8_t kTiles = 2>
 class TileWriter {

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from geomops._ops.iou import iou
 from geomops._ops.nms import nms
 from geomops._ops.non_max_suppression import non_max_suppression
+from geomops._ops.points_in_boxes import points_in_boxes
 from geomops._ops.rotated_iou import rotated_iou
 from geomops._ops.rotated_nms import rotated_nms
 from geomops._ops.stack_ball_query import stack_ball_query
@@ -17,6 +18,7 @@ __all__ = [
     "iou",
     "nms",
     "non_max_suppression",
+    "points_in_boxes",
     "rotated_iou",
     "rotated_nms",
     "set_num_threads",

@@ -59,6 +59,7 @@ int64_t Tensor::Count() const {
 
 int64_t Tensor::ElementBytes() const {
   if (type == ACL_INT64 || type == ACL_DOUBLE) return 8;
+  if (type == ACL_BOOL) return 1;
   return type == ACL_FLOAT || type == ACL_INT32 ? 4 : 2;
 }
 
@@ -92,6 +93,7 @@ float Tensor::Float(int64_t element) const {
 
 int64_t Tensor::Integer(int64_t element) const {
   CHECK(IsInteger());
+  if (type == ACL_BOOL) return Load<uint8_t>(element);
   return type == ACL_INT64 ? Load<int64_t>(element) : Load<int32_t>(element);
 }
 
@@ -106,6 +108,7 @@ void Tensor::SetFloat(int64_t element, float value) {
 }
 
 void Tensor::SetInteger(int64_t element, int64_t value) {
+  if (type == ACL_BOOL) return Store(element, static_cast<uint8_t>(value));
   type == ACL_INT64 ? Store(element, value) : Store(element, static_cast<int32_t>(value));
 }
 

@@ -17,7 +17,7 @@ struct Tensor {
   // Elements are numbered in row-major order, whatever the strides.
   int64_t Count() const;
   int64_t ElementBytes() const;
-  bool IsInteger() const { return type == ACL_INT32 || type == ACL_INT64; }
+  bool IsInteger() const { return type == ACL_INT32 || type == ACL_INT64 || type == ACL_BOOL; }
   float Float(int64_t element) const;
   int64_t Integer(int64_t element) const;
   Dims Integers() const;

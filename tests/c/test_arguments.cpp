@@ -56,8 +56,11 @@ TEST_EACH_ENTRY(BrokenDescriptors) {
   refuseEach([](Tensor& t) { t.offset = -1; }, " must not have a negative offset");
   refuseEach([](Tensor& t) { t.offset = 1; }, " must lie within its storage");
   refuseEach([](Tensor& t) { t.offset = INT64_MAX; }, " must end within");
-  refuseEach([](Tensor& t) { t.addressShift = 1; }, " must be aligned");
   refuseEach([](Tensor& t) { t.addressOf = "nothing"; }, " has elements but a null", kNullArgument);
+  for (auto [name, tensor] : entry.Sample().tensors) {
+    tensor.addressShift = 1;
+    if (tensor.ElementBytes() > 1) CheckRefused(entry.With(name, tensor), name + " must be aligned");
+  }
 }
 
 TEST_EACH_ENTRY(OutputsThatOverlap) {

@@ -4,6 +4,7 @@ import numpy as np
 from mmcv.ops.bbox import _bbox_overlaps_cpu
 
 import torch
+from points_in_boxes.reference import first_of, holds
 from stack_ball_query.reference import stack_ball_query
 
 
@@ -29,3 +30,21 @@ def ball_query_forward(centers, xyz, out, *, b, n, m, min_radius, max_radius, ns
     clouds = xyz.numpy().reshape(-1, 3).T, centers.numpy().reshape(-1, 3)
     rows = stack_ball_query(*clouds, [n] * b, [m] * b, max_radius, nsample, min_radius)
     out[...] = torch.from_numpy(np.maximum(rows, 0)).view_as(out)
+
+
+def _holds(boxes, points):
+    boxes = boxes.numpy().copy()
+    boxes[..., 2] += boxes[..., 5] / 2
+    return holds(points.numpy(), boxes)
+
+
+def points_in_boxes_part_forward(boxes, points, out):
+    out[...] = torch.from_numpy(first_of(_holds(boxes, points)))
+
+
+def points_in_boxes_all_forward(boxes, points, out):
+    out[...] = torch.from_numpy(_holds(boxes, points))
+
+
+def points_in_boxes_cpu_forward(boxes, points, out):
+    out[...] = torch.from_numpy(_holds(boxes[None], points[None])[0].T)

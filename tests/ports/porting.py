@@ -20,6 +20,8 @@ def unported():
         stack.enter_context(mock.patch.object(_replacing, "_on_our_devices", lambda *_: False))
         stand_ins = dict(inspect.getmembers(mmcv_extension, inspect.isfunction))
         stack.enter_context(mock.patch.dict(vars(sys.modules["mmcv._ext"]), stand_ins))
+        # Some wrappers ask for the current card, whatever the tensors' device. -1 is that of a CPU tensor.
+        stack.enter_context(mock.patch.object(torch.cuda, "current_device", lambda: -1))
         yield
 
 

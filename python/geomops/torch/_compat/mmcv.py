@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from geomops._runtime import checks
 from geomops.torch import _ops
-from geomops.torch._compat import torchvision
+from geomops.torch._compat import mmcv_solids, torchvision
 from geomops.torch._compat._replacing import do_without, replace
 from geomops.torch._tensors import HALF_TYPES, require_tensors, widened, with_four_columns
 from torch import Tensor
@@ -33,6 +33,9 @@ def register_mmcv() -> None:
             "mmcv.ops.bbox:bbox_overlaps": bbox_overlaps,
             "mmcv.ops.nms:batched_nms": batched_nms,
             "mmcv.ops.nms:nms": nms,
+            "mmcv.ops.points_in_boxes:points_in_boxes_all": mmcv_solids.points_in_boxes_all,
+            "mmcv.ops.points_in_boxes:points_in_boxes_cpu": mmcv_solids.points_in_boxes_all,
+            "mmcv.ops.points_in_boxes:points_in_boxes_part": mmcv_solids.points_in_boxes_part,
         }
     )
 
