@@ -66,6 +66,7 @@ bool UseSpatialIndexes() { return Environment("GEOMOPS_CPU_BRUTE_FORCE") != "1";
 Plan MakePlan(const struct IouProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct IouGradientProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct NmsProblem& problem) { return AtCurrentLevel(problem); }
+Plan MakePlan(const struct MulticlassNmsProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct BallQueryProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct RotatedIouProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct PointsInBoxesProblem& problem) { return AtCurrentLevel(problem); }

@@ -32,7 +32,7 @@ int ThreadsFor(double nanoseconds, int64_t tasks) {
   return useful < 2 ? 1 : static_cast<int>(std::min<double>(useful, ThreadLimit()));
 }
 
-void ParallelFor(int threads, int64_t tasks, const std::function<void(int64_t task, int thread)>& work) {
+void ShareTasks(int threads, int64_t tasks, const std::function<void(int64_t task, int thread)>& work) {
   std::atomic<int64_t> next{0};
   // Runs of tasks shrink towards the end: threads write far apart, and still finish together.
   const auto drain = [&](int thread) {

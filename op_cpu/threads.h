@@ -10,7 +10,13 @@ namespace geomops {
 // How many threads to use for about this much single-threaded work. Under half a millisecond that is one.
 int ThreadsFor(double nanoseconds, int64_t tasks);
 
+void ShareTasks(int threads, int64_t tasks, const std::function<void(int64_t task, int thread)>& work);
+
 // Calls work(task, thread) for each task in [0, tasks), with thread in [0, threads). `work` must not throw.
-void ParallelFor(int threads, int64_t tasks, const std::function<void(int64_t task, int thread)>& work);
+// It may call this again: wrapping a reference takes no memory, and so cannot fail.
+template <class Work>
+void ParallelFor(int threads, int64_t tasks, const Work& work) {
+  ShareTasks(threads, tasks, std::cref(work));
+}
 
 }  // namespace geomops

@@ -14,6 +14,8 @@ std::optional<T> FirstOf(const aclArray<T>* array) {
 
 }  // namespace
 
+std::vector<int64_t> ValuesOf(const aclIntArray& array) { return {array.GetData(), array.GetData() + array.Size()}; }
+
 std::optional<int64_t> FirstValue(const aclIntArray* array) { return FirstOf<int64_t>(array); }
 std::optional<float> FirstValue(const aclFloatArray* array) { return FirstOf<float>(array); }
 

@@ -1,13 +1,17 @@
-// Element 0 of a host array, or nothing if the array is null or empty.
+// The values of host arrays.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "geomops.h"
 
 namespace geomops {
 
+std::vector<int64_t> ValuesOf(const aclIntArray& array);
+
+// Nothing if the array is null or empty.
 std::optional<int64_t> FirstValue(const aclIntArray* array);
 std::optional<float> FirstValue(const aclFloatArray* array);
 

@@ -57,6 +57,16 @@ aclTensor* Frame::ReadTensor() {
   return tensor.get();
 }
 
+// The words are the address of the values and their number.
+aclIntArray* Frame::ReadIntegers() {
+  const auto* values = reinterpret_cast<const int64_t*>(Read<uintptr_t>());
+  const auto count = Read<int64_t>();
+  if (count == kAbsent) return nullptr;
+  integers_.reset(aclCreateIntArray(values, count));
+  if (integers_ == nullptr) throw std::bad_alloc();
+  return integers_.get();
+}
+
 aclnnStatus ExecuteOnHost(const char* entry, const Planned& planned) {
   const std::unique_ptr<std::byte[]> workspace(new (std::nothrow) std::byte[planned.workspaceSize]);
   if (workspace == nullptr) {

@@ -36,6 +36,8 @@ class Frame {
       const bool present = Read<bool>();
       optional_ = Read<float>();
       return present ? &optional_ : nullptr;
+    } else if constexpr (std::is_same_v<T, const aclIntArray*>) {
+      return ReadIntegers();
     } else if constexpr (std::is_pointer_v<T>) {
       return ReadTensor();
     } else {
@@ -51,13 +53,16 @@ class Frame {
 
   struct Destroy {
     void operator()(const aclTensor* tensor) const { aclDestroyTensor(tensor); }
+    void operator()(const aclIntArray* array) const { aclDestroyIntArray(array); }
   };
 
   aclTensor* ReadTensor();
+  aclIntArray* ReadIntegers();
 
   const std::byte* next_;
   Planned& planned_;
   float optional_ = 0;
+  std::unique_ptr<aclIntArray, Destroy> integers_;
   std::array<std::unique_ptr<aclTensor, Destroy>, kMaxTensors> tensors_;
   size_t tensorCount_ = 0;
 };

@@ -50,7 +50,7 @@ class PlainTile {
     return {x0[i], y0[i], x1[i], y1[i], area_[i]};
   }
 
-  template <class Others>  // the Boxes of a tile of any capacity
+  template <class Others>
   [[gnu::always_inline]] static Floats Overlap(const Boxes& a, const Others& b, const IouFormula& formula) {
     // xsimd::max returns a NaN in its first operand, here the result of infinity minus infinity.
     const Floats width = xsimd::max(xsimd::min(b.x1, a.x1) - xsimd::max(b.x0, a.x0), Floats(0));
@@ -80,7 +80,8 @@ class CornerTile {
     return lanewise::BoxOf<Lanes>({Load(&x0[i]), Load(&y0[i])}, {Load(&x1[i]), Load(&y1[i])}, formula_);
   }
 
-  [[gnu::always_inline]] static Floats Overlap(const Boxes& a, const Boxes& b, const IouFormula& formula) {
+  template <class Any>
+  [[gnu::always_inline]] static Floats Overlap(const Any& a, const Any& b, const IouFormula& formula) {
     return PenalizedIou(a, b, formula).floats;
   }
 

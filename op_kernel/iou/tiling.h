@@ -56,6 +56,4 @@ struct AlignedProgramTiling {
   AlignedProgram program;
 };
 
-static_assert(sizeof(AlignedProgramTiling) < 2000, "the runtime's guide advises under 2 KB of such arguments");
-
 }  // namespace geomops

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from geomops._ops.iou import iou
+from geomops._ops.multiclass_nms import Detections, multiclass_nms
 from geomops._ops.nms import nms
 from geomops._ops.non_max_suppression import non_max_suppression
 from geomops._ops.points_in_boxes import points_in_boxes
@@ -14,8 +15,10 @@ from geomops._runtime.backends import available_backends, set_num_threads
 
 __version__ = "0.1.0"
 __all__ = [
+    "Detections",
     "available_backends",
     "iou",
+    "multiclass_nms",
     "nms",
     "non_max_suppression",
     "points_in_boxes",

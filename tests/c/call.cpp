@@ -47,6 +47,7 @@ std::string Call::Describe() const {
     if (std::holds_alternative<int64_t>(value)) text += harness::Text(Integer(name));
     if (std::holds_alternative<double>(value)) text += harness::Text(Real(name));
     if (std::holds_alternative<std::string>(value)) text += Text(name);
+    if (const auto* integers = std::get_if<Dims>(&value)) text += ToString(*integers);
     if (!Has(name)) text += std::holds_alternative<Null>(value) ? "null" : "empty";
   }
   for (const auto& [name, tensor] : tensors) {

@@ -15,8 +15,8 @@ constexpr struct Null {
 constexpr struct EmptyArray {
 } kEmptyArray;
 
-// An argument. A number also stands for a bool, a pointer to a float, or an array of one element.
-struct Value : std::variant<Null, EmptyArray, int64_t, double, std::string, Tensor> {
+// An argument. A number also stands for a bool, a pointer to a float, or an array of one element; Dims for any.
+struct Value : std::variant<Null, EmptyArray, int64_t, double, std::string, Dims, Tensor> {
   using variant::variant;
   Value(bool value) : variant(int64_t{value}) {}
   Value(const char* text) : variant(std::string(text)) {}

@@ -79,7 +79,8 @@ class Entry {
 
  private:
   template <typename T>
-  using Passed = std::conditional_t<std::is_same_v<T, const aclTensor*>, aclTensor*, T>;
+  using Passed = std::conditional_t<std::is_same_v<T, const aclTensor*>, aclTensor*,
+                                    std::conditional_t<std::is_same_v<T, const aclIntArray*>, aclIntArray*, T>>;
 
   template <typename Types, typename Function, size_t... kIndex>
   void Bind(Function phase1, std::index_sequence<kIndex...>) {

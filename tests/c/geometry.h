@@ -17,6 +17,11 @@ inline Box BoxAt(const Tensor& boxes, int64_t index) {
   return {boxes.Float(4 * index), boxes.Float(4 * index + 1), boxes.Float(4 * index + 2), boxes.Float(4 * index + 3)};
 }
 
+// Of a box that holds x, y, width and height.
+inline Box AroundCenter(const Box& raw) {
+  return {raw.x0 - raw.x1 / 2, raw.y0 - raw.y1 / 2, raw.x0 + raw.x1 / 2, raw.y0 + raw.y1 / 2};
+}
+
 inline float Overlap(const Box& a, const Box& b, float eps, bool overSecond) {
   const auto area = [eps](const Box& box) { return ((box.x1 - box.x0) + eps) * ((box.y1 - box.y0) + eps); };
   const float width = Max((Min(a.x1, b.x1) + eps) - Max(a.x0, b.x0), 0);

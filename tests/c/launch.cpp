@@ -64,6 +64,9 @@ CArgument Launch::Pass(const Parameter& parameter) {
   const bool present = call_.Has(name);
   if (parameter.kind == Kind::kTensor) return present ? Describe(name) : nullptr;
   if (parameter.kind == Kind::kText) return present ? call_.Text(name).c_str() : nullptr;
+  if (const auto* integers = std::get_if<Dims>(&call_.others.at(name))) {
+    return Own(aclCreateIntArray(integers->data(), integers->size()), aclDestroyIntArray);
+  }
 
   const bool null = std::holds_alternative<Null>(call_.others.at(name));
   const int64_t integer = present && !IsReal(parameter.kind) ? call_.Integer(name) : 0;

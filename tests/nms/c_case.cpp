@@ -14,9 +14,7 @@ constexpr const char* kLimit = "maxOutputBoxesPerClass";
 Box Corners(const Call& call, int64_t index) {
   const Box raw = BoxAt(call["boxes"], index);
   if (!call.Has("centerPointBox")) return raw;
-  if (call.Integer("centerPointBox") == 1) {
-    return {raw.x0 - raw.x1 / 2, raw.y0 - raw.y1 / 2, raw.x0 + raw.x1 / 2, raw.y0 + raw.y1 / 2};
-  }
+  if (call.Integer("centerPointBox") == 1) return AroundCenter(raw);
   return {Min(raw.x0, raw.x1), Min(raw.y0, raw.y1), Max(raw.x0, raw.x1), Max(raw.y0, raw.y1)};
 }
 

@@ -26,13 +26,14 @@ def unported():
 
 
 class Watch(TorchDispatchMode):
-    """Lists the calls of our operators, as (name, arguments), and torch's own that would make a device wait."""
+    """Lists the calls of our operators, as (name, arguments); those that would make a device wait; and all."""
 
     def __init__(self):
         super().__init__()
-        self.ours, self.waits = [], []
+        self.ours, self.waits, self.calls = [], [], []
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        self.calls.append(operator.name())
         if operator.namespace == "geomops":
             self.ours.append((operator._opname, args))
         elif _waits(operator, args):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import mmdet.models
 import pytest
+from mmdet.models.layers import multiclass_nms
 from mmdet.models.task_modules import BboxOverlaps2D
 from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample, bbox
@@ -64,6 +65,24 @@ def test_the_rest_is_left_to_mmdetection(arguments):
     with Watch() as watch:
         result = bbox.bbox_overlaps(random_boxes(3, seed=1), *arguments)
     assert len(result) == 3 and not watch.ours
+
+
+@pytest.mark.parametrize("per_class", [False, True])
+@pytest.mark.parametrize("agnostic", [False, True])
+@pytest.mark.parametrize("iou", [0.5, 0.65])
+def test_our_multiclass_nms_on_real_data(load_data, iou, agnostic, per_class):
+    """mmdetection rounds the IoU threshold to float32. In float64 its shift by class is exact."""
+    boxes, scores = map(torch.from_numpy, map(load_data("nms_nanodet_coco").get, ("boxes", "scores")))
+    if per_class:
+        boxes = boxes[:, :, None] + torch.randn(*boxes.shape[:2], 80, 4, generator=torch.Generator().manual_seed(0))
+    options = {"iou_threshold": torch.tensor(iou).item(), "class_agnostic": agnostic}
+    found = geomops.multiclass_nms(boxes, scores, score_threshold=0.05, max_output=100, multi_label=True, **options)
+    for image, table in enumerate(torch.nn.functional.pad(scores.mT, (0, 1))):
+        with unported():
+            expected = multiclass_nms(boxes[image].flatten(1).double(), table, 0.05, options, 100, return_inds=True)
+        corners, values, labels, anchors = (part[image, : found.counts[image]] for part in found[:4])
+        ours = torch.cat([corners, values[:, None]], 1), labels, 80 * anchors + labels
+        assert_close(ours, expected, rtol=0, atol=0, check_dtype=False)
 
 
 def batch():

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import torch
-from geomops.torch._compat import _replacing, mmcv
+from geomops.torch._compat import _replacing, mmcv, ultralytics
 
 # As a 950, torch_npu copies with a built-in kernel. So data goes in and out through the runtime, and each call has
 # one true box, which spares npu_iou the copy that transposes its result.
@@ -72,6 +72,22 @@ def test_mmcvs_batched_nms_waits_once(probes):
     rows, keep = batched_nms(boxes, scores, classes, {"iou_threshold": 0.5, "max_num": 2})
     assert (probes.synchronizations, probes.bytes_to_host) == (1, 8)
     assert (rows.shape, rows.is_npu, keep.tolist()) == ((2, 5), True, [1, 2])
+    torch.npu.synchronize()
+    probes.built_in_calls = 0
+
+
+@pytest.mark.filterwarnings("ignore:Cannot create tensor with internal format")
+@pytest.mark.parametrize("options", [{}, {"multi_label": True, "nc": 2, "classes": [0, 1], "return_idxs": True}])
+def test_ultralytics_waits_once_for_a_batch(probes, options):
+    """Likewise. The lengths of the results come from our kernels alone."""
+    head = torch.zeros(32, 7, 9)
+    head[:, 0], head[:, 2:4], head[:, 4] = 20 * torch.arange(9), 10, torch.arange(9) < torch.arange(32)[:, None] % 10
+    head = head.npu()
+    probes.reset()
+    result = ultralytics.non_max_suppression(head, **options)
+    assert (probes.synchronizations, probes.bytes_to_host) == (1, 32 * 8)
+    shapes = [rows.shape for rows in (result[0] if options else result) if rows.is_npu]
+    assert shapes == [(image % 10, 7 if options else 6) for image in range(32)]
     torch.npu.synchronize()
     probes.built_in_calls = 0
 

@@ -20,6 +20,11 @@ def planes(boxes: Array) -> Array:
     return np.ascontiguousarray(boxes.T, wide.working_type(boxes))
 
 
+def around_centers(boxes: Array) -> Array:
+    """The corners of boxes that are given as x, y, width and height."""
+    return np.concatenate([boxes[:2] - boxes[2:] / 2, boxes[:2] + boxes[2:] / 2])
+
+
 def area(box: Array, eps: float = 0) -> Array:
     margin = box.dtype.type(eps)
     result: Array = ((box[2] - box[0]) + margin) * ((box[3] - box[1]) + margin)

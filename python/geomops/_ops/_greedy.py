@@ -49,11 +49,12 @@ def choose(left: Array, right: Array, suppresses: Callable[[int, Array], Array],
     return np.array(keep, np.int64)
 
 
-def suppress(corners: Array, order: Array, threshold: np.floating, limit: int) -> Array:
-    """Greedy NMS of the upright boxes that `order` lists."""
+def suppress(corners: Array, order: Array, threshold: np.floating, limit: int, labels: Array | None = None) -> Array:
+    """Greedy NMS of the upright boxes that `order` lists. With `labels`, a box suppresses only those of its own."""
     ranked = corners.take(order, axis=1)
 
     def suppresses(best: int, others: Array) -> Array:
-        return _boxes.over_union(ranked[:, best], ranked.take(others, axis=1)) > threshold
+        close = _boxes.over_union(ranked[:, best], ranked.take(others, axis=1)) > threshold
+        return close if labels is None else close & (labels[order[others]] == labels[order[best]])
 
     return order[choose(ranked[0], ranked[2], suppresses, limit)]

@@ -142,9 +142,9 @@ def statement(
 
 def _corners(boxes: Array, center_size: bool) -> Array:
     planes = _boxes.planes(boxes)
-    first, second = planes[:2], planes[2:]
     if center_size:
-        return np.concatenate([first - second / 2, first + second / 2])
+        return _boxes.around_centers(planes)
+    first, second = planes[:2], planes[2:]
     return np.concatenate([np.minimum(first, second), np.maximum(first, second)])
 
 

@@ -18,12 +18,18 @@ from geomops._runtime.arrays import HEADER_OFFSET, Array
 # A tensor in a frame: its address, its aclDataType, its rank, its shape, and its strides in bytes.
 Words = tuple[int, ...]
 OptionalFloat = Optional[float]
+OptionalIntegers = Optional[Array]  # contiguous int64, in host memory
 
 ACL_TYPES = {"float32": 0, "float16": 1, "int32": 3, "int64": 9, "bool": 12, "bfloat16": 27}
 _ABSENT = -1  # in place of the type
 _IN_HEADER = -1  # in place of the rank
 _NO_HEADER = 0, _ABSENT, _IN_HEADER
-_SCALAR_FORMATS = {float: "d", int: "q", bool: "q", str: "15sx", OptionalFloat: "qd"}
+_SCALAR_FORMATS = {float: "d", int: "q", bool: "q", str: "15sx", OptionalFloat: "qd", OptionalIntegers: "Qq"}
+_SPELLINGS: dict[Any, Callable[[Any], tuple[Any, ...]]] = {
+    str: lambda text: (text.encode(),),
+    OptionalFloat: lambda value: (value is not None, value or 0),
+    OptionalIntegers: lambda array: (0, _ABSENT) if array is None else (array.ctypes.data, len(array)),
+}
 _EXCEPTIONS = {161001: ValueError, 161002: ValueError, 200000: MemoryError, 207001: MemoryError}
 _Planned = c_uint64 * 2  # the workspace's size and the executor
 
@@ -55,7 +61,7 @@ class Entry:
     ) -> None:
         self.name, self.statement = name, statement
         self._absent = [(0, _ABSENT, rank) + (0,) * 2 * rank for rank in inputs]
-        self._irregular = [(place, kind) for place, kind in enumerate(scalars) if kind in (str, OptionalFloat)][::-1]
+        self._irregular = [(place, _SPELLINGS[kind]) for place, kind in enumerate(scalars) if kind in _SPELLINGS][::-1]
         middle = "".join(_SCALAR_FORMATS[kind] for kind in scalars)
         before, after = ("".join(f"Q{2 + 2 * rank}q" for rank in ranks) for ranks in (inputs, outputs))
         self._pack = struct.Struct(before + middle + after).pack
@@ -84,9 +90,8 @@ class Entry:
 
     def _regular(self, scalars: Sequence[Any]) -> list[Any]:
         words = [*scalars]
-        for place, kind in self._irregular:
-            value = words[place]
-            words[place : place + 1] = (value.encode(),) if kind is str else (value is not None, value or 0)
+        for place, spell in self._irregular:
+            words[place : place + 1] = spell(words[place])
         return words
 
 

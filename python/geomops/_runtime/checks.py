@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -86,6 +86,15 @@ def integer(name: str, value: Any) -> int:
     if not hasattr(number, "__index__"):
         raise TypeError(f"{name} must be an integer, got {value!r}")
     return operator.index(number)
+
+
+def integers(name: str, values: Any) -> list[int]:
+    """Of any collection, or of a single number."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    listed = list(values) if isinstance(values, Iterable) else [values]
+    if any(isinstance(value, (bool, np.bool_)) for value in listed):
+        raise TypeError(f"{name} must hold integers, got a mask of bools")
+    return [integer(f"each of {name}", value) for value in listed]
 
 
 def flag(name: str, value: Any) -> bool:

@@ -35,7 +35,7 @@ def working_type(array: Array) -> type[np.floating]:
 
 @np.errstate(all="ignore")
 def ranked(scores: Array, threshold: float | None) -> tuple[Array, float | None]:
-    """float32 scores in the same order. If rounding could make ties they are ranks, and NaN under the threshold."""
+    """float32 scores in the same order. If rounding could make ties they are ranks, and 0 under the threshold."""
     narrow = converted(scores, "float32")
     exact = narrow.astype(scores.dtype) == scores
     if exact.all():
@@ -44,13 +44,17 @@ def ranked(scores: Array, threshold: float | None) -> tuple[Array, float | None]
         passed = ~np.isnan(narrow)
     else:
         passed = np.where(exact, narrow > np.float32(threshold), scores > threshold)
-    ranks = np.full(scores.shape, np.nan, np.float32)
+    ranks = np.where(np.isnan(narrow), narrow, np.float32(0))
     # Positive floats rise with their bits, which gives far more than 2^24 different ranks.
     ranks.view(np.int32)[passed] = np.unique(scores[passed], return_inverse=True)[1] + _SMALLEST_NORMAL_BITS
-    return ranks, None
+    return ranks, None if threshold is None else 0.0
 
 
-def warn(arrays: dict[str, Array]) -> None:
+def warn(
+    arrays: dict[str, Array],
+    whose: str = "the device's",
+    other_cure: str = "use the 'cpu' back end",
+) -> None:
     """Names the element that moves furthest, and the line that called the package."""
     errors = {name: np.nan_to_num(rounding(array.astype(np.float64))) for name, array in arrays.items() if array.size}
     name = max(errors, key=lambda name: errors[name].max())
@@ -60,8 +64,8 @@ def warn(arrays: dict[str, Array]) -> None:
     while frame is not None and frame.f_globals.get("__name__", "").startswith(("geomops.", "torch.")):
         level, frame = level + 1, frame.f_back
     warnings.warn(
-        f"{name} is {worst.dtype.name}, and the device's float32 rounds large coordinates enough to spoil the result "
+        f"{name} is {worst.dtype.name}, and {whose} float32 rounds large coordinates enough to spoil the result "
         f"({worst[0]} becomes {float(converted(worst, 'float32')[0])}); subtract a common origin from all inputs "
-        "first, or use the 'cpu' back end",
+        f"first, or {other_cure}",
         stacklevel=level,
     )

@@ -16,6 +16,7 @@ from geomops.torch._compat.torchvision import (
     nms,
     register_torchvision,
 )
+from geomops.torch._compat.ultralytics import register_ultralytics
 
 __all__ = [
     "QueryAndGroup",
@@ -34,4 +35,5 @@ __all__ = [
     "register_mmdet",
     "register_torchair",
     "register_torchvision",
+    "register_ultralytics",
 ]

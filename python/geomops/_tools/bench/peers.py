@@ -11,7 +11,7 @@ from geomops._tools.bench.workload import Call, Workload
 
 PACKAGES = (
     *("numpy", "scipy", "torchvision", "onnxruntime", "openvino", "opencv-python-headless"),
-    *("powerboxes", "lsnms", "cython-bbox", "pycocotools", "open3d", "open3d-cpu"),
+    *("powerboxes", "lsnms", "cython-bbox", "pycocotools", "open3d", "open3d-cpu", "ultralytics"),
 )
 _missing: set[str] = set()
 
@@ -20,7 +20,7 @@ def configure() -> None:
     """One thread and no telemetry. Must run before any peer is imported."""
     for pool in ("OMP", "MKL", "RAYON", "NUMBA"):
         os.environ[f"{pool}_NUM_THREADS"] = "1"
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false")
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # OpenVINO then uses its own stub
 
 

@@ -6,6 +6,6 @@ and so may be 1 ULP off on a chip. `COMPOUND` names those that add up several su
 All others must match bit for bit.
 """
 
-from geomops._tools.cases import iou, nms, points_in_boxes, rotated, stack_ball_query
+from geomops._tools.cases import iou, multiclass_nms, nms, points_in_boxes, rotated, stack_ball_query
 
-OPERATORS = iou, nms, stack_ball_query, rotated, points_in_boxes
+OPERATORS = iou, nms, multiclass_nms, stack_ball_query, rotated, points_in_boxes

@@ -61,7 +61,8 @@ def _with_fallback(ours: Function, original: Function) -> Function:
 
 
 def _on_our_devices(*values: Any) -> bool:
-    return all(value.device.type in ("cpu", "npu") for value in values if isinstance(value, Tensor))
+    given = (each for value in values for each in (value if isinstance(value, (list, tuple)) else [value]))
+    return all(value.device.type in ("cpu", "npu") for value in given if isinstance(value, Tensor))
 
 
 class _AbsentExtension(types.ModuleType):

@@ -1,5 +1,23 @@
 """A module for each operator: its schemas in `torch.ops.geomops`, shapes for tracing, autocast rule and gradient."""
 
-from geomops.torch._ops import iou, iou_loss, nms, non_max_suppression, points_in_boxes, rotated, stack_ball_query
+from geomops.torch._ops import (
+    iou,
+    iou_loss,
+    multiclass_nms,
+    nms,
+    non_max_suppression,
+    points_in_boxes,
+    rotated,
+    stack_ball_query,
+)
 
-__all__ = ["iou", "iou_loss", "nms", "non_max_suppression", "points_in_boxes", "rotated", "stack_ball_query"]
+__all__ = [
+    "iou",
+    "iou_loss",
+    "multiclass_nms",
+    "nms",
+    "non_max_suppression",
+    "points_in_boxes",
+    "rotated",
+    "stack_ball_query",
+]

@@ -1,0 +1,26 @@
+// The launches and the workspace of a call of multiclass NMS, as a pure function of the problem and the chip.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "op_host/ascend/chip.h"
+#include "op_host/multiclass_nms/problem.h"
+#include "op_kernel/multiclass_nms/tiling.h"
+
+namespace geomops {
+
+// Where nothing can be kept there are no windows, and only `emit` runs.
+struct MulticlassSchedule {
+  uint64_t workspaceBytes;
+  std::vector<MulticlassAllowTiling> allows;
+  MulticlassScanTiling scan;
+  std::vector<MulticlassRankTiling> ranks;
+  std::vector<NmsMergeTiling> merges;
+  std::vector<MulticlassFetchTiling> windows;
+  MulticlassEmitTiling emit;
+};
+
+MulticlassSchedule Tile(const MulticlassNmsProblem& problem, const Chip& chip);
+
+}  // namespace geomops

@@ -1,0 +1,93 @@
+#include "op_host/multiclass_nms/tiling.h"
+#include "tests/ascend/tiling.h"
+
+namespace geomops {
+namespace {
+
+struct Head {
+  int64_t images;
+  int64_t classes;
+  int64_t anchors;
+  bool classesLast;
+};
+
+MulticlassNmsProblem Postprocess(const Head& head, bool multiLabel, int64_t rows, int64_t most) {
+  const auto [images, classes, anchors, classesLast] = head;
+  const int64_t channels = classes + 4;
+  MulticlassNmsProblem problem{};
+  problem.scores = {nullptr,
+                    ElementType::kFloat32,
+                    {images, classes, anchors},
+                    {channels * anchors, classesLast ? 1 : anchors, classesLast ? channels : 1}};
+  problem.keptScores.shape = {images, rows};
+  problem.multiLabel = multiLabel && classes > 1;
+  problem.candidates = std::min(most, anchors * (problem.multiLabel ? classes : 1));
+  problem.limit = std::min(rows, problem.candidates);
+  return problem;
+}
+
+size_t LaunchesOf(const MulticlassSchedule& schedule) {
+  size_t launches = schedule.allows.size() + 1 + schedule.ranks.size() + schedule.merges.size() + 1;
+  for (const auto& fetch : schedule.windows) {
+    launches += 2 + (fetch.window.pruneCores > 0 ? 1 : 0) + (fetch.window.sharing.lists > 0 ? 1 : 0);
+  }
+  return launches;
+}
+
+void CheckSchedule(const MulticlassNmsProblem& problem, const Chip& chip) {
+  const auto [images, classes, anchors] = problem.scores.shape;
+  const harness::Note sizes(images, " x ", classes, " x ", anchors, ", class stride ", problem.scores.stride[1],
+                            ", limit ", problem.limit, " of ", problem.candidates, ", cores ", chip.vectorCores);
+  const MulticlassSchedule schedule = Tile(problem, chip);
+  const MulticlassRankTiling& rank = schedule.ranks.front();
+  for (const ScoreTileShape& tile : {schedule.scan.tile, rank.tile}) {
+    CHECK(tile.anchors >= 1 && tile.classes >= 1);
+    CHECK((tile.anchors - 1) * tile.anchorPitch + (tile.classes - 1) * tile.classPitch < kScoreTileBytes);
+  }
+  CHECK(schedule.scan.tile.anchors % 64 == 0 && schedule.scan.tile.anchors <= kScanAnchors);
+  CHECK(schedule.scan.tile.anchors * schedule.scan.tile.classes <= kScanScores);
+  CHECK(rank.tile.classes == classes || (rank.tile.anchors == 1 && rank.tile.classes % kAllowedWordClasses == 0));
+  CHECK(rank.sliceAnchors <= kSliceAnchors && CeilDiv(anchors, rank.sliceAnchors) == rank.slices);
+  CHECK((anchors - 1) << schedule.scan.scores.classBits <= INT32_MAX - (classes - 1));
+
+  int64_t covered = 0;
+  for (const auto& fetch : schedule.windows) {
+    CHECK_EQ(fetch.window.begin, covered);
+    covered += fetch.window.length;
+  }
+  CHECK_EQ(covered, problem.candidates);
+
+  // As docs/multiclass_nms.md has them.
+  CHECK(LaunchesOf(schedule) < (problem.limit <= 512 ? 70 : 260));
+  const int64_t scores = anchors * (problem.multiLabel ? classes : 1);
+  const int64_t perImage = 8 * anchors + 17 * scores + 33 * problem.candidates + 32 * problem.limit + 8192;
+  CHECK(schedule.workspaceBytes <= static_cast<uint64_t>(images * perImage + (int64_t{400} << 20)));
+}
+
+TEST(MulticlassTilingKeepsItsBounds) {
+  for (const Chip& chip : kChips) {
+    for (const int64_t images : {1, 5, 32, 1 << 12}) {
+      for (const int64_t classes : {1, 2, 9, 80, 1203, 1281, 21841, 1 << 20}) {
+        for (const int64_t anchors : {1, 100, 1024, 8400, 33600, 1 << 24}) {
+          for (int variant = 0; variant < 16 && classes * anchors <= 1 << 30; ++variant) {
+            CheckSchedule(Postprocess({images, classes, anchors, (variant & 1) != 0}, (variant & 2) != 0,
+                                      (variant & 4) != 0 ? 300 : 100000, (variant & 8) != 0 ? 30000 : INT64_MAX),
+                          chip);
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST(MulticlassTilingOfUltralyticsSettings) {
+  const MulticlassSchedule predict = Tile(Postprocess({32, 80, 8400, false}, false, 300, 30000), {48});
+  const MulticlassSchedule validate = Tile(Postprocess({32, 80, 8400, false}, true, 300, 30000), {48});
+  CHECK_EQ(LaunchesOf(predict), 5);
+  CHECK_EQ(LaunchesOf(validate), 13);
+  CHECK(predict.workspaceBytes < 20 << 20);
+  CHECK(validate.workspaceBytes < 260 << 20);
+}
+
+}  // namespace
+}  // namespace geomops
