@@ -70,6 +70,8 @@ Plan MakePlan(const struct MulticlassNmsProblem& problem) { return AtCurrentLeve
 Plan MakePlan(const struct BallQueryProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct RotatedIouProblem& problem) { return AtCurrentLevel(problem); }
 Plan MakePlan(const struct PointsInBoxesProblem& problem) { return AtCurrentLevel(problem); }
+Plan MakePlan(const struct SamplingProblem& problem) { return AtCurrentLevel(problem); }
+Plan MakePlan(const struct NeighborProblem& problem) { return AtCurrentLevel(problem); }
 
 }  // namespace geomops
 

@@ -77,10 +77,6 @@ inline int64_t IntegerAt(const View<1>& view, int64_t index) {
   return value;
 }
 
-inline View<2> Transposed(const View<2>& view) {
-  return {view.data, view.type, {view.shape[1], view.shape[0]}, {view.stride[1], view.stride[0]}};
-}
-
 template <class T>
 void WidenRun(const T* from, int64_t stride, int64_t count, float* __restrict to) {
   for (int64_t i = 0; i < count; ++i) to[i] = Widen(from[i * stride]);

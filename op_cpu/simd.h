@@ -34,6 +34,11 @@ inline Floats Load(const float* from) { return Floats::load_unaligned(from); }
 // Correctly rounded. On NEON, xsimd's own operator multiplies by an estimate of the reciprocal.
 inline Floats Divide(Floats dividend, Floats divisor) { return dividend.data / divisor.data; }
 
+template <class T>
+T SquaredDistance(T dx, T dy, T dz) {
+  return (dx * dx + dy * dy) + dz * dz;
+}
+
 // Bit i tells whether element i passes, for `count` elements, 1 to 64. test(i) answers for a vector from element i on.
 template <class Test>
 uint64_t MaskOf(int64_t count, const Test& test) {

@@ -18,4 +18,8 @@ struct View {
   std::array<int64_t, Rank> stride;
 };
 
+inline View<2> Transposed(const View<2>& view) {
+  return {view.data, view.type, {view.shape[1], view.shape[0]}, {view.stride[1], view.stride[0]}};
+}
+
 }  // namespace geomops

@@ -18,8 +18,6 @@ struct Ball {
   int32_t* row;   // of the output
 };
 
-inline Floats SquaredDistance(Floats dx, Floats dy, Floats dz) { return (dx * dx + dy * dy) + dz * dz; }
-
 // The squared radii that all balls share.
 struct Shell {
   // Bit i tells whether pair i of `count` is a hit. distances(i) gives the squared distances from pair i on.

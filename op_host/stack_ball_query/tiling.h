@@ -9,7 +9,7 @@
 namespace geomops {
 
 struct BallQuerySchedule {
-  BallPrepareTiling prepare;
+  GroupTiling prepare;
   BallSearchTiling search;
   uint64_t workspaceBytes;
 };

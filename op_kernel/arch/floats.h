@@ -1,4 +1,4 @@
-// Division, and conversions to and from float32.
+// Division, square roots, and conversions to and from float32.
 #pragma once
 
 #include "op_kernel/common/core.h"
@@ -7,6 +7,7 @@ namespace geomops::kernel {
 
 #if __NPU_ARCH__ == 3510
 constexpr DivConfig kExactDivision{DivAlgo::PRECISION_0ULP_FTZ_FALSE};
+constexpr SqrtConfig kExactRoot{SqrtAlgo::PRECISION_0ULP_FTZ_FALSE};
 #endif
 
 // Correctly rounded on the 950. Elsewhere a quotient may be 1 ULP off, and so must never decide an index.
@@ -16,6 +17,15 @@ GEOMOPS_DEVICE void Divide(const LocalTensor<float>& quotients, const LocalTenso
   Div<float, kExactDivision>(quotients, dividends, divisors, static_cast<int32_t>(count));
 #else
   Div(quotients, dividends, divisors, static_cast<int32_t>(count));
+#endif
+}
+
+// Of values up to 2^126, and as exact as Divide.
+GEOMOPS_DEVICE void SquareRoots(const LocalTensor<float>& roots, const LocalTensor<float>& squares, uint32_t count) {
+#if __NPU_ARCH__ == 3510
+  Sqrt<float, kExactRoot>(roots, squares, static_cast<int32_t>(count));
+#else
+  Sqrt(roots, squares, static_cast<int32_t>(count));
 #endif
 }
 

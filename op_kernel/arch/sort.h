@@ -18,6 +18,8 @@ constexpr uint32_t kMostMergedRuns = 4;
 
 // Every tensor starts on a repeat, and has room for `count` rounded up to kSortStep; `scratch` for as many entries.
 // What the vector pipe wrote to `values` needs no barrier before this.
+// Unless kWhole, each step is sorted on its own, and the caller waits for the result.
+template <bool kWhole = true>
 GEOMOPS_DEVICE void SortEntries(const LocalTensor<float>& sorted, const LocalTensor<float>& keys,
                                 const LocalTensor<int32_t>& values, LocalTensor<float> scratch, uint32_t count) {
   const uint32_t ragged = count % kSortStep;
@@ -30,7 +32,12 @@ GEOMOPS_DEVICE void SortEntries(const LocalTensor<float>& sorted, const LocalTen
   PipeBarrier<PIPE_V>();
   // Sort adds the values to the proposals, and is done with those before it needs the scratch.
   if constexpr (kSortsProposals) Concat(unsorted, keys, scratch, steps);
-  Sort<float, true>(sorted, unsorted, values.ReinterpretCast<uint32_t>(), scratch, steps);
+  Sort<float, kWhole>(sorted, unsorted, values.ReinterpretCast<uint32_t>(), scratch, steps);
+}
+
+// Read by the scalar pipe.
+GEOMOPS_DEVICE float KeyOf(const LocalTensor<float>& entries, uint32_t entry) {
+  return entries.GetValue(entry * kEntryWords + kEntryValueWord - 1);
 }
 
 // Takes entries apart again, `count` rounded up to kSortStep of them.

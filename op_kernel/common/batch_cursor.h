@@ -1,4 +1,4 @@
-// Walks the counts of stacked clouds.
+// Walks through clouds, dense or stacked.
 #pragma once
 
 #include "op_kernel/common/core.h"
@@ -14,46 +14,62 @@ struct Span {
   int64_t count;
 };
 
+GEOMOPS_DEVICE GM_ADDR AddressOf(GM_ADDR data, const CloudSet& set, int64_t point) {
+  return AddressOf(data + point / set.pitch * set.stride * BytesOf(set.rows.type), set.rows, point % set.pitch);
+}
+
+// The host cannot see the counts, so they are clamped to what the stack holds.
+class CloudCursor {
+ public:
+  GEOMOPS_DEVICE CloudCursor(GM_ADDR counts, const CloudSet& set) : set_(set), counts_(counts) {}
+
+  GEOMOPS_DEVICE bool HasNext() const { return next_ < set_.clouds; }
+
+  GEOMOPS_DEVICE Span Next() {
+    cloud_ = set_.stacked ? Span{cloud_.End(), Count()} : Span{next_ * set_.pitch, set_.size};
+    ++next_;
+    return cloud_;
+  }
+
+ private:
+  GEOMOPS_DEVICE int64_t Count() const {
+    GM_ADDR address = AddressOf(counts_, set_.counts, next_);
+    const int64_t count = set_.counts.type == ElementType::kInt64 ? GlobalAt<int64_t>(address).GetValue(0)
+                                                                  : GlobalAt<int32_t>(address).GetValue(0);
+    return Min(Max<int64_t>(count, 0), set_.size - cloud_.End());
+  }
+
+  const CloudSet& set_;
+  GM_ADDR counts_;
+  int64_t next_ = 0;
+  Span cloud_{};
+};
+
 struct Batch {
   Span points;
   Span centers;
 };
 
-// The host cannot see the counts, so they are clamped to what the tensors hold. The centres that they leave over come
-// as one more batch, which has no points.
+// The centres that the counts leave over come as one more batch, which has no points.
 class BatchCursor {
  public:
   GEOMOPS_DEVICE BatchCursor(GM_ADDR pointCounts, GM_ADDR centerCounts, const Stacks& stacks)
-      : stacks_(stacks), pointCounts_(pointCounts), centerCounts_(centerCounts) {}
+      : points_(pointCounts, stacks.points), centers_(centerCounts, stacks.centers), end_(stacks.centers.end) {}
 
   // Moves to the next batch, unless all centres have been seen.
   GEOMOPS_DEVICE bool Next() {
-    int64_t centers = stacks_.centers - batch_.centers.End();
-    if (centers == 0) return false;
-    int64_t points = 0;
-    if (next_ < stacks_.batches) {
-      points = Count(pointCounts_, stacks_.pointCounts, stacks_.points - batch_.points.End());
-      centers = Count(centerCounts_, stacks_.centerCounts, centers);
-      ++next_;
-    }
-    batch_ = {{batch_.points.End(), points}, {batch_.centers.End(), centers}};
+    const int64_t seen = batch_.centers.End();
+    if (seen == end_) return false;
+    batch_ = points_.HasNext() ? Batch{points_.Next(), centers_.Next()} : Batch{{0, 0}, {seen, end_ - seen}};
     return true;
   }
 
   GEOMOPS_DEVICE const Batch& Current() const { return batch_; }
 
  private:
-  GEOMOPS_DEVICE int64_t Count(GM_ADDR counts, const Layout& layout, int64_t most) const {
-    GM_ADDR address = AddressOf(counts, layout, next_);
-    const int64_t count = layout.type == ElementType::kInt64 ? GlobalAt<int64_t>(address).GetValue(0)
-                                                             : GlobalAt<int32_t>(address).GetValue(0);
-    return Min(Max<int64_t>(count, 0), most);
-  }
-
-  const Stacks& stacks_;
-  GM_ADDR pointCounts_;
-  GM_ADDR centerCounts_;
-  int64_t next_ = 0;
+  CloudCursor points_;
+  CloudCursor centers_;
+  int64_t end_;
   Batch batch_{};
 };
 

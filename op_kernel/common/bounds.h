@@ -63,7 +63,9 @@ GEOMOPS_DEVICE Bounds BoundsOf(const Points& points, uint32_t count, LocalTensor
   return BoundsOfLanes(lows, highs, FirstLanes(count), scratch);
 }
 
-// Marks the points that lie in a box or on its faces, among at most `kCapacity`. A NaN lies in no box.
+constexpr Bounds kFiniteSpace{{{-FLT_MAX, -FLT_MAX, -FLT_MAX}}, {{FLT_MAX, FLT_MAX, FLT_MAX}}};
+
+// Marks which of at most `kCapacity` boxes meet or touch another. A point is its own two corners; a NaN meets nothing.
 template <uint32_t kCapacity>
 class BoundsFilter {
   using Bits = PlaneSet<uint8_t, kAxes, kCapacity / 8>;
@@ -73,12 +75,13 @@ class BoundsFilter {
 
   GEOMOPS_DEVICE explicit BoundsFilter(TPipe& pipe) : above_(pipe), below_(pipe) {}
 
-  // A bit for each point, for the caller to wait for. Whole repeats of the planes are read.
-  GEOMOPS_DEVICE LocalTensor<uint8_t> Within(const Points& points, uint32_t count, const Bounds& bounds) const {
+  // A bit for each box, for the caller to wait for. Whole repeats of the planes are read.
+  GEOMOPS_DEVICE LocalTensor<uint8_t> Meeting(const Points& lows, const Points& highs, uint32_t count,
+                                              const Bounds& bounds) const {
     const uint32_t lanes = RoundUp(count, kRepeatFloats);
     for (uint32_t axis = 0; axis < kAxes; ++axis) {
-      CompareScalar(above_[axis], points[axis], bounds.low.at[axis], CMPMODE::GE, lanes);
-      CompareScalar(below_[axis], points[axis], bounds.high.at[axis], CMPMODE::LE, lanes);
+      CompareScalar(above_[axis], highs[axis], bounds.low.at[axis], CMPMODE::GE, lanes);
+      CompareScalar(below_[axis], lows[axis], bounds.high.at[axis], CMPMODE::LE, lanes);
     }
     PipeBarrier<PIPE_V>();
     for (uint32_t axis = 0; axis < kAxes; ++axis) AndBits(above_[axis], below_[axis], lanes);

@@ -1,9 +1,25 @@
-// Buffers on their way between the workspace and the vector pipe.
+// Planes and buffers on their way between the workspace and the vector pipe.
 #pragma once
 
 #include "op_kernel/arch/copy.h"
+#include "op_kernel/common/points.h"
 
 namespace geomops::kernel {
+
+// Between planes on chip and planes of the workspace, `pitch` floats apart.
+GEOMOPS_DEVICE void CopyPlanesIn(const Points& to, const GlobalTensor<float>& from, int64_t pitch, uint32_t planes,
+                                 uint32_t count) {
+  for (uint32_t plane = 0; plane < planes; ++plane) CopyIn(to[plane], from[plane * pitch], count);
+}
+
+// Stores whole blocks, after what the vector pipe has done and before what it does next.
+GEOMOPS_DEVICE void StorePlanes(const GlobalTensor<float>& to, int64_t pitch, const Points& from, uint32_t planes,
+                                uint32_t count) {
+  Sync<HardEvent::V_MTE3>();
+  for (uint32_t plane = 0; plane < planes; ++plane)
+    CopyOut(to[plane * pitch], from[plane], RoundUp(count, kBlockFloats));
+  Sync<HardEvent::MTE3_V>();
+}
 
 // Buffers that copies fill, for the vector pipe. With two, one is filled while the other is worked on.
 class Inbox {

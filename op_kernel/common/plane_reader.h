@@ -24,9 +24,16 @@ class PlaneReader {
  public:
   static constexpr uint32_t kBytes = kStagingBytes + kSlackBytes + kGatherRows * sizeof(uint32_t);
 
-  GEOMOPS_DEVICE PlaneReader(TPipe& pipe, const Layout& layout, uint32_t columns = kMaxColumns)
-      : type_(layout.type), columns_(columns) {
+  GEOMOPS_DEVICE PlaneReader(TPipe& pipe, const Layout& layout, uint32_t columns = kMaxColumns) : columns_(columns) {
     ASSERT(columns <= kMaxColumns);
+    pipe.InitBuffer(staging_, 1, kStagingBytes + kSlackBytes);
+    rowOffsets_ = Allocate<uint32_t>(pipe, kGatherRows);
+    Describe(layout);
+  }
+
+  // For another matrix with as many columns. The scalar pipe must have waited for the last Unpack.
+  GEOMOPS_DEVICE void Describe(const Layout& layout) {
+    type_ = layout.type;
     elementBytes_ = BytesOf(type_);
     rowStrideBytes_ = layout.rowStride * elementBytes_;
     columnStrideBytes_ = layout.columnStride * elementBytes_;
@@ -49,9 +56,6 @@ class PlaneReader {
     capacity_ = kStagingBytes / bytesPerRow / kRowQuantum * kRowQuantum;
     segmentBytes_ = capacity_ * pitch_ + kBlockBytes;
     stagedColumnBytes_ = together && columns_ > 1 ? static_cast<uint32_t>(columnStrideBytes_) : segmentBytes_;
-
-    pipe.InitBuffer(staging_, 1, kStagingBytes + kSlackBytes);
-    rowOffsets_ = Allocate<uint32_t>(pipe, kGatherRows);
     if (!dense_) FillOffsets(rowOffsets_, pitch_, kGatherRows);
   }
 

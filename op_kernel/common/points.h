@@ -28,18 +28,31 @@ struct Points {
   uint32_t pitch;
 };
 
-// Leaves (dx * dx + dy * dy) + dz * dz in deltas[0], for the caller to wait for. For full speed, the other two deltas
-// lie in another bank than that one, and skewed against it.
-GEOMOPS_DEVICE void SquaredDistances(const LocalTensor<float> (&deltas)[kAxes], const Points& points, uint32_t count,
-                                     const Point& center) {
-  const auto n = static_cast<int32_t>(count);
-  for (uint32_t axis = 0; axis < kAxes; ++axis) Adds(deltas[axis], points[axis], -center.at[axis], n);
-  PipeBarrier<PIPE_V>();
-  for (const LocalTensor<float>& delta : deltas) Mul(delta, delta, delta, n);
-  for (uint32_t axis = 1; axis < kAxes; ++axis) {
-    PipeBarrier<PIPE_V>();
-    Add(deltas[0], deltas[0], deltas[axis], n);
+// Room to work out squared distances. Those from several centres may lie side by side, and share the barriers.
+// For full speed, dy and dz lie in another bank than dx, and skewed against it.
+struct Distances {
+  GEOMOPS_DEVICE const LocalTensor<float>& operator[](uint32_t axis) const { return deltas[axis]; }
+
+  // Puts the differences between some points and a centre in the lanes from `first` on.
+  GEOMOPS_DEVICE void Subtract(uint32_t first, const Points& points, uint32_t count, const Point& center) const {
+    for (uint32_t axis = 0; axis < kAxes; ++axis) {
+      Adds(deltas[axis][first], points[axis], -center.at[axis], static_cast<int32_t>(count));
+    }
   }
-}
+
+  // Leaves (dx * dx + dy * dy) + dz * dz in the place of dx, ready to be read.
+  GEOMOPS_DEVICE void SumSquares(uint32_t count) const {
+    const auto n = static_cast<int32_t>(count);
+    PipeBarrier<PIPE_V>();
+    for (const LocalTensor<float>& delta : deltas) Mul(delta, delta, delta, n);
+    for (uint32_t axis = 1; axis < kAxes; ++axis) {
+      PipeBarrier<PIPE_V>();
+      Add(deltas[0], deltas[0], deltas[axis], n);
+    }
+    PipeBarrier<PIPE_V>();
+  }
+
+  LocalTensor<float> deltas[kAxes];
+};
 
 }  // namespace geomops::kernel

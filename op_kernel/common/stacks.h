@@ -1,5 +1,4 @@
-// Clouds of different sizes, stacked one after another, with the centres that search them. Shared by the host and the
-// kernels.
+// Where clouds of points lie in global memory. Shared by the host and the kernels.
 #pragma once
 
 #include <cstdint>
@@ -8,12 +7,23 @@
 
 namespace geomops {
 
+// Either all clouds have one size, or they are stacked one after another, with a count for each.
+// Points are numbered through all the clouds. Dense clouds may leave a gap in the numbers, to start on a block.
+struct CloudSet {
+  Layout rows;  // one for each point
+  Layout counts;
+  bool stacked;
+  int64_t clouds;
+  int64_t size;    // of each dense cloud, or of the whole stack
+  int64_t pitch;   // numbers from one dense cloud to the next; for a stack, at least its size
+  int64_t stride;  // the same in elements
+  int64_t end;     // of the numbers
+};
+
+// Clouds, and the centres that search each.
 struct Stacks {
-  Layout pointCounts;
-  Layout centerCounts;
-  int64_t batches;
-  int64_t points;  // of all batches
-  int64_t centers;
+  CloudSet points;
+  CloudSet centers;
 };
 
 }  // namespace geomops

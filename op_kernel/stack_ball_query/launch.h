@@ -10,7 +10,7 @@ constexpr Families<Family::kA2, Family::k950, Family::k310P> kBallFamilies;  // 
 
 template <Family>
 void LaunchBallPrepare(void* points, void* centers, void* pointCounts, void* centerCounts, void* workspace,
-                       const BallPrepareTiling& tiling, void* stream);
+                       const GroupTiling& tiling, void* stream);
 
 template <Family>
 void LaunchBallSearch(void* workspace, void* indices, const BallSearchTiling& tiling, void* stream);

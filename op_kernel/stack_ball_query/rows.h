@@ -9,7 +9,7 @@ namespace geomops::kernel {
 
 class BallRows {
   static constexpr uint32_t kPiece = kBallRowPiece;
-  using Pieces = PlaneSet<int32_t, kBallGroupCenters, kPiece>;
+  using Pieces = PlaneSet<int32_t, kMostGroupCenters, kPiece>;
   using Writer = TileWriter<kPiece * sizeof(int32_t), 4>;
 
   struct Row {
@@ -18,14 +18,14 @@ class BallRows {
   };
 
  public:
-  static constexpr uint32_t kBytes = Pieces::kBytes + kBallGroupCenters * sizeof(int32_t) + Writer::kBytes;
+  static constexpr uint32_t kBytes = Pieces::kBytes + kMostGroupCenters * sizeof(int32_t) + Writer::kBytes;
 
   GEOMOPS_DEVICE BallRows(TPipe& pipe, GM_ADDR indices, const BallSearchTiling& tiling, const Appender& appender)
       : tiling_(tiling),
         indices_(indices),
         appender_(appender),
         pieces_(pipe),
-        firstHits_(Allocate<int32_t>(pipe, kBallGroupCenters)),
+        firstHits_(Allocate<int32_t>(pipe, kMostGroupCenters)),
         writer_(pipe) {}
 
   // Gives a slot of the group to a row of the output.
@@ -87,7 +87,7 @@ class BallRows {
   Pieces pieces_;
   LocalTensor<int32_t> firstHits_;
   Writer writer_;
-  Row rows_[kBallGroupCenters];
+  Row rows_[kMostGroupCenters];
 };
 
 }  // namespace geomops::kernel

@@ -3,8 +3,10 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from geomops._ops.farthest_point_sample import farthest_point_sample
 from geomops._ops.iou import iou
 from geomops._ops.multiclass_nms import Detections, multiclass_nms
+from geomops._ops.nearest_neighbors import nearest_neighbors
 from geomops._ops.nms import nms
 from geomops._ops.non_max_suppression import non_max_suppression
 from geomops._ops.points_in_boxes import points_in_boxes
@@ -17,8 +19,10 @@ __version__ = "0.1.0"
 __all__ = [
     "Detections",
     "available_backends",
+    "farthest_point_sample",
     "iou",
     "multiclass_nms",
+    "nearest_neighbors",
     "nms",
     "non_max_suppression",
     "points_in_boxes",

@@ -38,3 +38,26 @@ inline Dims Boundaries(const Tensor& counts, int64_t total) {
   }
   return boundaries;
 }
+
+// The same for (B, N, 3) points, or for (N, 3) with counts.
+inline Dims CloudBoundaries(const Tensor& xyz, const Tensor* counts) {
+  if (counts != nullptr) return Boundaries(*counts, xyz.shape[0]);
+  Dims boundaries;
+  for (int64_t cloud = 0; cloud <= xyz.shape[0]; ++cloud) boundaries.push_back(cloud * xyz.shape[1]);
+  return boundaries;
+}
+
+struct Point {
+  float x, y, z;
+};
+
+inline std::vector<Point> PointsOf(const Tensor& xyz, int64_t first, int64_t end) {
+  std::vector<Point> points;
+  for (int64_t i = first; i < end; ++i)
+    points.push_back({xyz.Float(3 * i), xyz.Float(3 * i + 1), xyz.Float(3 * i + 2)});
+  return points;
+}
+
+inline float SquaredDistance(const Point& a, const Point& b) {
+  return ((a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y)) + (a.z - b.z) * (a.z - b.z);
+}

@@ -26,8 +26,8 @@ void CheckShares(int64_t points, int64_t centers, int64_t batches, const Chip& c
   CHECK(prepare.pointShare % 8 == 0);  // no two cores write one block
 
   const int64_t group = prepare.groupCenters;
-  CHECK(group >= 1 && group <= kBallGroupCenters && group <= prepare.workspace.groupPitch);
-  CHECK(prepare.windowGroups >= 1 && prepare.windowGroups * group <= kBallWindowCenters);
+  CHECK(group >= 1 && group <= kMostGroupCenters && group <= prepare.workspace.groupPitch);
+  CHECK(prepare.windowGroups >= 1 && prepare.windowGroups * group <= kSortedCenters);
   CHECK(prepare.windowGroups == 1 || group % 8 == 0);  // every part that is sorted starts on a block
   CHECK(workspaceBytes <= static_cast<uint64_t>(12 * points + 160 * centers + 4096));
 }
@@ -35,11 +35,11 @@ void CheckShares(int64_t points, int64_t centers, int64_t batches, const Chip& c
 TEST(BallQueryTilingKeepsTheLargestExtents) {
   const BallQuerySchedule schedule = Tile(Query(kLargestExtent, kLargestExtent, 2), {48});
   const Stacks& stacks = schedule.prepare.stacks;
-  CHECK(stacks.points == kLargestExtent && stacks.centers == kLargestExtent && stacks.batches == 2);
+  CHECK(stacks.points.end == kLargestExtent && stacks.centers.end == kLargestExtent && stacks.points.clouds == 2);
   CHECK(schedule.search.samples == kLargestExtent);
   CHECK(schedule.workspaceBytes >= (12 + 16) * static_cast<uint64_t>(kLargestExtent));
-  CHECK(schedule.prepare.points == Layout{3, 1, ElementType::kFloat16});  // each point is a row
-  CHECK(stacks.pointCounts == Layout{3, 1, ElementType::kInt64});         // the counts keep their stride and type
+  CHECK(stacks.points.rows == Layout{3, 1, ElementType::kFloat16});  // each point is a row
+  CHECK(stacks.points.counts == Layout{3, 1, ElementType::kInt64});  // the counts keep their stride and type
   CHECK(schedule.search.indices == Layout{kLargestExtent, 1, ElementType::kInt32});  // the output keeps its strides
 }
 

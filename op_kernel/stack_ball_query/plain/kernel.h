@@ -73,7 +73,7 @@ class PlainBallQuery {
   // The last point is repeated up to a whole repeat, which is what a comparison takes.
   GEOMOPS_DEVICE void LoadTile(int64_t first, uint32_t count) const {
     for (uint32_t lane = 0; lane < RoundUp(count, kRepeatFloats); ++lane) {
-      const Point point = Read(points_, tiling_.points, first + Min(lane, count - 1));
+      const Point point = Read(points_, tiling_.stacks.points.rows, first + Min(lane, count - 1));
       for (uint32_t axis = 0; axis < kAxes; ++axis) tile_[axis].SetValue(lane, point.at[axis]);
     }
   }
@@ -81,9 +81,9 @@ class PlainBallQuery {
   GEOMOPS_DEVICE void MarkInside(int64_t center, uint32_t count) const {
     const uint32_t lanes = RoundUp(count, kRepeatFloats);
     Sync<HardEvent::S_V>();  // the tile is loaded, and the last centre's results have been read
-    SquaredDistances({deltas_[0], deltas_[1], deltas_[2]}, {tile_.All(), kTile}, lanes,
-                     Read(centers_, tiling_.centers, center));
-    PipeBarrier<PIPE_V>();
+    const Distances distances{{deltas_[0], deltas_[1], deltas_[2]}};
+    distances.Subtract(0, {tile_.All(), kTile}, lanes, Read(centers_, tiling_.stacks.centers.rows, center));
+    distances.SumSquares(lanes);
     Compare(bits_.ReinterpretCast<uint8_t>(), deltas_[0], radii_, CMPMODE::LT, lanes);
     Sync<HardEvent::V_S>();
   }

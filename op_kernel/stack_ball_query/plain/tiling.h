@@ -10,8 +10,6 @@ namespace geomops {
 // Each core takes a run of centres.
 struct PlainBallTiling {
   Stacks stacks;
-  Layout points;  // a row for each point
-  Layout centers;
   Layout indices;
   int64_t centerShare;
   uint32_t samples;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import warnings
 from types import FrameType
@@ -11,9 +12,10 @@ import numpy as np
 from geomops._runtime.arrays import Array, converted
 
 TOLERANCE = 2.0**-10
-"""Rounding is harmless while it moves a coordinate by less than this share of a box's side, or of a radius."""
+"""Rounding is harmless while it moves a coordinate by less than this share of a side, a radius or a spacing."""
 
 _SMALLEST_NORMAL_BITS = 1 << 23
+_SPACING_POINTS = 4096
 
 
 @np.errstate(all="ignore")
@@ -26,6 +28,22 @@ def rounding(array: Array) -> Array:
 def moves_points(length: float, *clouds: Array) -> bool:
     """Whether rounding moves any coordinate too far, beside distances of this length."""
     return any((rounding(cloud) > TOLERANCE * length).any() for cloud in clouds)
+
+
+def blurs_spacing(*clouds: Array) -> bool:
+    """The same, beside the spacing that the points would have on a surface.
+
+    That is their extent over the root of their number. It is measured between sorted coordinates, and so not misled by
+    outliers, by duplicates, or by clouds that lie far apart.
+    """
+    points = np.concatenate([cloud.reshape(-1, 3) for cloud in clouds])
+    spacing = 0.0
+    for axis in points[:: len(points) // _SPACING_POINTS + 1].T:
+        values = np.unique(axis[np.isfinite(axis)])
+        step = int((len(values) - 1) / math.sqrt(len(points) + 1)) or 1
+        if len(values) > 1:
+            spacing = max(spacing, float(np.median(values[step:] - values[:-step])))
+    return spacing > 0 and moves_points(spacing, points)
 
 
 def working_type(array: Array) -> type[np.floating]:

@@ -31,7 +31,7 @@ def run(backend: str) -> int:
     start, total, failures = time.perf_counter(), 0, 0
     skipped: Counter[str] = Counter()
     for group, cases in _groups(backend):
-        print(f"  {group:20}", end="", flush=True)
+        print(f"  {group:22}", end="", flush=True)
         reports = []
         for description, call, expected in cases:
             # A known answer is described by its function's name, and any other case is grouped under it.

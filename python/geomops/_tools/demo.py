@@ -8,7 +8,7 @@ from typing import Any, Callable
 import numpy as np
 from numpy.random import Generator
 
-from geomops import iou, non_max_suppression, stack_ball_query
+from geomops import farthest_point_sample, iou, non_max_suppression, stack_ball_query
 from geomops._runtime.arrays import Array
 from geomops._tools import picture
 from geomops._tools.chips import division_ulps
@@ -31,8 +31,8 @@ def run(backend: str, output: Path) -> bool:
         result: Array = operator(*arguments, backend=backend)
         difference = first_difference(result, operator(*arguments, backend="numpy"), division_ulps(backend))
         differences.append(difference)
-        shapes = f"{arguments[0].shape}, {arguments[1].shape} -> {result.shape}"
-        print(f"  {operator.__name__:20} {shapes:38} {difference or 'same as NumPy'}")
+        shapes = f"{', '.join(str(np.shape(each) or each) for each in arguments[:2])} -> {result.shape}"
+        print(f"  {operator.__name__:21} {shapes:38} {difference or 'same as NumPy'}")
         return result
 
     rng = np.random.default_rng(1)
@@ -44,7 +44,8 @@ def run(backend: str, output: Path) -> bool:
     overlaps = compared(iou, kept, objects).max(axis=1)
 
     points = _scan(rng)
-    centers = points[_spread_out(points, 12)]
+    inside = points[np.linalg.norm(points, axis=1) < 13]  # keeps the balls within the picture
+    centers = inside[compared(farthest_point_sample, inside, 12)]
     balls = compared(stack_ball_query, points.T, centers, [len(points)], [len(centers)], RADIUS, SAMPLES)
 
     street = picture.street(objects, kinds)
@@ -81,13 +82,3 @@ def _scan(rng: Generator) -> Array:
         reach[hit] = np.minimum(reach[hit], along[hit] - np.sqrt(radius**2 - aside[hit] ** 2))
     points = np.column_stack([ray * reach[:, None], 1.7 * (1 - reach / ground)])
     return rng.permutation(points + rng.normal(0, 0.03, points.shape)).astype(np.float32)
-
-
-def _spread_out(points: Array, count: int) -> list[int]:
-    """Farthest-point sampling, among the points well inside the picture."""
-    distance = np.where(np.linalg.norm(points, axis=1) < 13, np.inf, 0)
-    chosen: list[int] = []
-    for _ in range(count):
-        chosen.append(int(distance.argmax()))
-        distance = np.minimum(distance, np.linalg.norm(points - points[chosen[-1]], axis=1))
-    return chosen

@@ -88,16 +88,3 @@ def with_first_row(array: Array, row: list[float]) -> Array:
 
 def corner_and_size(boxes: Array) -> Array:
     return np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]).astype(np.float64)
-
-
-def farthest_points(points: Array, count: int) -> Array:
-    """A new pick can only be nearest to the points within the last distance along x, so only those are updated."""
-    order = np.argsort(points[:, 0])
-    planes, distance, picks = points[order].T.copy(), np.full(len(points), np.inf, np.float32), [0]
-    while len(picks) < count:
-        pick, reach = points[picks[-1]], np.float32(1.01) * np.sqrt(distance[picks[-1]])
-        near = slice(planes[0].searchsorted(pick[0] - reach), planes[0].searchsorted(pick[0] + reach, "right"))
-        squared = np.square(planes[:, near] - pick[:, None]).sum(0)
-        distance[order[near]] = np.minimum(distance[order[near]], squared)
-        picks.append(int(distance.argmax()))
-    return points[picks]

@@ -6,6 +6,24 @@ and so may be 1 ULP off on a chip. `COMPOUND` names those that add up several su
 All others must match bit for bit.
 """
 
-from geomops._tools.cases import iou, multiclass_nms, nms, points_in_boxes, rotated, stack_ball_query
+from geomops._tools.cases import (
+    farthest_point_sample,
+    iou,
+    multiclass_nms,
+    nearest_neighbors,
+    nms,
+    points_in_boxes,
+    rotated,
+    stack_ball_query,
+)
 
-OPERATORS = iou, nms, multiclass_nms, stack_ball_query, rotated, points_in_boxes
+OPERATORS = (
+    iou,
+    nms,
+    multiclass_nms,
+    rotated,
+    stack_ball_query,
+    points_in_boxes,
+    farthest_point_sample,
+    nearest_neighbors,
+)

@@ -1,7 +1,4 @@
-"""Inputs meant to mislead the cpu back end's spatial search. The tests check their answers; the benchmark, their time.
-
-Each takes a generator and a count. The space grows with the count, so that the density stays the same.
-"""
+"""The clouds that the operators on points are checked and timed with."""
 
 from __future__ import annotations
 
@@ -10,11 +7,38 @@ from typing import Callable
 import numpy as np
 from numpy.random import Generator
 
+from geomops import farthest_point_sample
 from geomops._runtime.arrays import Array
+from geomops._tools.bench.workload import Source
 from geomops._tools.scenes import (
     spoiled,
     with_first_row,
 )
+
+
+def scans(source: Source) -> list[Array]:
+    """nuScenes, KITTI and a room, each (1, N, 3) in its scanner's order. The source must have a folder."""
+    return [source.load(f"points_{name}")["xyz"][None] for name in ("nuscenes_sweep", "kitti_000001", "pcl_room_scan1")]
+
+
+def unit_balls(rng: Generator, clouds: int, count: int) -> Array:
+    points = rng.normal(size=(clouds, count, 3))
+    points = points / np.linalg.norm(points, axis=2, keepdims=True) * rng.random((clouds, count, 1)) ** (1 / 3)
+    return np.asarray(points, np.float32)
+
+
+def thinned(scan: Array, clouds: int, count: int) -> Array:
+    """Random parts of one scan, each still in order."""
+    rng = np.random.default_rng(4)
+    return np.stack([scan[0, np.sort(rng.choice(scan.shape[1], count, replace=False))] for _ in range(clouds)])
+
+
+def shuffled(clouds: Array) -> Array:
+    return np.random.default_rng(3).permutation(clouds, axis=1)
+
+
+def farthest_points(clouds: Array, count: int) -> Array:
+    return np.take_along_axis(clouds, farthest_point_sample(clouds, count, backend="cpu")[..., None], axis=1)
 
 
 def _cube(rng: Generator, count: int) -> Array:
@@ -22,6 +46,7 @@ def _cube(rng: Generator, count: int) -> Array:
     return rng.uniform(-half_side, half_side, (count, 3))
 
 
+# Meant to mislead a spatial search. Each takes a generator and a count; the space grows with the count.
 CLOUDS: dict[str, Callable[[Generator, int], Array]] = {
     "uniform": _cube,
     "sorted": lambda rng, n: np.sort(_cube(rng, n), axis=0),

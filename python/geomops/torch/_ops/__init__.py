@@ -1,9 +1,11 @@
 """A module for each operator: its schemas in `torch.ops.geomops`, shapes for tracing, autocast rule and gradient."""
 
 from geomops.torch._ops import (
+    farthest_point_sample,
     iou,
     iou_loss,
     multiclass_nms,
+    nearest_neighbors,
     nms,
     non_max_suppression,
     points_in_boxes,
@@ -12,9 +14,11 @@ from geomops.torch._ops import (
 )
 
 __all__ = [
+    "farthest_point_sample",
     "iou",
     "iou_loss",
     "multiclass_nms",
+    "nearest_neighbors",
     "nms",
     "non_max_suppression",
     "points_in_boxes",

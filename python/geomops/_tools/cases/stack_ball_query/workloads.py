@@ -13,12 +13,7 @@ from numpy.random import Generator
 import geomops
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
-from geomops._tools.cases.clouds import CLOUDS
-from geomops._tools.scenes import (
-    farthest_points,
-)
-
-SCANS = "points_nuscenes_sweep", "points_kitti_000001", "points_pcl_room_scan1"
+from geomops._tools.cases.clouds import CLOUDS, farthest_points, scans, shuffled, unit_balls
 
 
 @dataclass(frozen=True)
@@ -52,11 +47,9 @@ class BallQuery(Workload):
 
 def _clouds(source: Source) -> Iterator[BallQuery]:
     rng = np.random.default_rng(2)
-    points = rng.normal(size=(8, 4096, 3))
-    points = points / np.linalg.norm(points, axis=2, keepdims=True) * rng.random((8, 4096, 1)) ** (1 / 3)
-    clouds = [("unit ball B=8", points.astype(np.float32), 1024, 0.2, 32)]
+    clouds = [("unit ball B=8", unit_balls(rng, 8, 4096), 1024, 0.2, 32)]
     if source.folder:
-        nuscenes, kitti, room = (source.load(name)["xyz"][None] for name in SCANS)
+        nuscenes, kitti, room = scans(source)
         clouds += [
             ("nuScenes M=2048", nuscenes, 2048, 0.8, 16),
             ("KITTI M=2048", kitti, 2048, 0.8, 16),
@@ -79,7 +72,7 @@ def _clouds(source: Source) -> Iterator[BallQuery]:
         if not source.wants(name) and not source.wants(f"{name}, shuffled"):
             continue  # sampling the centres takes a second
         if count <= 2048 or "farthest" in label:
-            centers = np.stack([farthest_points(batch, count) for batch in batches])
+            centers = farthest_points(batches, count)
         else:
             centers = batches[:, rng.choice(batches.shape[1], count, replace=False)]
         yield BallQuery(name, batches, centers, radius, samples)
@@ -88,8 +81,7 @@ def _clouds(source: Source) -> Iterator[BallQuery]:
 def workloads(source: Source) -> Iterator[Workload]:
     for scan in _clouds(source):
         yield scan
-        shuffled = np.random.default_rng(3).permutation(scan.points, axis=1)
-        yield replace(scan, name=f"{scan.name}, shuffled", points=shuffled)
+        yield replace(scan, name=f"{scan.name}, shuffled", points=shuffled(scan.points))
 
 
 def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:

@@ -1,4 +1,4 @@
-// Ball query's first kernel: copies the points to planes, and gathers centres that lie near each other into groups.
+// The first kernel of a search: copies the points to planes, and gathers centres that lie near each other into groups.
 //
 // Every group reads all points of its batch, so taking a view apart or widening halves is done here, once.
 // The groups of a batch are the leaves of a k-d tree. Each core follows only the branches that lead to its own groups.
@@ -6,14 +6,14 @@
 
 #include "op_kernel/common/batch_cursor.h"
 #include "op_kernel/common/counts.h"
+#include "op_kernel/common/group_tiling.h"
 #include "op_kernel/common/plane_reader.h"
 #include "op_kernel/common/space_sorter.h"
-#include "op_kernel/stack_ball_query/tiling.h"
 
 namespace geomops::kernel {
 
-class BallPreparer {
-  static constexpr uint32_t kWindow = SortCapacity(kFamily, kBallWindowCenters);
+class GroupMaker {
+  static constexpr uint32_t kWindow = SortCapacity(kFamily, kSortedCenters);
   using Sorter = SpaceSorter<kWindow>;
   using Reader = PlaneReader<kAxes, 10 * 1024>;
   static_assert((kAxes + 2) * kWindow * kFloatBytes + Sorter::kBytes + 2 * Reader::kBytes + kWindow / 8 +
@@ -21,23 +21,25 @@ class BallPreparer {
                 kUbBytes);
 
  public:
-  GEOMOPS_DEVICE BallPreparer(TPipe& pipe, GM_ADDR workspace, const BallPrepareTiling& tiling)
+  GEOMOPS_DEVICE GroupMaker(TPipe& pipe, GM_ADDR workspace, const GroupTiling& tiling)
       : tiling_(tiling),
         workspace_(workspace),
         ramp_(FillRamp(AllocateFirst<int32_t>(pipe, kWindow), kWindow)),
         sorter_(pipe, ramp_),
         window_{Allocate<float>(pipe, (kAxes + 1) * kWindow), kWindow},
         isNumber_(Allocate<uint8_t>(pipe, kWindow / 8)),
-        pointReader_(pipe, tiling.points),
-        centerReader_(pipe, tiling.centers),
+        pointReader_(pipe, tiling.stacks.points.rows),
+        centerReader_(pipe, tiling.stacks.centers.rows),
         counts_(pipe) {}
 
   GEOMOPS_DEVICE void PackPoints(GM_ADDR points) {
-    const int64_t end = Min((GetBlockIdx() + 1) * tiling_.pointShare, tiling_.stacks.points);
-    for (int64_t point = GetBlockIdx() * tiling_.pointShare; point < end; point += kWindow) {
-      const uint32_t count = NextPiece(end - point, kWindow);
-      pointReader_.Read(window_.planes, kWindow, AddressOf(points, tiling_.points, point), count);
-      Store(GlobalAt<float>(workspace_)[point], tiling_.workspace.pointPitch, window_, kAxes, count);
+    const CloudSet& set = tiling_.stacks.points;
+    const int64_t end = Min((GetBlockIdx() + 1) * tiling_.pointShare, set.end);
+    for (int64_t point = GetBlockIdx() * tiling_.pointShare; point < end;) {
+      const uint32_t count = NextPiece(Min(end - point, set.size - point % set.pitch), kWindow);
+      Read(pointReader_, AddressOf(points, set, point), count);
+      StorePlanes(GlobalAt<float>(workspace_)[point], tiling_.workspace.pointPitch, window_, kAxes, count);
+      point += RoundUp(count, kBlockFloats);
     }
   }
 
@@ -74,12 +76,12 @@ class BallPreparer {
       if (isFirst || node.first == group) sorter_.SortAlongLongestAxis(part, CentersOf(node, batch));
     }
 
-    const BallWorkspace& at = tiling_.workspace;
+    const GroupWorkspace& at = tiling_.workspace;
     const int64_t number = earlierGroups_ + group;
     counts_.Write(workspace_ + at.groupTable, number, CentersOf(node, batch), static_cast<uint32_t>(batch.points.first),
                   static_cast<uint32_t>(batch.points.count));
-    Store(GlobalAt<float>(workspace_ + at.groups)[number * (kAxes + 1) * at.groupPitch], at.groupPitch,
-          window_.From(static_cast<uint32_t>(group - windowStart) * size), kAxes + 1, CentersOf(node, batch));
+    StorePlanes(GlobalAt<float>(workspace_ + at.groups)[number * (kAxes + 1) * at.groupPitch], at.groupPitch,
+                window_.From(static_cast<uint32_t>(group - windowStart) * size), kAxes + 1, CentersOf(node, batch));
   }
 
   GEOMOPS_DEVICE static Span HalfWith(int64_t group, const Span& node) {
@@ -92,10 +94,14 @@ class BallPreparer {
     return static_cast<uint32_t>(Min(node.count * size, batch.centers.count - node.first * size));
   }
 
-  // A NaN has no place in an order or a box, so it becomes infinity. Either way the ball is empty.
   GEOMOPS_DEVICE void Load(GM_ADDR centers, int64_t first, uint32_t count) {
-    centerReader_.Read(window_.planes, kWindow, AddressOf(centers, tiling_.centers, first), count);
     Adds(window_.Indices(), ramp_, static_cast<int32_t>(first), static_cast<int32_t>(count));
+    Read(centerReader_, AddressOf(centers, tiling_.stacks.centers, first), count);
+  }
+
+  // A NaN has no place in an order or a box, so it becomes infinity. Either way no distance is finite.
+  GEOMOPS_DEVICE void Read(Reader& reader, GM_ADDR rows, uint32_t count) {
+    reader.Read(window_.planes, kWindow, rows, count);
     PipeBarrier<PIPE_V>();
     for (uint32_t axis = 0; axis < kAxes; ++axis) {
       Compare(isNumber_, window_[axis], window_[axis], CMPMODE::EQ, RoundUp(count, kRepeatFloats));
@@ -105,15 +111,7 @@ class BallPreparer {
     }
   }
 
-  GEOMOPS_DEVICE static void Store(const GlobalTensor<float>& to, int64_t pitch, const Points& from, uint32_t planes,
-                                   uint32_t count) {
-    Sync<HardEvent::V_MTE3>();
-    for (uint32_t plane = 0; plane < planes; ++plane)
-      CopyOut(to[plane * pitch], from[plane], RoundUp(count, kBlockFloats));
-    Sync<HardEvent::MTE3_V>();
-  }
-
-  const BallPrepareTiling& tiling_;
+  const GroupTiling& tiling_;
   GM_ADDR workspace_;
   LocalTensor<int32_t> ramp_;
   Sorter sorter_;

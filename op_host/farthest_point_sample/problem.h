@@ -1,0 +1,17 @@
+// What farthest point sampling asks for once its arguments have passed the checks. Every back end plans from this.
+#pragma once
+
+#include "op_host/clouds.h"
+#include "op_host/plan.h"
+
+namespace geomops {
+
+// There is at least one cloud and one sample; there may be no points.
+struct SamplingProblem {
+  Clouds clouds;
+  View<2> indices;  // (B, M), int32
+};
+
+Plan MakePlan(const SamplingProblem& problem);
+
+}  // namespace geomops

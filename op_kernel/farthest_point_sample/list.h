@@ -1,0 +1,142 @@
+// Points on chip, each with its gap: the squared distance to the nearest sample so far.
+#pragma once
+
+#include "op_kernel/common/copy.h"
+#include "op_kernel/common/space_sorter.h"
+#include "op_kernel/farthest_point_sample/tiling.h"
+
+namespace geomops::kernel {
+
+// After x, y and z. Only floats can be sorted, so an index is kept as its rank: a float that falls as the index rises.
+enum SamplingPlane : uint8_t { kRankPlane = kAxes, kGapPlane, kSamplingPlanes };
+
+constexpr int32_t kFirstRankBits = INT32_MIN + (1 << 23);  // of -FLT_MIN
+constexpr float kFirstGap = 1e10F;
+constexpr float kGapOfNonFinite = -1;
+constexpr float kGapOfPadding = -2;
+
+// The next sample is the point of the highest priority. A point's priority never rises.
+struct Priority {
+  GEOMOPS_DEVICE bool operator<(const Priority& other) const {
+    return gap < other.gap || (gap == other.gap && rank < other.rank);
+  }
+
+  float gap;
+  float rank;
+};
+
+// Between calls, the last repeat of each plane is filled up with padding.
+class SamplingList {
+ public:
+  static constexpr uint32_t kCapacity = SortCapacity(kFamily, kSamplingWindow);
+
+ private:
+  using Sorter = SpaceSorter<kCapacity>;
+  using Filter = BoundsFilter<RoundUp(kCapacity, kRepeatBytes)>;
+
+ public:
+  static constexpr uint32_t kPlaneBytes = kCapacity * kFloatBytes;
+  static constexpr uint32_t kBytes = Sorter::kBytes + Filter::kBytes;
+
+  // The caller places the planes in the first bank, and allocates this so that the sorter's last two fifths lie in the
+  // third. That keeps the planes, dx, and dy and dz apart.
+  GEOMOPS_DEVICE SamplingList(TPipe& pipe, const LocalTensor<float>& planes, const LocalTensor<int32_t>& ramp)
+      : points_{planes, kCapacity},
+        ramp_(ramp),
+        sorter_(pipe, ramp),
+        filter_(pipe),
+        distances_{{Scratch()[kBankSkewFloats], Scratch()[3 * kCapacity], Scratch()[4 * kCapacity]}} {}
+
+  GEOMOPS_DEVICE const Points& All() const { return points_; }
+  GEOMOPS_DEVICE LocalTensor<float> Gaps() const { return points_[kGapPlane]; }
+  GEOMOPS_DEVICE uint32_t Count() const { return count_; }
+  GEOMOPS_DEVICE uint32_t Lanes() const { return RoundUp(count_, kRepeatFloats); }
+
+  // These two share their memory with each other and with the sorts.
+  GEOMOPS_DEVICE const Distances& Deltas() const { return distances_; }
+  GEOMOPS_DEVICE const LocalTensor<float>& Scratch() const { return sorter_.Memory(); }
+
+  // Read by the scalar pipe.
+  GEOMOPS_DEVICE Priority PriorityAt(uint32_t position) const {
+    return {Gaps().GetValue(position), points_[kRankPlane].GetValue(position)};
+  }
+
+  // Takes over `count` points whose coordinates have just been read, and whose indices are `first`, `first` + `step`...
+  // One that is not finite moves to the origin, and loses to all others.
+  GEOMOPS_DEVICE void Start(uint32_t count, uint32_t first, uint32_t step) {
+    const auto n = static_cast<int32_t>(count);
+    Muls(points_.Indices(), ramp_, static_cast<int32_t>(step), n);
+    Duplicate(Gaps(), kFirstGap, n);
+    Resize(count);
+    Adds(points_.Indices(), points_.Indices(), kFirstRankBits + static_cast<int32_t>(first), n);
+    const LocalTensor<uint8_t> finite = filter_.Meeting(points_, points_, count, kFiniteSpace);
+    PipeBarrier<PIPE_V>();
+    for (uint32_t axis = 0; axis < kAxes; ++axis) {
+      Select(points_[axis], finite, points_[axis], 0.0F, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+    }
+    Select(Gaps(), finite, Gaps(), kGapOfNonFinite, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+    PipeBarrier<PIPE_V>();
+  }
+
+  // Replaces the points from `kept` on, a multiple of 8, with some from the workspace.
+  GEOMOPS_DEVICE void Load(uint32_t kept, const GlobalTensor<float>& from, int64_t pitch, uint32_t count) {
+    Sync<HardEvent::V_MTE2>();
+    CopyPlanesIn(points_.From(kept), from, pitch, kSamplingPlanes, count);
+    Sync<HardEvent::MTE2_V>();
+    Resize(kept + count);
+  }
+
+  GEOMOPS_DEVICE uint32_t LongestAxis() const { return sorter_.LongestAxis(points_, count_); }
+  GEOMOPS_DEVICE void SortAlongLongestAxis() { sorter_.SortAlongLongestAxis(points_, count_, kSamplingPlanes); }
+
+  GEOMOPS_DEVICE void SortByIndex() {
+    sorter_.Rank(points_[kRankPlane], count_);
+    sorter_.Arrange(points_, kSamplingPlanes, count_, count_);
+  }
+
+  // Keeps `kept` points, and drops only points of a lower priority than the last of them.
+  GEOMOPS_DEVICE void KeepBest(uint32_t kept) {
+    sorter_.Rank(Gaps(), count_);
+    Sync<HardEvent::V_S>();
+    const bool cutsTie = kept < count_ && sorter_.KeyAt(kept - 1) == sorter_.KeyAt(kept);
+    Sync<HardEvent::S_V>();
+    if (cutsTie) {
+      SortByIndex();
+      sorter_.Rank(Gaps(), count_);
+    }
+    sorter_.Arrange(points_, kSamplingPlanes, count_, kept);
+    Resize(kept);
+  }
+
+  // Drops the points with a smaller gap, and keeps the order of the others.
+  GEOMOPS_DEVICE void DropBelow(float gap) {
+    const LocalTensor<uint8_t> bits = Scratch().ReinterpretCast<uint8_t>();
+    CompareScalar(bits, Gaps(), gap, CMPMODE::GE, Lanes());
+    PipeBarrier<PIPE_V>();
+    uint32_t kept = 0;
+    for (uint32_t plane = 0; plane < kSamplingPlanes; ++plane)
+      kept = Compact(points_[plane], points_[plane], bits, count_);
+    Resize(kept);
+  }
+
+ private:
+  GEOMOPS_DEVICE void Resize(uint32_t count) {
+    count_ = count;
+    const uint32_t ragged = count % kRepeatFloats;
+    PipeBarrier<PIPE_V>();
+    if (ragged == 0) return;
+    for (uint32_t plane = 0; plane < kSamplingPlanes; ++plane) {
+      FillLanes(points_[plane][count - ragged], kGapOfPadding, ~FirstLanes(ragged), /*repeats=*/1);
+    }
+    PipeBarrier<PIPE_V>();
+  }
+
+  Points points_;
+  LocalTensor<int32_t> ramp_;
+  Sorter sorter_;
+  Filter filter_;
+  Distances distances_;
+  uint32_t count_ = 0;
+};
+
+}  // namespace geomops::kernel

@@ -1,0 +1,78 @@
+"""What `geomops bench` times of farthest point sampling, and other packages' ways to do it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+import geomops
+from geomops._runtime.arrays import Array
+from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
+from geomops._tools.cases.clouds import CLOUDS, scans, shuffled, thinned, unit_balls
+
+
+@dataclass(frozen=True)
+class Sampling(Workload):
+    points: Array  # (B, N, 3)
+    samples: int
+
+    def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
+        points = convert(self.points)
+        return lambda: geomops.farthest_point_sample(points, self.samples, backend=backend)
+
+    def enlarged(self, times: int) -> Sampling:
+        points = side_by_side(self.points, times, np.array([2 * np.ptp(self.points[..., 0]), 0, 0]))
+        return replace(self, points=points, samples=times * self.samples)
+
+    def peers(self) -> dict[str, Peer]:
+        return {"fpsample": _fpsample, "torch-quickfps": _quickfps}
+
+    def disagreement(self, peer: str, theirs: Any, ours: Any) -> str | None:
+        """By coordinates, as the others break ties between duplicates in another way."""
+        their_points, our_points = (np.take_along_axis(self.points, each[..., None], 1) for each in (theirs, ours))
+        clouds = (their_points != our_points).any(axis=(1, 2)).sum()
+        return f"in {clouds} clouds" if clouds else None
+
+    def tree_height(self) -> int:
+        """For both peers: the fastest of 3, 5 and 7 on our rows."""
+        count = self.points.shape[1]
+        return 3 if count < 2048 else 5 if count < 32768 else 7
+
+
+def _clouds(source: Source) -> Iterator[tuple[str, Array, int]]:
+    yield "unit ball B=8, 4096 to 1024", unit_balls(np.random.default_rng(2), 8, 4096), 1024
+    if source.folder:
+        nuscenes, kitti, room = scans(source)
+        yield "KITTI B=1, 16384 to 4096", thinned(kitti, 1, 16384), 4096
+        yield "KITTI B=8, 16384 to 4096", thinned(kitti, 8, 16384), 4096
+        yield "KITTI to 2048", kitti, 2048
+        yield "KITTI B=128, 512 to 128", kitti[0, : 128 * 512].reshape(128, 512, 3), 128
+        yield "nuScenes to 2048", nuscenes, 2048
+        yield "room B=8, 40000 to 2048", thinned(room, 8, 40000), 2048
+
+
+def workloads(source: Source) -> Iterator[Workload]:
+    for name, points, samples in _clouds(source):
+        yield Sampling(f"sampling {name}", points, samples)
+        yield Sampling(f"sampling {name}, shuffled", shuffled(points), samples)
+
+
+def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
+    for name, make in CLOUDS.items():
+        points = make(rng, 20_000).astype(np.float32)[None]
+        yield f"sampling, {name}", {samples: Sampling(name, points, samples) for samples in (64, 1024)}
+
+
+def _fpsample(work: Sampling) -> Call:
+    sample = import_module("fpsample").bucket_fps_kdline_sampling
+    return lambda: np.array([sample(cloud, work.samples, work.tree_height(), 0) for cloud in work.points], np.int64)
+
+
+def _quickfps(work: Sampling) -> Call:
+    sample, points = import_module("torch_quickfps").sample, import_module("torch").from_numpy(work.points)
+    return lambda: sample(points, work.samples, h=work.tree_height(), start_idx=0, return_points=False).numpy()

@@ -1,0 +1,4 @@
+from geomops._tools.cases.nearest_neighbors.checks import CHECKS, INEXACT, KNOWN_ANSWERS
+from geomops._tools.cases.nearest_neighbors.workloads import awkward, workloads
+
+__all__ = ["CHECKS", "INEXACT", "KNOWN_ANSWERS", "awkward", "workloads"]
