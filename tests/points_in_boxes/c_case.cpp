@@ -1,6 +1,7 @@
 #include "aclnnop/aclnn_geom_points_in_boxes.h"
+#include "op_common/elementary.h"
 #include "tests/c/checks.h"
-#include "tests/rotated/one_lane.h"
+#include "tests/c/one.h"
 
 namespace {
 
@@ -19,7 +20,7 @@ void Reference(Call& call) {
     for (int64_t column = 0; column < 7; ++column) columns[column] = boxes.Float(7 * box + column);
     const auto [cx, cy, cz, dx, dy, dz, heading] = columns;
     if (!std::isfinite(heading)) continue;
-    const auto [cosine, sine] = geomops::lanewise::Direction(OneLane(heading));
+    const auto [cosine, sine] = geomops::lanewise::Direction(One(heading));
     for (int64_t point = box / t * n; point < (box / t + 1) * n; ++point) {
       const float x = points.Float(3 * point) - cx;
       const float y = points.Float(3 * point + 1) - cy;

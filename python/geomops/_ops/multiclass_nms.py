@@ -92,7 +92,7 @@ def run(
     center_point_box: Any,
 ) -> tuple[Any, ...]:
     boxes, scores = place.array("boxes", boxes, (0, 0, 4)), place.array("scores", scores, (0, 0, 0))
-    batches, class_count, anchors = _checked_shape(boxes.shape, scores.shape)
+    batches, class_count, _ = _checked_shape(boxes.shape, scores.shape)
     threshold = checks.real("score_threshold", score_threshold)
     if math.isnan(threshold):
         raise ValueError("score_threshold must not be NaN")
