@@ -17,7 +17,7 @@ from geomops._tools.cases import (
     stack_ball_query,
 )
 
-OPERATORS = ((,)
+OPERATORS = (
     iou,
     nms,
     multiclass_nms,
