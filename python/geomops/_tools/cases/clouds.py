@@ -10,10 +10,7 @@ from numpy.random import Generator
 from geomops import farthest_point_sample
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Source
-from geomops._tools.scenes import (
-    spoiled,
-    with_first_row,
-)
+from geomops._tools.scenes import spoiled, with_first_row
 
 
 def scans(source: Source) -> list[Array]:

@@ -14,9 +14,8 @@ import geomops
 from geomops._ops.points_in_boxes import Mode
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
-from geomops._tools.cases.clouds import CLOUDS
+from geomops._tools.cases.clouds import CLOUDS, farthest_points
 from geomops._tools.cases.points_in_boxes.scenes import CAR, Size, boxes_at, scene
-from geomops._tools.scenes import farthest_points
 
 FURNITURE = 1.0, 0.7, 0.8
 MOST_PEER_BOXES = 1000  # Open3D would take many seconds over more
@@ -57,11 +56,12 @@ def _scans(source: Source) -> Iterator[PointsInBoxes]:
     ahead = thinned(kitti[kitti[:, 0] > np.abs(kitti[:, 1])], 16384)  # what the camera sees, as PointRCNN takes it
     # Proposals pile up where the points are dense, and objects lie apart.
     proposals = among("KITTI proposals", ahead, thinned(ahead, 50), "first")
+    spread = farthest_points(ahead[None], 50)[0]
     yield proposals
     yield replace(proposals, name=f"{proposals.name} all", mode="all")
-    yield among("KITTI objects", ahead, farthest_points(ahead, 50), "first")
+    yield among("KITTI objects", ahead, spread, "first")
     yield among("KITTI proposals", ahead, ahead, "first")
-    yield among("KITTI objects", kitti, farthest_points(ahead, 15), "all")
+    yield among("KITTI objects", kitti, spread[:15], "all")
     yield among("room proposals", thinned(room, 40000), thinned(room, 256), "all", FURNITURE)
 
 
