@@ -27,7 +27,8 @@ def arctangent(y: Array, x: Array) -> Array:
         return np.asarray(np.arctan(y / x))
     t = (np.abs(y) - np.abs(x)) / (np.abs(y) + np.abs(x))
     angle = polynomial(t * t, *_ARCTANGENT) * t + _QUARTER_PI
-    return np.where(y / x < 0, -angle, angle)
+    signed: Array = np.where(y / x < 0, -angle, angle)
+    return signed
 
 
 def direction(angle: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from geomops._runtime.arrays import Array
 
-COLORS = ("#38bdf8", "#fbbf24", "#f472b6", "#4ade80", "#a78bfa", "#fb923c", "#2dd4bf")
+COLORS = ("#38bdf8", "#fbbf24", "#f472b6", "#4ade80", "#a78bfa", "#fb923c", "#2dd4bf", "#f87171", "#bef264")
 # Silhouettes in the unit square.
 SHAPES = (
     "M0 .8V.52L.16 .42L.3 0H.66L.8 .4L1 .5V.8H.89A.1 .2 0 0 1 .69 .8H.31A.1 .2 0 0 1 .11 .8Z"

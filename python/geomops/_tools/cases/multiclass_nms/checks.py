@@ -27,8 +27,8 @@ def _cases(rng: Generator) -> Cases:
         call = partial(_detect, *given, score_threshold=0.001, multi_label=multi_label, center_point_box=1)
         yield f"views of a {dtype} head, classes last {last}, multi_label {multi_label}", call
     for multi_label in False, True:
-        boxes, scores = odd_boxes(rng, 600).reshape(1, 200, 3, 4), odd_scores(rng, 1, 3, 200)
-        call = partial(_detect, boxes, scores, score_threshold=-2, multi_label=multi_label, classes=[0, 2])
+        per_class, scores = odd_boxes(rng, 600).reshape(1, 200, 3, 4), odd_scores(rng, 1, 3, 200)
+        call = partial(_detect, per_class, scores, score_threshold=-2, multi_label=multi_label, classes=[0, 2])
         yield f"odd scores and a box per class, multi_label {multi_label}", call
     boxes, scores = clustered_boxes(rng, 4000)[None], rng.random((1, 250, 4000), np.float32)
     call = partial(_detect, boxes, scores, multi_label=True, class_agnostic=True, max_candidates=3000)
