@@ -20,8 +20,9 @@ def unported():
         stack.enter_context(mock.patch.object(_replacing, "_on_our_devices", lambda *_: False))
         stand_ins = dict(inspect.getmembers(mmcv_extension, inspect.isfunction))
         stack.enter_context(mock.patch.dict(vars(sys.modules["mmcv._ext"]), stand_ins))
-        # Some wrappers ask for the current card, whatever the tensors' device. -1 is that of a CPU tensor.
+        # Some wrappers ask for the current card (-1 for a CPU tensor) or allocate on it, whatever the device.
         stack.enter_context(mock.patch.object(torch.cuda, "current_device", lambda: -1))
+        stack.enter_context(mock.patch.multiple(torch.cuda, IntTensor=torch.IntTensor, FloatTensor=torch.FloatTensor))
         yield
 
 
@@ -49,13 +50,23 @@ def _waits(operator, arguments):
     return {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(operator.tags)
 
 
-def assert_as_upstream(function, *arguments, launches=1, **keywords):
+def assert_as_upstream(function, *arguments, launches=1, waits=(), atol=0, **keywords):
     """The same bits, from so many calls of our operators and with no wait besides theirs. Returns those calls."""
     __tracebackhide__ = True
     with unported():
-        expected = function(*arguments, **keywords)
+        expected = with_gradients(function, *arguments, **keywords)
     with Watch() as watch:
-        result = function(*arguments, **keywords)
-    assert_close(result, expected, rtol=0, atol=0, equal_nan=True)
-    assert (len(watch.ours), watch.waits) == (launches, [])
+        result = with_gradients(function, *arguments, **keywords)
+    assert_close(result, expected, rtol=0, atol=atol, equal_nan=True)
+    assert (len(watch.ours), watch.waits) == (launches, list(waits))
     return watch.ours
+
+
+def with_gradients(function, *arguments, **keywords):
+    """The result, and if that is a tensor in a graph, also the gradients of the arguments that want one."""
+    result = function(*arguments, **keywords)
+    if not getattr(result, "requires_grad", False):
+        return result
+    assert result.is_contiguous()
+    leaves = [argument for argument in arguments if getattr(argument, "requires_grad", False)]
+    return result, torch.autograd.grad(result, leaves, torch.linspace(-1, 2, result.numel()).view_as(result))

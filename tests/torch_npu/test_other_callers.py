@@ -7,7 +7,8 @@ import sys
 import pytest
 
 import torch
-from geomops.torch._compat import _replacing, mmcv, ultralytics
+from geomops.torch._compat import _replacing, ultralytics
+from geomops.torch._compat.mmcv import boxes as mmcv
 
 # As a 950, torch_npu copies with a built-in kernel. So data goes in and out through the runtime, and each call has
 # one true box, which spares npu_iou the copy that transposes its result.

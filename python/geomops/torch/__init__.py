@@ -1,8 +1,11 @@
 """Drop-ins for torchvision, mmcv and OpenPCDet, on CPU and NPU tensors. Importing registers `torch.ops.geomops`."""
 
-from geomops.torch._compat.mmcv import ball_query, bbox_overlaps, register_mmcv
+from geomops.torch._compat.mmcv import register_mmcv
+from geomops.torch._compat.mmcv.boxes import bbox_overlaps
+from geomops.torch._compat.mmcv.clouds import ball_query
 from geomops.torch._compat.mmdet import register_mmdet
-from geomops.torch._compat.pcdet import QueryAndGroup
+from geomops.torch._compat.pcdet import register_pcdet
+from geomops.torch._compat.pcdet.stacked import QueryAndGroup
 from geomops.torch._compat.torchair import register_torchair
 from geomops.torch._compat.torchvision import (
     batched_nms,
@@ -33,6 +36,7 @@ __all__ = [
     "nms",
     "register_mmcv",
     "register_mmdet",
+    "register_pcdet",
     "register_torchair",
     "register_torchvision",
     "register_ultralytics",

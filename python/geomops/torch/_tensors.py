@@ -87,8 +87,3 @@ def require_tensors(**values: object) -> None:
     for name, value in values.items():
         if not isinstance(value, Tensor):
             raise TypeError(f"{name} must be a tensor, got {type(value).__name__}")
-
-
-def with_four_columns(boxes: Tensor) -> Tensor:
-    """Upstream lets "no boxes" have any shape, such as that of `torch.tensor([])`."""
-    return boxes.reshape(0, 4) if boxes.shape[1:] != (4,) and boxes.shape[:1] == (0,) else boxes

@@ -20,12 +20,12 @@ _replacements: set[Function] = set()
 def do_without(extension: str) -> None:
     """Lets a package be imported where this compiled module of it does not load. Its functions raise when called."""
     package, _, name = extension.rpartition(".")
-    importlib.import_module(package)
+    importlib.import_module(extension.partition(".")[0])
     try:
         importlib.import_module(extension)
     except ImportError as error:
         sys.modules[extension] = absent = _AbsentExtension(extension, str(error))
-        setattr(sys.modules[package], name, absent)
+        setattr(importlib.import_module(package), name, absent)  # only now, as its `__init__` may need the module
 
 
 def replace(functions: dict[str, Function]) -> None:

@@ -100,7 +100,7 @@ batched_nms.__prepare_scriptable__ = lambda: _scripted_batched_nms
 
 
 def register_torchvision() -> None:
-    """Makes `torchvision.ops.nms`, and so all that calls it, run our kernel on NPU tensors.
+    """Makes `torchvision.ops.nms`, all that calls it, and `box_iou` of rotated boxes run our kernels on NPU tensors.
 
     It may be called more than once, before or after importing torchvision.
     Raises RuntimeError, and changes nothing, if another package has registered its own NPU kernel there.
@@ -111,14 +111,17 @@ def register_torchvision() -> None:
 @functools.cache
 def _registration() -> torch.library.Library:
     """The cache also keeps the library alive; its kernel lasts only as long as it does."""
-    for line in torch._C._dispatch_dump("torchvision::nms").splitlines():
-        if line.startswith("PrivateUse1:"):
-            raise RuntimeError(
-                f"another package, such as torchvision_npu, already runs torchvision::nms on the NPU ({line}); "
-                "do not import it, or call geomops.torch.nms directly"
-            )
+    kernels = {"nms": nms, "box_iou_rotated": functools.partial(box_iou, fmt="cxcywhr")}
+    for name in kernels:
+        for line in torch._C._dispatch_dump(f"torchvision::{name}").splitlines():
+            if line.startswith("PrivateUse1:"):
+                raise RuntimeError(
+                    f"another package, such as torchvision_npu, already runs torchvision::{name} on the NPU ({line}); "
+                    "do not import it, or call the functions of geomops.torch directly"
+                )
     library = torch.library.Library("torchvision", "IMPL")
-    library.impl("nms", nms, "PrivateUse1")
+    for name, kernel in kernels.items():
+        library.impl(name, kernel, "PrivateUse1")
     return library
 
 

@@ -1,0 +1,46 @@
+"""Overlaps and NMS of rotated boxes, for mmcv and OpenPCDet, whose boxes in space are the same."""
+
+from __future__ import annotations
+
+import torch
+from geomops.torch import _ops
+from geomops.torch._compat import torchvision
+from geomops.torch._compat._arguments import as_boxes, as_threshold, in_type_of
+from geomops.torch._tensors import require_tensors, widened
+from torch import Tensor
+
+
+def overlap(first: Tensor, second: Tensor, mode: str, aligned: bool) -> Tensor:
+    """`geomops.rotated_iou` for any mix of types."""
+    result: Tensor = _ops.rotated.rotated_iou(widened(first), widened(second), mode, aligned, None)
+    return result
+
+
+def overlap_of_solids(
+    boxes_a: Tensor, boxes_b: Tensor, mode: str = "iou", *, aligned: bool = False, from_above: bool = False
+) -> Tensor:
+    """For rows [x, y, z, dx, dy, dz, heading] with z at the centre."""
+    sets = [as_boxes("boxes_a", boxes_a, 7), as_boxes("boxes_b", boxes_b, 7)]
+    if from_above:
+        sets = [torch.cat([boxes[:, :2], boxes[:, 3:5], boxes[:, 6:]], dim=1) for boxes in sets]
+    return in_type_of(boxes_a, overlap(sets[0], sets[1], mode, aligned))
+
+
+def select(
+    boxes: Tensor, scores: Tensor, threshold: float, limit: int | None = None, labels: Tensor | None = None
+) -> Tensor:
+    """`geomops.rotated_nms` for any threshold."""
+    require_tensors(scores=scores)
+    threshold = as_threshold(threshold)
+    if threshold < 0:  # even boxes that do not meet suppress each other
+        boxes, threshold = torch.ones_like(boxes), 0.0
+    keep: Tensor = _ops.rotated.rotated_nms(boxes, scores, labels, min(threshold, 1.0), limit, None)
+    return keep
+
+
+def select_unturned(boxes: Tensor, scores: Tensor, threshold: float, limit: int | None = None) -> Tensor:
+    """NMS of boxes in space, seen from above and with their headings ignored."""
+    require_tensors(scores=scores)
+    centers, reach = widened(boxes[:, :2]), widened(boxes[:, 3:5]) / 2
+    corners = torch.cat([centers - reach, centers + reach], dim=1)
+    return torchvision.select(corners, scores, None, as_threshold(threshold), limit)

@@ -1,0 +1,43 @@
+"""Drop-ins for `mmcv.ops`, and `register_mmcv`, which puts them in the place of mmcv's own."""
+
+from geomops.torch._compat import _gathering, _searching
+from geomops.torch._compat._replacing import do_without, replace
+from geomops.torch._compat.mmcv import boxes, clouds, solids, voxels
+
+
+def register_mmcv() -> None:
+    """Makes the functions of `mmcv.ops` that geomops has run on it, for CPU and NPU tensors. mmcv-lite is enough.
+
+    It may be called more than once, and before or after importing mmcv; but without mmcv's compiled extension,
+    `mmcv.ops` can be imported only after it. The other operators then raise NotImplementedError when called.
+    """
+    do_without("mmcv._ext")
+    # The wrappers are replaced, and not the extension's functions: they synchronise, hold back limits, allocate on
+    # CUDA, and change the arguments for NPU tensors in a different way in each version.
+    replace(
+        {
+            "mmcv.ops.ball_query:ball_query": clouds.ball_query,
+            "mmcv.ops.bbox:bbox_overlaps": boxes.bbox_overlaps,
+            "mmcv.ops.box_iou_rotated:box_iou_rotated": boxes.box_iou_rotated,
+            "mmcv.ops.furthest_point_sample:furthest_point_sample": _searching.sample,
+            "mmcv.ops.gather_points:gather_points": _gathering.gather,
+            "mmcv.ops.group_points:grouping_operation": clouds.grouping_operation,
+            "mmcv.ops.iou3d:boxes_iou3d": solids.boxes_iou3d,
+            "mmcv.ops.iou3d:boxes_overlap_bev": solids.boxes_overlap_bev,
+            "mmcv.ops.iou3d:nms3d": solids.nms3d,
+            "mmcv.ops.iou3d:nms3d_normal": solids.nms3d_normal,
+            "mmcv.ops.knn:knn": clouds.knn,
+            "mmcv.ops.nms:batched_nms": boxes.batched_nms,
+            "mmcv.ops.nms:nms": boxes.nms,
+            "mmcv.ops.nms:nms_rotated": boxes.nms_rotated,
+            "mmcv.ops.points_in_boxes:points_in_boxes_all": solids.points_in_boxes_all,
+            "mmcv.ops.points_in_boxes:points_in_boxes_cpu": solids.points_in_boxes_all,
+            "mmcv.ops.points_in_boxes:points_in_boxes_part": solids.points_in_boxes_part,
+            "mmcv.ops.roipoint_pool3d:RoIPointPool3dFunction.apply": solids.roipoint_pool3d,
+            "mmcv.ops.three_interpolate:three_interpolate": _gathering.interpolate,
+            "mmcv.ops.three_nn:three_nn": _searching.three_nearest,
+            # mmdetection3d calls these from a wrapper of its own.
+            "mmcv._ext:dynamic_voxelize_forward": voxels.dynamic_voxelize_forward,
+            "mmcv._ext:hard_voxelize_forward": voxels.hard_voxelize_forward,
+        }
+    )

@@ -1,0 +1,128 @@
+"""mmcv's functions of boxes in a plane, upright and rotated."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+import torch
+from geomops._runtime import checks
+from geomops.torch import _ops
+from geomops.torch._compat import _rotated, torchvision
+from geomops.torch._compat._arguments import as_boxes, as_threshold, in_type_of
+from geomops.torch._tensors import HALF_TYPES, as_labels, require_tensors, widened
+from torch import Tensor
+
+
+def nms(boxes: Any, scores: Any, *options: Any, **keywords: Any) -> tuple[Any, Any]:
+    """The kept rows [x0, y0, x1, y1, score] and their indices, as NumPy arrays if `boxes` is one."""
+    corners, ranks = (torch.from_numpy(each) if isinstance(each, np.ndarray) else each for each in (boxes, scores))
+    rows, keep = _select(corners, ranks, None, *options, **keywords)
+    return (rows.numpy(), keep.numpy()) if isinstance(boxes, np.ndarray) else (rows, keep)
+
+
+def batched_nms(
+    boxes: Tensor, scores: Tensor, idxs: Tensor, nms_cfg: dict[str, Any] | None, class_agnostic: bool = False
+) -> Any:
+    """One call for all classes. Other kinds of NMS, such as soft NMS, are left to mmcv."""
+    if nms_cfg is None or (kind := nms_cfg.get("type", "nms")) not in ("nms", "nms_rotated"):
+        return NotImplemented
+    options = {name: value for name, value in nms_cfg.items() if name != "type"}
+    agnostic = options.pop("class_agnostic", class_agnostic)
+    split = len(boxes) >= options.pop("split_thr", 10000)  # mmcv then goes class by class, even if agnostic
+    labels = idxs.to(boxes.device) if split or not agnostic else None
+    return (_select if kind == "nms" else _select_rotated)(boxes, scores, labels, **options)
+
+
+def nms_rotated(
+    dets: Tensor, scores: Tensor, iou_threshold: float, labels: Tensor | None = None, clockwise: bool = True
+) -> tuple[Tensor, Tensor | None]:
+    """The kept rows [cx, cy, w, h, radians, score] and their indices. mmcv's CPU and CUDA kernels ignore `labels`."""
+    require_tensors(dets=dets)
+    return _select_rotated(dets, scores, None, iou_threshold, clockwise) if len(dets) else (dets, None)
+
+
+def _select(
+    boxes: Tensor,
+    scores: Tensor,
+    labels: Tensor | None,
+    iou_threshold: float | None = None,
+    offset: int = 0,
+    score_threshold: float = 0,
+    max_num: int = -1,
+    *,
+    iou_thr: float | None = None,  # the name in older configurations
+) -> tuple[Tensor, Tensor]:
+    require_tensors(boxes=boxes, scores=scores)
+    _check_offset(offset)
+    threshold = as_threshold(iou_thr if iou_threshold is None else iou_threshold)
+    corners, ranks = boxes, scores
+    if offset:
+        corners = torch.cat([boxes[:, :2], widened(boxes[:, 2:]) + 1], dim=1)
+    if score_threshold > 0:  # a NaN is never kept; leaving rows out would synchronise
+        ranks = torch.where(scores > score_threshold, scores, math.nan)
+    keep = torchvision.select(corners, ranks, labels, threshold, max_num if max_num > 0 else None)
+    return torch.cat([boxes[keep], scores[keep, None]], dim=1), keep
+
+
+def _select_rotated(
+    boxes: Tensor,
+    scores: Tensor,
+    labels: Tensor | None,
+    iou_threshold: float,
+    clockwise: bool = True,
+    max_num: int = -1,
+) -> tuple[Tensor, Tensor]:
+    boxes, classes = as_boxes("dets", boxes, 5), None if labels is None else as_labels(labels)
+    keep = _rotated.select(_turned(boxes, clockwise), scores, iou_threshold, max_num if max_num > 0 else None, classes)
+    return torch.cat([boxes[keep], scores[keep, None]], dim=1), keep
+
+
+def _turned(boxes: Tensor, clockwise: bool) -> Tensor:
+    """Clockwise in an image, whose y points down, is our direction."""
+    return boxes if clockwise else torch.cat([boxes[:, :4], -widened(boxes[:, 4:])], dim=1)
+
+
+def _check_offset(offset: int) -> None:
+    if offset not in (0, 1):
+        raise ValueError(f"offset must be 0 or 1, got {offset!r}")
+
+
+def bbox_overlaps(
+    bboxes1: Tensor, bboxes2: Tensor, mode: str = "iou", aligned: bool = False, offset: int = 0
+) -> Tensor:
+    """The overlaps (m, n) of `bboxes1` (m, 4) with `bboxes2` (n, 4), or (m,) if `aligned`.
+
+    Mode "iof" divides by the area of `bboxes1`. `offset`, 0 or 1, is added to every width and height. The result
+    has the type of `bboxes1`; integers, and half types under autocast, give float32.
+    """
+    _check_offset(offset)
+    first, second = as_boxes("bboxes1", bboxes1, 4), as_boxes("bboxes2", bboxes2, 4)
+    checks.choice("mode", mode, ("iou", "iof"))
+    if mode == "iof":  # ours divides by the second set's area
+        first, second = second, first
+    in_halves = first.dtype == second.dtype and first.dtype in HALF_TYPES
+    overlap: Tensor = (_ops.iou.iou if in_halves else _ops.iou.box_iou)(first, second, mode, offset, aligned, None)
+    autocast = bboxes1.dtype in HALF_TYPES and torch.is_autocast_enabled(bboxes1.device.type)
+    overlap = overlap.to(bboxes1.dtype if bboxes1.is_floating_point() and not autocast else torch.float32)
+    return _as_in_mmcv(overlap, mode, aligned)
+
+
+def box_iou_rotated(
+    bboxes1: Tensor, bboxes2: Tensor, mode: str = "iou", aligned: bool = False, clockwise: bool = True
+) -> Tensor:
+    """As `bbox_overlaps`, for rows [cx, cy, w, h, radians]."""
+    checks.choice("mode", mode, ("iou", "iof"))
+    sets = [
+        _turned(as_boxes(name, boxes, 5), clockwise) for name, boxes in (("bboxes1", bboxes1), ("bboxes2", bboxes2))
+    ]
+    first, second = reversed(sets) if mode == "iof" else sets
+    return _as_in_mmcv(in_type_of(bboxes1, _rotated.overlap(first, second, mode, aligned)), mode, aligned)
+
+
+def _as_in_mmcv(overlap: Tensor, mode: str, aligned: bool) -> Tensor:
+    if aligned:
+        return overlap.squeeze(1)
+    return overlap.T.contiguous() if mode == "iof" else overlap

@@ -1,0 +1,136 @@
+"""mmcv's functions of point clouds after `register_mmcv`, against its own wrappers."""
+
+import pytest
+from mmcv.ops import (
+    PointsSampler,
+    QueryAndGroup,
+    furthest_point_sample,
+    gather_points,
+    grouping_operation,
+    knn,
+    three_interpolate,
+    three_nn,
+)
+from torch.testing import assert_close
+
+import torch
+from ports.porting import assert_as_upstream
+from torch_references import random_points
+
+XYZ, CENTERS = random_points(2, 40, seed=1), random_points(2, 15, seed=2)
+FEATURES = torch.cat([XYZ, XYZ**2], dim=2).mT.contiguous().requires_grad_()
+INDICES = (CENTERS * 40).int()
+STACKED_FEATURES, STACKED_INDICES = FEATURES.detach().mT.flatten(0, 1).requires_grad_(), INDICES.flatten(0, 1) // 2
+COUNTS = torch.tensor([20, 0, 35, 25], dtype=torch.int32), torch.tensor([12, 0, 0, 18], dtype=torch.int32)
+each_index_type = pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
+
+
+@pytest.mark.parametrize("samples", [0, 9, 50])
+def test_furthest_point_sample(samples):
+    assert_as_upstream(furthest_point_sample, XYZ, samples)
+
+
+def test_the_sampler_module():
+    assert_as_upstream(PointsSampler([5, 7], ["D-FPS"] * 2, [20, -1]), XYZ, None, launches=2)
+
+
+@pytest.mark.parametrize("sources", [0, 2, 40])
+def test_three_nn(sources):
+    assert_as_upstream(three_nn, CENTERS, XYZ[:, :sources])
+
+
+@pytest.mark.parametrize("k", [1, 5, 45])
+def test_knn(k):
+    assert_as_upstream(knn, k, XYZ)
+    assert_as_upstream(knn, k, XYZ.mT, CENTERS.mT, True)
+    assert_as_upstream(knn, k, XYZ * 3e5, CENTERS * 3e5)  # most are beyond mmcv's reach
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64])
+def test_searches_take_views_and_any_mix_of_types(dtype):
+    xyz = XYZ.to(dtype).mT.contiguous().mT.requires_grad_()
+    plain = xyz.detach().float().contiguous()
+    assert_close(furthest_point_sample(xyz, 9), furthest_point_sample(plain, 9))
+    assert_close(knn(4, xyz, CENTERS), knn(4, plain, CENTERS))
+    distances, indices = three_nn(plain, CENTERS)
+    assert_close(three_nn(xyz, CENTERS), (distances.to(dtype), indices))
+
+
+@each_index_type
+def test_reading_by_index_with_gradients(dtype):
+    assert_as_upstream(gather_points, FEATURES, INDICES[..., 0].contiguous().to(dtype), launches=0)
+    assert_as_upstream(grouping_operation, FEATURES, INDICES.to(dtype), launches=0)
+    assert_as_upstream(grouping_operation, STACKED_FEATURES, STACKED_INDICES.to(dtype), *COUNTS, launches=0)
+    assert_as_upstream(three_interpolate, FEATURES, INDICES.to(dtype), CENTERS, launches=0)
+
+
+@pytest.mark.parametrize("radius", [0.3, None])
+def test_query_and_group(radius):
+    xyz, centers = XYZ.clone().requires_grad_(), CENTERS.clone().requires_grad_()
+    assert_as_upstream(QueryAndGroup(radius, 4, normalize_xyz=bool(radius)), xyz, centers, FEATURES)
+
+
+@each_index_type
+@pytest.mark.parametrize("stray", [-1, -2, 2, 3, 4, "min", "max"])
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda table, indices: gather_points(table.view(2, 1, 2), indices),
+        lambda table, indices: grouping_operation(table.view(2, 1, 2), indices[:, None]),
+        lambda table, indices: grouping_operation(
+            table.view(4, 1), indices, torch.tensor([2, 2]), torch.tensor([1, 1])
+        ),
+        lambda table, indices: three_interpolate(
+            table.view(2, 1, 2), indices[..., None].expand(2, 2, 3), torch.tensor([0.5, 0.25, 0.25]).expand(2, 2, 3)
+        ),
+    ],
+    ids=["gather", "group", "stacked", "interpolate"],
+)
+def test_an_index_outside_its_cloud_reads_zero(read, stray, dtype):
+    stray = getattr(torch.iinfo(dtype), stray) if isinstance(stray, str) else stray
+    table = torch.tensor([float("nan"), 2, float("inf"), 4], requires_grad=True)
+    result = read(table, torch.tensor([[stray, 1], [1, stray]], dtype=dtype))
+    result.sum().backward()
+    assert (result.flatten().tolist(), table.grad.tolist()) == ([0, 2, 4, 0], [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("clouds", "channels", "points", "centers"), [(0, 2, 4, 5), (2, 0, 4, 5), (2, 2, 0, 5), (2, 2, 4, 0)]
+)
+def test_reading_nothing(clouds, channels, points, centers):
+    features, indices = torch.zeros(clouds, channels, points), torch.zeros(clouds, centers, 3, dtype=torch.int32)
+    assert_close(grouping_operation(features, indices), torch.zeros(clouds, channels, centers, 3))
+    assert_close(three_interpolate(features, indices, indices + 1.0), torch.zeros(clouds, channels, centers))
+
+
+def test_interpolation_keeps_the_features_type_and_the_weights_get_no_gradient():
+    result = three_interpolate(FEATURES.detach().half(), INDICES, CENTERS.clone().requires_grad_())
+    assert (result.dtype, result.requires_grad) == (torch.float16, False)
+
+
+def test_a_layer_compiles_as_one_graph():
+    def layer(xyz, features):
+        centers = gather_points(xyz.mT, furthest_point_sample(xyz, 8)).mT
+        distances, indices = three_nn(xyz, centers)
+        return three_interpolate(grouping_operation(features, knn(4, xyz, centers).mT).amax(3), indices, distances)
+
+    assert_close(torch.compile(layer, fullgraph=True, backend="eager")(XYZ, FEATURES), layer(XYZ, FEATURES))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: furthest_point_sample(XYZ[0], 2), ValueError, r"xyz must have shape \(B, N, 3\), got \(40, 3\)"),
+        (lambda: three_nn(CENTERS, XYZ[:1]), ValueError, r"source must have shape \(2, N, 3\)"),
+        (lambda: knn(2, XYZ, CENTERS, True), ValueError, r"xyz must have shape \(B, 3, N\)"),
+        (lambda: knn(0, XYZ), ValueError, "k must be"),
+        (lambda: gather_points(FEATURES, INDICES), ValueError, r"indices must have shape \(2, M\)"),
+        (lambda: gather_points(FEATURES, [[0], [0]]), TypeError, "indices must be a tensor"),
+        (lambda: grouping_operation(FEATURES, CENTERS), TypeError, "indices must hold integers"),
+        (lambda: grouping_operation(STACKED_FEATURES[1:], STACKED_INDICES, *COUNTS), ValueError, "must sum to 79"),
+        (lambda: three_interpolate(FEATURES, INDICES, XYZ), ValueError, r"weight must have shape \(2, 15, 3\)"),
+    ],
+)
+def test_what_cannot_match_is_refused(call, error, message):
+    with pytest.raises(error, match=message):
+        call()

@@ -1,0 +1,113 @@
+"""mmdetection3d's models after `register_mmcv`, against themselves over plain stand-ins."""
+
+import copy
+from collections import Counter
+
+import pytest
+from mmdet3d.structures import LiDARInstance3DBoxes
+from mmengine.optim import build_optim_wrapper
+from torch.testing import assert_close
+
+import geomops
+import torch
+from geomops._tools.cases.rotated.scenes import cars
+from ports.models3d import ROOM, STREET, build, scenes
+from ports.porting import Watch, unported
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::UserWarning:mmdet3d", "ignore::UserWarning:mmcv", "ignore:torch.meshgrid"
+)
+
+SAMPLE, QUERY, NEIGHBOURS = "farthest_point_sample", "stack_ball_query", "nearest_neighbors"
+# Each model's scene, the options that keep the stand-ins quick, and its calls of our operators for one prediction.
+MODELS = {
+    "PointPillars": ((1, 10000, STREET), {}, {"rotated_nms": 3}),
+    "PointNet++": (
+        (1, 2048, [0, 0, 0, 1.4, 1.4, 2]),
+        {"model.test_cfg.num_points": 2048},
+        {SAMPLE: 4, QUERY: 4, NEIGHBOURS: 4},
+    ),
+    "VoteNet": (
+        (2, 2048, ROOM),
+        {"model.backbone.num_points": (1024, 512, 256, 128)},
+        {SAMPLE: 5, QUERY: 5, NEIGHBOURS: 2, "points_in_boxes": 2},
+    ),
+    "PointRCNN": (
+        (1, 2048, [0, -10, -2, 20, 10, 1]),
+        {
+            "model.backbone.num_points": (1024, 256, 64, 16),
+            "model.test_cfg.rpn.nms_cfg.nms_pre": 400,
+            "model.test_cfg.rpn.nms_cfg.nms_post": 48,
+            "model.test_cfg.rpn.nms_cfg.iou_thr": 0.5,
+        },
+        {SAMPLE: 6, QUERY: 10, NEIGHBOURS: 4, "points_in_boxes": 2, "rotated_nms": 2},
+    ),
+}
+
+
+def on_each_back_end(run, expected, calls, monkeypatch):
+    """Returns the last calls of our operators."""
+    for backend in "cpu", "sim":
+        monkeypatch.setenv("GEOMOPS_BACKEND", backend)
+        with Watch() as watch:
+            assert_close(run(), expected, rtol=0, atol=0)
+        assert Counter(name for name, _ in watch.ours) == calls
+    return watch.ours
+
+
+def without_geomops(run):
+    with unported(), Watch() as watch:
+        result = run()
+    assert not watch.ours and "aten::searchsorted.Tensor" not in watch.calls  # which our voxelising uses
+    return result
+
+
+def as_tensors(sample):
+    if "pred_pts_seg" in sample:
+        return {"labels": sample.pred_pts_seg.pts_semantic_mask, "scores": sample.pts_seg_logits.pts_seg_logits}
+    found = sample.pred_instances_3d
+    return {"labels": found.labels_3d, "scores": found.scores_3d, "boxes": found.bboxes_3d.tensor}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_predict(name, monkeypatch):
+    scene, options, calls = MODELS[name]
+    model, _ = build(name, options, scenes(name, *scene))
+
+    @torch.no_grad()
+    def predict():
+        torch.manual_seed(0)  # segmentation shuffles the points
+        return [as_tensors(sample) for sample in model.test_step(scenes(name, *scene))]
+
+    expected = without_geomops(predict)
+    for cloud in expected:
+        assert len(cloud["labels"].unique()) > 1 and len(cloud["scores"].unique()) >= 10
+    for operator, arguments in on_each_back_end(predict, expected, calls, monkeypatch):
+        if operator == "rotated_nms":
+            boxes, scores, _, threshold, *_ = arguments
+            assert len(geomops.rotated_nms(boxes, scores, threshold)) < len(boxes), "nothing was suppressed"
+
+
+def test_votenet_takes_a_training_step(monkeypatch):
+    scene, options, calls = MODELS["VoteNet"]
+    model, config = build("VoteNet", options, scenes("VoteNet", *scene))
+
+    def step():
+        trained, gradients = copy.deepcopy(model).train(), {}
+        for name, weight in trained.named_parameters():
+            weight.register_hook(lambda gradient, name=name: gradients.update({name: gradient.clone()}))
+        losses = trained.train_step(scenes("VoteNet", *scene), build_optim_wrapper(trained, config.optim_wrapper))
+        return losses, gradients, trained.state_dict()
+
+    losses, gradients, _ = expected = without_geomops(step)
+    assert all(0 < loss < float("inf") for loss in losses.values())
+    assert all(gradients[name].any() for name, _ in model.named_parameters() if name.endswith("weight"))
+    on_each_back_end(step, expected, calls, monkeypatch)
+
+
+def test_the_assigners_overlaps(rng):
+    first, second = (LiDARInstance3DBoxes(cars(rng, count, columns=7)) for count in (20, 30))
+    with unported():
+        expected = LiDARInstance3DBoxes.overlaps(first, second)
+    assert_close(LiDARInstance3DBoxes.overlaps(first, second), expected, rtol=0, atol=1e-5)
+    assert expected.max() > 0.2

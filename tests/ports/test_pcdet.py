@@ -1,0 +1,226 @@
+"""OpenPCDet's functions after `register_pcdet`, against plain loops.
+
+OpenPCDet is not on PyPI. A skeleton stands in for it, with the modules, names and imports of its `pcdet.ops`.
+"""
+
+import importlib
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from torch.testing import assert_close
+
+import geomops
+import torch
+import torch_references
+from farthest_point_sample.reference import farthest_point_sample
+from geomops._tools.cases.points_in_boxes.scenes import scene
+from geomops._tools.cases.rotated.scenes import cars
+from nearest_neighbors.reference import nearest_neighbors
+from points_in_boxes.reference import first_of, holds
+from ports import plain
+from ports.porting import Watch, with_gradients
+from rotated import reference as rotated
+from stack_ball_query.reference import stack_ball_query
+from torch_references import random_points
+
+POINTNET = "ball_query grouping_operation three_nn three_interpolate farthest_point_sample=furthest_point_sample"
+SKELETON = {  # a module's short name: its path, its compiled module and its names
+    "overlaps": (
+        "iou3d_nms.iou3d_nms_utils",
+        "iou3d_nms_cuda",
+        "boxes_bev_iou_cpu boxes_iou_bev boxes_iou3d_gpu boxes_aligned_iou3d_gpu paired_boxes_iou3d_gpu"
+        " nms_gpu nms_normal_gpu",
+    ),
+    "dense": ("pointnet2.pointnet2_batch.pointnet2_utils", "pointnet2_batch_cuda", f"{POINTNET} gather_operation"),
+    "stacked": (
+        "pointnet2.pointnet2_stack.pointnet2_utils",
+        "pointnet2_stack_cuda",
+        f"{POINTNET} stack_farthest_point_sample QueryAndGroup.forward",
+    ),
+    "searches": (
+        "roiaware_pool3d.roiaware_pool3d_utils",
+        "roiaware_pool3d_cuda",
+        "points_in_boxes_cpu points_in_boxes_gpu",
+    ),
+    "pooling": ("roipoint_pool3d.roipoint_pool3d_utils", "roipoint_pool3d_cuda", "RoIPointPool3dFunction.apply"),
+    "bev": ("bev_pool.__init__", "bev_pool_ext", ""),
+    "groups": ("ingroup_inds.ingroup_inds_op", "ingroup_inds_cuda", ""),
+}
+
+BOXES = cars(np.random.default_rng(0), 50, columns=7)
+SCORES = np.random.default_rng(1).random(50, np.float32)
+XYZ, CENTERS = random_points(2, 40, seed=1), random_points(2, 15, seed=2)
+ROWS, CENTER_ROWS = XYZ.flatten(0, 1), CENTERS.flatten(0, 1)
+COUNTS, CENTER_COUNTS, STARTS = torch.tensor([[30, 2, 0, 48], [10, 3, 0, 17], [0, 30, 32, 32]], dtype=torch.int32)
+
+
+@pytest.fixture(scope="module")
+def pcdet(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("skeleton")
+    for module, extension, names in SKELETON.values():
+        lines = [f"from . import {extension} as compiled"]
+        for owner, _, name in (name.rpartition(".") for name in names.split()):
+            lines.append(f"class {owner}: " * bool(owner) + f"{name} = lambda *_, **__: compiled.anything()")
+        path = folder.joinpath("pcdet", "ops", *module.split(".")).with_suffix(".py")
+        path.parent.mkdir(parents=True)
+        path.write_text("\n".join(lines))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        geomops.torch.register_pcdet()
+        geomops.torch.register_pcdet()
+        yield SimpleNamespace(**{name: importlib.import_module(f"pcdet.ops.{SKELETON[name][0]}") for name in SKELETON})
+    for name in [name for name in sys.modules if name.split(".")[0] == "pcdet"]:
+        del sys.modules[name]
+
+
+def as_tensors(value):
+    if isinstance(value, tuple):
+        return tuple(map(as_tensors, value))
+    return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
+
+
+def assert_gives(expected, function, *arguments, atol=0, **keywords):
+    """Arrays stand for tensors. Nothing may wait for the device but our own operators, whose calls are returned."""
+    __tracebackhide__ = True
+    arguments = as_tensors(arguments)
+    with Watch() as watch:
+        result = with_gradients(function, *arguments, **keywords)
+    assert_close(result, as_tensors(expected), rtol=0, atol=atol)
+    assert not watch.waits
+    return watch.ours
+
+
+def test_what_we_lack_is_named(pcdet):
+    with pytest.raises(NotImplementedError, match=r"bev_pool_ext\.bev_pool_forward was called"):
+        pcdet.bev.compiled.bev_pool_forward()
+    with pytest.raises(NotImplementedError, match=r"pointnet2_stack_cuda\.anything was called"):
+        pcdet.stacked.farthest_point_sample(XYZ.to("meta"), 2)
+
+
+@pytest.mark.parametrize("rows", [0, 20])
+def test_overlaps(pcdet, rows):
+    ops, first, second, partners = pcdet.overlaps, BOXES[:rows], BOXES[20:], BOXES[20 : 20 + rows]
+    from_above = np.float32(rotated.pairwise(first[:, plain.FROM_ABOVE], second[:, plain.FROM_ABOVE]))
+    paired = np.float32(rotated.aligned(first, partners))
+    assert_gives(from_above, ops.boxes_iou_bev, first, second, atol=1e-5)
+    assert_gives(from_above, ops.boxes_bev_iou_cpu, first, second, atol=1e-5)
+    assert_gives(np.float32(rotated.pairwise(first, second)), ops.boxes_iou3d_gpu, first, second, atol=1e-5)
+    assert_gives(paired, ops.paired_boxes_iou3d_gpu, first, partners, atol=1e-5)
+    assert_gives(paired[:, None], ops.boxes_aligned_iou3d_gpu, first, partners, atol=1e-5)
+    # The data augmentation passes arrays, and tests for exactly 0.
+    overlap = ops.boxes_bev_iou_cpu(np.float64(first)[::-1], second)[::-1]
+    assert type(overlap) is np.ndarray and np.array_equal(overlap == 0, from_above == 0)
+
+
+@pytest.mark.parametrize("pre_maxsize", [None, 0, 20, 99])
+def test_nms(pcdet, pre_maxsize):
+    best = np.argsort(-SCORES)[:pre_maxsize]
+    kept = best[rotated.nms(BOXES[best], SCORES[best], 0.2)]
+    assert_gives((kept, None), pcdet.overlaps.nms_gpu, BOXES, SCORES, 0.2, pre_maxsize, post_max_size=3)
+    kept = rotated.nms(BOXES * (np.arange(7) < 6), SCORES, 0.2)
+    assert_gives((kept, None), pcdet.overlaps.nms_normal_gpu, BOXES, SCORES, thresh=0.2, pre_maxsize=pre_maxsize)
+
+
+@pytest.mark.parametrize("name", ["nms_gpu", "nms_normal_gpu"])
+def test_nms_stops_at_the_configurations_limit(pcdet, name):
+    nms = getattr(pcdet.overlaps, name)
+    kept, _ = nms(*as_tensors((BOXES, SCORES)), 0.2)
+    [(_, arguments)] = assert_gives((kept[:5], None), nms, BOXES, SCORES, 0.2, NMS_TYPE=name, NMS_POST_MAXSIZE=5)
+    assert arguments[4] == 5 < len(kept)
+
+
+def test_points_in_boxes(pcdet, rng):
+    points, boxes = scene(rng, 2, 2000, 20)
+    assert_gives(first_of(holds(points, boxes, 1e-5)), pcdet.searches.points_in_boxes_gpu, points, boxes)
+    flags = np.int32(holds(points, boxes, 1e-2)[0].T)
+    assert (flags != holds(points, boxes, 1e-5)[0].T).any()
+    assert_gives(flags, pcdet.searches.points_in_boxes_cpu, points[0], boxes[0])
+    assert_close(pcdet.searches.points_in_boxes_cpu(points[0], np.float64(boxes[0])), flags)
+    on_a_side = torch.tensor([[[1.0, 0, 0]]]), torch.tensor([[[0.0, 0, 0, 2, 2, 2, 0]]])
+    assert pcdet.searches.points_in_boxes_gpu(*on_a_side).item() == 0
+
+
+@pytest.mark.parametrize("extra", [0.5, [0.25, 1, 0]])
+def test_roipoint_pool3d(pcdet, rng, extra):
+    points, boxes = scene(rng, 2, 40, 20)
+    larger = boxes.copy()
+    larger[..., 3:6] += extra
+    expected = plain.pool(*as_tensors((points, points * 2)), holds(points, larger, 1e-5), 3)
+    assert 0 < expected[1].sum() < 40
+    assert_gives(expected, pcdet.pooling.RoIPointPool3dFunction.apply, points, points * 2, boxes, extra, 3)
+
+
+def test_sampling(pcdet):
+    for ops in pcdet.dense, pcdet.stacked:
+        assert_gives(farthest_point_sample(XYZ.numpy(), 9), ops.furthest_point_sample, XYZ, 9)
+
+
+@pytest.mark.parametrize("npoint", [4, [5, 3, 0, 7], torch.tensor([5, 3, 0, 7], dtype=torch.int32)], ids=str)
+def test_stacked_sampling(pcdet, npoint):
+    clouds = zip(ROWS.split(COUNTS.tolist()), np.broadcast_to(npoint, 4), STARTS.tolist())
+    rows = [farthest_point_sample(cloud.numpy(), count).clip(0) + start for cloud, count, start in clouds]
+    assert_gives(np.concatenate(rows), pcdet.stacked.stack_farthest_point_sample, ROWS, COUNTS, npoint)
+
+
+def test_ball_queries(pcdet):
+    clouds = ROWS.numpy().T, CENTER_ROWS.numpy()
+    dense = stack_ball_query(*clouds, [40, 40], [15, 15], 0.2, 3)
+    assert_gives(dense.clip(0).reshape(2, 15, 3), pcdet.dense.ball_query, 0.2, 3, XYZ, CENTERS)
+    rows = stack_ball_query(*clouds, COUNTS.tolist(), CENTER_COUNTS.tolist(), 0.2, 3)
+    assert -1 in rows and -1 in dense
+    expected = rows.clip(0), rows[:, 0] < 0
+    assert_gives(expected, pcdet.stacked.ball_query, 0.2, 3, ROWS, COUNTS, CENTER_ROWS, CENTER_COUNTS)
+
+
+def test_query_and_group(pcdet):
+    layer, arguments = pcdet.stacked.QueryAndGroup(), (ROWS, COUNTS, CENTER_ROWS, CENTER_COUNTS, ROWS * 2)
+    layer.radius, layer.nsample, layer.use_xyz = 0.3, 4, True
+    assert_gives(torch_references.query_and_group(0.3, 4, True, *arguments), layer.forward, *arguments)
+
+
+def test_three_nn(pcdet):
+    squares, indices = nearest_neighbors(XYZ.numpy(), CENTERS.numpy(), 3)
+    assert_gives((torch.from_numpy(squares).sqrt(), indices), pcdet.dense.three_nn, CENTERS, XYZ)
+    squares, indices = nearest_neighbors(ROWS.numpy(), CENTER_ROWS.numpy(), 3, COUNTS.tolist(), CENTER_COUNTS.tolist())
+    rows = indices.clip(0) + STARTS.repeat_interleave(CENTER_COUNTS).numpy()[:, None]
+    assert_gives(
+        (torch.from_numpy(squares).sqrt(), rows), pcdet.stacked.three_nn, CENTER_ROWS, CENTER_COUNTS, ROWS, COUNTS
+    )
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
+def test_reading_by_index_with_gradients(pcdet, dtype):
+    def by_cloud(read):
+        return lambda *arguments: torch.stack([read(*cloud) for cloud in zip(*arguments)])
+
+    features, table = XYZ.mT.requires_grad_(), ROWS.clone().requires_grad_()
+    indices, rows = (CENTERS * 40).to(dtype), (CENTER_ROWS * COUNTS.repeat_interleave(CENTER_COUNTS)[:, None]).to(dtype)
+    columns, weighted = by_cloud(lambda cloud, at: cloud[:, at]), by_cloud(lambda x, *by: plain.interpolate(x.T, *by).T)
+    for ours, loop, *arguments in (
+        (pcdet.dense.gather_operation, columns, features, indices[..., 0]),
+        (pcdet.dense.grouping_operation, columns, features, indices),
+        (pcdet.dense.three_interpolate, weighted, features, indices, CENTERS),
+        (pcdet.stacked.grouping_operation, plain.group_stacked, table, COUNTS, rows, CENTER_COUNTS),
+        (pcdet.stacked.three_interpolate, plain.interpolate, table, rows + 30, CENTER_ROWS),
+    ):
+        assert_gives(with_gradients(loop, *arguments), ours, *arguments, atol=1e-6)  # the loops add in another order
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda ops: ops.overlaps.nms_gpu(torch.ones(3, 9), torch.ones(3), 0.5), r"boxes must have shape \(n, 7\)"),
+        (lambda ops: ops.overlaps.nms_gpu(torch.ones(3, 7), torch.ones(2), 0.5, 1), "scores must have shape"),
+        (lambda ops: ops.searches.points_in_boxes_cpu(XYZ, BOXES), r"points must have shape \(N, 3\)"),
+        (lambda ops: ops.pooling.RoIPointPool3dFunction.apply(XYZ, XYZ, torch.ones(2, 1, 7), [1, 1]), "or three"),
+        (lambda ops: ops.dense.ball_query(1, 2, XYZ, CENTER_ROWS), r"new_xyz must have shape \(2, M, 3\)"),
+        (lambda ops: ops.stacked.stack_farthest_point_sample(ROWS, COUNTS, [1, 2]), "each of the 4 clouds"),
+        (lambda ops: ops.stacked.stack_farthest_point_sample(ROWS, COUNTS, [1, 2, -1, 1]), "npoint must be"),
+        (lambda ops: ops.stacked.three_nn(CENTER_ROWS, COUNTS, ROWS, COUNTS), "must sum to 30"),
+    ],
+)
+def test_what_cannot_match_is_refused(pcdet, call, message):
+    with pytest.raises(ValueError, match=message):
+        call(pcdet)
