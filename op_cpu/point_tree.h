@@ -25,10 +25,21 @@ class PointTree {
   };
 
   struct alignas(64) Node {
-    // Rounding is monotonic, so no point in a child's box comes out nearer than this.
-    [[nodiscard]] Floats Distances(int64_t child, const Center& center) const {
+    // From one centre to a vector of children.
+    [[nodiscard]] Floats Distances(int64_t first, const Center& center) const {
+      return ToBoxes(center, [&](const auto& bounds) { return Load(&bounds[first]); });
+    }
+
+    // From a vector of centres to one child.
+    [[nodiscard]] Floats DistancesToChild(int64_t child, const Center& centers) const {
+      return ToBoxes(centers, [&](const auto& bounds) { return Floats(bounds[child]); });
+    }
+
+    // Rounding is monotonic, so no point in a box comes out nearer than this.
+    template <class Pick>
+    [[nodiscard]] Floats ToBoxes(const Center& center, const Pick& pick) const {
       const auto outside = [&](int axis) {
-        return xsimd::max(xsimd::min(center[axis], Load(&high[axis][child])), Load(&low[axis][child])) - center[axis];
+        return xsimd::max(xsimd::min(center[axis], pick(high[axis])), pick(low[axis])) - center[axis];
       };
       return SquaredDistance(outside(0), outside(1), outside(2));
     }

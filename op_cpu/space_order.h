@@ -27,7 +27,7 @@ class SpaceOrder {
         const float x = Widen(data[0]), y = Widen(data[step]), z = Widen(data[2 * step]);
         points_[i] = {x, y, z, 0};
         order_[count].index = i;
-        count += (x - x) + (y - y) + (z - z) == 0 ? 1 : 0;
+        count += x * 0 + y * 0 + z * 0 == 0 ? 1 : 0;  // else it is NaN
       }
     });
     count_ = count;
@@ -42,16 +42,17 @@ class SpaceOrder {
   using Quad = xsimd::make_sized_batch_t<float, 4>;
   static constexpr int64_t kCrowd = 64;
   static constexpr int64_t kBlock = 64;
+  using Cells = std::array<std::array<int32_t, kBlock>, 3>;
 
   // Along a Hilbert curve through the cells of a cube around the points. The points of a crowded cell get a cube of
   // their own, so an outlier costs one more sort.
   void Sort(Ranked* items, int64_t count) {
+    const auto at = [&](int64_t i) { return Quad::load_aligned(points_[items[i].index].data()); };
     Quad low(kInfinity);
     Quad high(-kInfinity);
     for (int64_t i = 0; i < count; ++i) {
-      const Quad point = Quad::load_aligned(points_[items[i].index].data());
-      low = xsimd::min(low, point);
-      high = xsimd::max(high, point);
+      low = xsimd::min(low, at(i));
+      high = xsimd::max(high, at(i));
     }
     const int bits = count < 2048 ? 5 : count < 32768 ? 7 : 10;  // of each axis: two or three passes of the sort
     const Quad origin = low * 0.5F;                              // halved, so that no difference overflows
@@ -60,17 +61,14 @@ class SpaceOrder {
 
     for (int64_t first = 0; first < count; first += kBlock) {
       const int64_t size = std::min(count - first, kBlock);
-      alignas(64) std::array<std::array<int32_t, kBlock>, 3> cells{};
-      for (int64_t i = 0; i < size; ++i) {
-        alignas(16) std::array<int32_t, 4> cell;
-        const Quad point = Quad::load_aligned(points_[items[first + i].index].data());
-        xsimd::to_int((point * 0.5F - origin) * scale).store_aligned(cell.data());
-        for (int axis = 0; axis < 3; ++axis) cells[axis][i] = cell[axis];
+      alignas(64) Cells cells;
+      for (int64_t i = 0; i < kBlock; i += 4) {
+        std::array<Quad, 4> square;
+        for (int64_t j = 0; j < 4; ++j) square[j] = (at(first + std::min(i + j, size - 1)) * 0.5F - origin) * scale;
+        xsimd::transpose(square.begin(), square.end());
+        for (int axis = 0; axis < 3; ++axis) xsimd::to_int(square[axis]).store_aligned(&cells[axis][i]);
       }
-      for (int64_t i = 0; i < kBlock; i += kLanes) {
-        const auto load = [&](int axis) { return Ints::load_aligned(&cells[axis][i]); };
-        HilbertPlace({load(0), load(1), load(2)}, bits).store_aligned(&cells[0][i]);
-      }
+      ToHilbertPlaces(cells, bits);
       for (int64_t i = 0; i < size; ++i) items[first + i].value = BitCast<float>(cells[0][i] + (1 << 23));
     }
     const Ranked* sorted = SortFalling(items, spare_, count);
@@ -86,24 +84,29 @@ class SpaceOrder {
   }
 
   // J. Skilling, "Programming the Hilbert curve" (2004): turn each cell into its parent's frame, then undo a Gray code.
-  static Ints HilbertPlace(std::array<Ints, 3> cell, int bits) {
+  // The places replace the first axis. Each step goes over the whole block, as it must wait for the last.
+  static void ToHilbertPlaces(Cells& cells, int bits) {
     for (int32_t bit = 1 << (bits - 1); bit > 1; bit >>= 1) {
-      for (Ints& axis : cell) {
-        const Ints swapping = xsimd::bitwise_cast((axis & bit) == 0) & (bit - 1);
-        const Ints swapped = (cell[0] ^ axis) & swapping;
-        axis ^= swapped;
-        cell[0] ^= swapped ^ swapping ^ (bit - 1);
+      for (int64_t i = 0; i < kBlock; ++i) {
+        for (auto& axis : cells) {
+          const int32_t swapping = (axis[i] & bit) == 0 ? bit - 1 : 0;
+          const int32_t swapped = (cells[0][i] ^ axis[i]) & swapping;
+          axis[i] ^= swapped;
+          cells[0][i] ^= swapped ^ swapping ^ (bit - 1);
+        }
       }
     }
-    Ints place(0);
-    for (Ints axis : cell) {
-      axis = (axis | axis << 16) & 0x030000FF;
-      axis = (axis | axis << 8) & 0x0300F00F;
-      axis = (axis | axis << 4) & 0x030C30C3;
-      place = place << 1 | ((axis | axis << 2) & 0x09249249);
+    for (int64_t i = 0; i < kBlock; ++i) {
+      int32_t place = 0;
+      for (const auto& axis : cells) {
+        int32_t spread = (axis[i] | axis[i] << 16) & 0x030000FF;
+        spread = (spread | spread << 8) & 0x0300F00F;
+        spread = (spread | spread << 4) & 0x030C30C3;
+        place = place << 1 | ((spread | spread << 2) & 0x09249249);
+      }
+      for (int shift : {1, 2, 4, 8, 16}) place ^= place >> shift;
+      cells[0][i] = place;
     }
-    for (int shift = 1; shift < 32; shift *= 2) place ^= place >> shift;
-    return place;
   }
 
   Point* points_;  // by index

@@ -85,6 +85,14 @@ def test_awkward_clouds(rng, make, k, points, step):
     check(xyz, xyz[::step], k)
 
 
+@each("make", CLOUDS)
+@pytest.mark.parametrize(("k", "centers"), [(1, 255), (3, 257), (16, 273), (64, 600), (65, 600)])
+@pytest.mark.backends("cpu")
+def test_centres_that_are_many_for_their_cloud(rng, make, k, centers):
+    xyz = make(rng, 600).astype(np.float32)
+    check(xyz, rng.permutation(xyz)[:centers], k)
+
+
 @pytest.mark.parametrize("shuffled", [False, True])
 @pytest.mark.parametrize("name", SCANS)
 @pytest.mark.parametrize(
