@@ -18,7 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OP_SIM = Path(__file__).resolve().parent
-STACK_BYTES = 32 * 1024
+STACK_BYTES = {"2201": 32 * 1024, "3510": 32 * 1024}  # by __NPU_ARCH__, as the vendor's builds set it
+OTHER_STACK_BYTES = 16000
 KEEP_CALLS = ["-Xclang", "-disable-llvm-passes"]  # even -O0 would inline what is always_inline
 
 WIDE_FLOAT = r"(double|x86_fp80|fp128)"
@@ -54,13 +55,19 @@ class Function:
 class Module:
     """A translation unit as LLVM IR, with each function's frame size."""
 
-    def __init__(self, ir: str, stack_usage: str) -> None:
+    def __init__(self, ir: str, stack_usage: str, arch: str) -> None:
         definitions = re.findall(r'^(define [^@]*@"?([\w.$]+)"?\([^\n]*)\n(.*?)^}', ir, re.MULTILINE | re.DOTALL)
         self.functions = {name: Function(header, body.splitlines()) for header, name, body in definitions}
         self.metadata = dict(re.findall(r"^(!\d+) = (.*)", ir, re.MULTILINE))
         self.attributes = dict(re.findall(r"^attributes (#\d+) = (.*)", ir, re.MULTILINE))
         self.frames = {name: int(size) for name, size in re.findall(r":([\w.$]+)\t(\d+)\t", stack_usage)}
         self.stacks: dict[str, int] = {}
+        self.stack_limit = STACK_BYTES.get(arch, OTHER_STACK_BYTES)
+        # The 310P has no pointer that may lead to both global memory and the stack. Constant numbers and arrays pass.
+        structs = re.findall(r"^(@_Z\w+) = [\w ]*(?:constant|global) %", ir, re.MULTILINE)
+        self.refused = dict(REFUSED_INSTRUCTIONS)
+        if arch == "2002":
+            self.refused.update({rf"{name}\b": "the address of a global struct" for name in structs})
 
     def _field(self, node: str, name: str) -> str:
         match = re.search(rf'\b{name}: ("[^"]*"|[^,)]+)', self.metadata.get(node, ""))
@@ -87,7 +94,7 @@ class Module:
         function = self.functions[name]
         deepest = 0
         for line in function.body:
-            for pattern, problem in REFUSED_INSTRUCTIONS.items():
+            for pattern, problem in self.refused.items():
                 if re.search(pattern, line):
                     yield f"{self.place(line)}: {problem}"
             for callee in CALL.findall(line):
@@ -100,8 +107,8 @@ class Module:
                 elif not API.match(callee):
                     yield f"{self.place(line)}: a call to {callee}, which is not __aicore__"
         self.stacks[name] = self.frames[name] + deepest
-        if deepest <= STACK_BYTES < self.stacks[name]:
-            yield f"{self.place(function.header)}: {self.stacks[name]} bytes of stack, past {STACK_BYTES}"
+        if deepest <= self.stack_limit < self.stacks[name]:
+            yield f"{self.place(function.header)}: {self.stacks[name]} bytes of stack, past {self.stack_limit}"
 
 
 def compile_module(source: Path, flags: list[str]) -> Module:
@@ -114,7 +121,8 @@ def compile_module(source: Path, flags: list[str]) -> Module:
         emit = ["-S", "-emit-llvm", "-gline-tables-only", "-fno-discard-value-names", "-ferror-limit=0"]
         subprocess.run([clang, *options, *emit, *KEEP_CALLS, plain, "-o", ir], check=True)
         subprocess.run([clang, "-c", "-fstack-usage", *KEEP_CALLS, ir, "-o", ir.with_suffix(".o")], check=True)
-        return Module(ir.read_text(), ir.with_suffix(".su").read_text())
+        arch = ["2201", *re.findall(r"__NPU_ARCH__=(\d+)", " ".join(flags))][-1]
+        return Module(ir.read_text(), ir.with_suffix(".su").read_text(), arch)
 
 
 def main() -> int:

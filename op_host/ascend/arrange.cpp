@@ -7,6 +7,7 @@
 namespace geomops {
 namespace {
 
+// These are A2's. They only guide the choice: any program is right on every chip.
 constexpr uint32_t kRepeatBytes = 256;
 constexpr uint32_t kBankRepeats = 256;
 constexpr uint32_t kWaitCycles = 22;
@@ -63,7 +64,11 @@ class Attempt {
       const size_t before = passes.size();
       read_ = 0;
       for (size_t at = 0, seen = 0; at < waiting_.size() && seen < lookahead; ++seen) {
-        Issue(waiting_[at], group, passes.size() == before) ? void(waiting_.erase(waiting_.begin() + at)) : void(++at);
+        if (Issue(waiting_[at], group, /*waits=*/passes.size() == before)) {
+          waiting_.erase(waiting_.begin() + static_cast<ptrdiff_t>(at));
+        } else {
+          ++at;
+        }
       }
       if (passes.size() == before) return false;
       cycles += kWaitCycles;

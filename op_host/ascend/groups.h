@@ -46,9 +46,7 @@ inline uint32_t GroupCenters(const Stacks& stacks, const Chip& chip, int64_t mos
 // There is at least one centre. `mostCenters`, for a group, is 8 or more.
 inline GroupSchedule PlanGroups(const Clouds& points, const Clouds& centers, const Chip& chip,
                                 int64_t mostCenters = kMostGroupCenters) {
-  constexpr int64_t kWordBytes = 4;
-  constexpr int64_t kBlockWords = 8;
-  constexpr int64_t kLineWords = 128;  // global memory moves in lines of 512 bytes
+  constexpr int64_t kLineWords = kLineBytes / kWordBytes;
   constexpr int64_t kLeastPointShare = 512;
 
   GroupTiling tiling{};
@@ -63,8 +61,8 @@ inline GroupSchedule PlanGroups(const Clouds& points, const Clouds& centers, con
   at.pointPitch = RoundUp(pointEnd, kLineWords);
   at.groupPitch = RoundUp(size, uint32_t{kBlockWords});
   at.groupTotal = 3 * at.pointPitch * kWordBytes;
-  at.groupTable = at.groupTotal + kBlockWords * kWordBytes;
-  at.groups = at.groupTable + mostGroups * kBlockWords * kWordBytes;
+  at.groupTable = at.groupTotal + kBlockBytes;
+  at.groups = at.groupTable + mostGroups * kBlockBytes;
 
   tiling.pointShare = std::max(RoundUp(CeilDiv(pointEnd, chip.vectorCores), kLineWords), kLeastPointShare);
   tiling.centerShare = size;  // a power of two of groups is most often a single branch of the tree

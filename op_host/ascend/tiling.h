@@ -13,6 +13,12 @@
 
 namespace geomops {
 
+constexpr int64_t kBlockBytes = 32;  // no two cores write the same one; also a row of counts
+constexpr int64_t kWordBytes = 4;
+constexpr int64_t kBlockWords = kBlockBytes / kWordBytes;
+constexpr int64_t kLineBytes = 512;      // global memory moves in such, and copies are fastest from their starts
+constexpr int64_t kCacheLineBytes = 64;  // of the scalar unit
+
 template <size_t Rank>
 Layout LayoutOf(const View<Rank>& view, size_t rowAxis, size_t columnAxis) {
   return {view.stride[rowAxis], view.stride[columnAxis], view.type};
@@ -26,11 +32,15 @@ Layout LayoutOf(const View<Rank>& view, size_t rowAxis) {
 
 inline uint32_t Narrow(int64_t value) { return static_cast<uint32_t>(value); }
 
+// A core for each piece of work, as far as they go, and at least one.
+inline uint32_t CoresFor(const Chip& chip, int64_t pieces) {
+  return Narrow(std::clamp<int64_t>(pieces, 1, chip.vectorCores));
+}
+
 // Adds a region to the end of a workspace, and returns its offset.
 inline int64_t TakeRegion(uint64_t& workspaceBytes, int64_t bytes) {
-  constexpr int64_t kAlignment = 512;  // copies are fastest from such addresses
   const auto start = static_cast<int64_t>(workspaceBytes);
-  workspaceBytes += static_cast<uint64_t>(RoundUp(bytes, kAlignment));
+  workspaceBytes += static_cast<uint64_t>(RoundUp(bytes, kLineBytes));
   return start;
 }
 
@@ -48,11 +58,9 @@ constexpr int64_t kLineRows = 32;
 // whole 64-byte lines. Two cores must then not store to one line. They do not if `byLineRows` (each takes whole rows,
 // and starts on a multiple of kLineRows) and the output lies well. Otherwise one core does all the work.
 inline uint32_t StoringCores(const Chip& chip, const View<2>& output, int64_t shortestRun, bool byLineRows = false) {
-  constexpr int64_t kBlockBytes = 32;
-  constexpr uintptr_t kLineBytes = 64;
   const bool copied = output.stride[1] == 1 && shortestRun * BytesOf(output.type) >= kBlockBytes;
   const bool rowsInOrder = output.stride[0] > (output.shape[1] - 1) * output.stride[1];
-  const bool ownLines = byLineRows && rowsInOrder && reinterpret_cast<uintptr_t>(output.data) % kLineBytes == 0;
+  const bool ownLines = byLineRows && rowsInOrder && reinterpret_cast<uintptr_t>(output.data) % kCacheLineBytes == 0;
   return TraitsOf(chip.family).exactCopies || copied || ownLines ? chip.vectorCores : 1;
 }
 

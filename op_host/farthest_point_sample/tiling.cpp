@@ -18,9 +18,9 @@ int64_t Rounds(int64_t points, int64_t samples) {
   return std::min(rounds + 1, samples);
 }
 
-// Only the first core of each team stores. Some chips need them to keep to their own lines of 64 bytes.
+// Only the first core of each team stores. Some chips need them to keep to their own cache lines.
 int64_t MostTeams(const Chip& chip, const View<2>& indices) {
-  const bool rowsFillLines = indices.stride[0] % (64 / BytesOf(indices.type)) == 0;
+  const bool rowsFillLines = indices.stride[0] % (kCacheLineBytes / BytesOf(indices.type)) == 0;
   return StoringCores(chip, indices, /*shortestRun=*/1, /*byLineRows=*/rowsFillLines);
 }
 

@@ -10,11 +10,7 @@
 namespace geomops {
 namespace {
 
-constexpr int64_t kBlockBytes = 32;  // no two cores write the same one; also a row of counts
-constexpr int64_t kWordBytes = 4;
-constexpr int64_t kBlockWords = kBlockBytes / kWordBytes;
 constexpr int64_t kLanes = 64;
-constexpr int64_t kLineBytes = 512;  // global memory is read in such
 
 constexpr int64_t kFewestSliceScores = 1 << 14;
 constexpr int64_t kMostSliceScores = 1 << 18;  // bounds the cores' scratch
@@ -73,8 +69,6 @@ class Planner {
   }
 
  private:
-  [[nodiscard]] uint32_t CoresFor(int64_t pieces) const { return Narrow(std::clamp<int64_t>(pieces, 1, cores_)); }
-
   int64_t Take(int64_t bytes) { return TakeRegion(schedule_.workspaceBytes, bytes); }
 
   // How many pieces the busiest core gets, if each image is cut into pieces of so many anchors.
@@ -142,7 +136,8 @@ class Planner {
     scan.samples = {Take(sampled * kBlockBytes), Take(sampled * kScoreSamples * entryBytes_), kScoreSamples};
     // Memory sets the pace, so the fewest cores that need no more turns are as good as all.
     const int64_t turns = Turns(scan.tile.anchors);
-    scan.cores = CoresFor(CeilDiv(images_ * CeilDiv(anchors_, scan.tile.anchors) + (turns == 1 ? sampled : 0), turns));
+    scan.cores =
+        CoresFor(chip_, CeilDiv(images_ * CeilDiv(anchors_, scan.tile.anchors) + (turns == 1 ? sampled : 0), turns));
   }
 
   // Narrow tiles share the work more evenly. But a row of anchors reads about a line more than it needs, and a tile
@@ -211,7 +206,7 @@ class Planner {
     if (slices == 1) from.table = table;
 
     const MulticlassScanTiling& scan = schedule_.scan;
-    const uint32_t cores = CoresFor(images_ * slices);
+    const uint32_t cores = CoresFor(chip_, images_ * slices);
     const int64_t scratchPitch = RoundUp(anchors * (offered_ > 1 ? RoundUp(offered_, kBlockWords) : 1), kBlockWords);
     MulticlassRankTiling rank{scan,
                               cores,
@@ -231,7 +226,7 @@ class Planner {
     for (int64_t ways = 1; ways < slices; ways *= kNmsMergeWays) {
       const int64_t merges = CeilDiv(slices, ways * kNmsMergeWays);
       if (merges == 1) to.table = table;
-      schedule_.merges.push_back({CoresFor(images_ * merges), Narrow(images_), Narrow(slices * pitch),
+      schedule_.merges.push_back({CoresFor(chip_, images_ * merges), Narrow(images_), Narrow(slices * pitch),
                                   Narrow(ways * pitch), Narrow(problem_.candidates), from, to});
       std::swap(from, to);
     }
@@ -241,7 +236,7 @@ class Planner {
   void PlanFetch(const NmsWindowTiling& window, const NmsItems& ranking) {
     const View<4>& boxes = problem_.boxes;
     schedule_.windows.push_back({window, ranking, LayoutOf(boxes, 1, 3), boxes.stride[0], boxes.stride[2],
-                                 CoresFor(images_ * CeilDiv(window.length, kNmsGroupBoxes)),
+                                 CoresFor(chip_, images_ * CeilDiv(window.length, kNmsGroupBoxes)),
                                  schedule_.scan.scores.classBits, problem_.format});
   }
 
@@ -251,7 +246,7 @@ class Planner {
     const NmsLists lists = selects ? schedule_.windows.front().window.lists : NmsLists{};
     // An image's count is a run of one.
     const uint32_t cores = StoringCores(chip_, problem_.labels, /*shortestRun=*/1);
-    schedule_.emit = {std::min(CoresFor(images_ * std::max<int64_t>(CeilDiv(rows, kNmsEmitRows), 1)), cores),
+    schedule_.emit = {std::min(CoresFor(chip_, images_ * std::max<int64_t>(CeilDiv(rows, kNmsEmitRows), 1)), cores),
                       Narrow(images_),
                       Narrow(rows),
                       selects ? lists.table : -1,

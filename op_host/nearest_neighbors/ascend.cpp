@@ -9,8 +9,8 @@ Plan MakePlan(const NeighborProblem& problem) {
   const Chip chip = ChipFor("the search for neighbours", kNeighborFamilies, {problem.points.points.type});
   const NeighborSchedule schedule = Tile(problem, chip);
   const auto run = [problem, schedule](auto family, std::byte* workspace, aclrtStream stream) {
-    LaunchNeighborPrepare<family>(problem.points.points.data, problem.centers.points.data, problem.points.CountData(),
-                                  problem.centers.CountData(), workspace, schedule.prepare, stream);
+    LaunchPrepareGroups<family>(problem.points.points.data, problem.centers.points.data, problem.points.CountData(),
+                                problem.centers.CountData(), workspace, schedule.prepare, stream);
     LaunchNeighborSearch<family>(workspace, schedule.search, stream);
     LaunchNeighborEmit<family>(workspace, problem.distances.data, problem.indices.data, schedule.emit, stream);
   };

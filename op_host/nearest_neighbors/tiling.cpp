@@ -40,9 +40,8 @@ NeighborSchedule Tile(const NeighborProblem& problem, const Chip& chip) {
   const GroupSchedule groups = PlanGroups(problem.points, problem.centers, chip, kGroupNeighbors / pitch);
   const int64_t matrixBytes = problem.centers.Points() * pitch * BytesOf(ElementType::kFloat32);
   const FoundNeighbors found{groups.workspaceBytes, groups.workspaceBytes + matrixBytes, k, pitch};
-  const auto cores = static_cast<uint32_t>(std::min<int64_t>(groups.mostGroups, chip.vectorCores));
   return {groups.tiling,
-          {groups.tiling.workspace, found, cores},
+          {groups.tiling.workspace, found, CoresFor(chip, groups.mostGroups)},
           TileEmit(problem, chip, found),
           static_cast<uint64_t>(found.indices + matrixBytes)};
 }

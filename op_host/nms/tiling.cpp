@@ -10,10 +10,6 @@
 namespace geomops {
 namespace {
 
-constexpr int64_t kBlockBytes = 32;  // no two cores write the same one; also a row of counts
-constexpr int64_t kWordBytes = 4;
-constexpr int64_t kBlockWords = kBlockBytes / kWordBytes;
-
 // Windows start at a few times the limit, which usually ends the call's work, and grow by the same factor. A pair
 // within a window costs more than one between two, so they stop growing at the largest of three lengths:
 constexpr int64_t kWindowGrowth = 4;
@@ -90,8 +86,6 @@ class Planner {
   }
 
  private:
-  [[nodiscard]] uint32_t CoresFor(int64_t pieces) const { return Narrow(std::clamp<int64_t>(pieces, 1, cores_)); }
-
   int64_t Take(int64_t bytes) { return TakeRegion(schedule_.workspaceBytes, bytes); }
 
   void ChooseWindowLengths() {
@@ -138,7 +132,7 @@ class Planner {
     for (int64_t run = sortScores_; run < boxes_; run *= kNmsMergeWays) std::swap(from, to);
     PlanPrepare(runs, from);
     for (int64_t run = sortScores_; run < boxes_; run *= kNmsMergeWays) {
-      const uint32_t cores = CoresFor(rankings_ * CeilDiv(boxes_, run * kNmsMergeWays));
+      const uint32_t cores = CoresFor(chip_, rankings_ * CeilDiv(boxes_, run * kNmsMergeWays));
       schedule_.merges.push_back({cores, Narrow(rankings_), Narrow(boxes_), Narrow(run), Narrow(boxes_), from, to});
       std::swap(from, to);
     }
@@ -164,7 +158,7 @@ class Planner {
                              Narrow(boxes_),
                              Operand(chip_, threshold),
                              !problem_.scoreThreshold || Operand(chip_, threshold) > threshold};
-    schedule_.prepare = {CoresFor(tiles + runs), pack, sort};
+    schedule_.prepare = {CoresFor(chip_, tiles + runs), pack, sort};
   }
 
   // A list for each core; then, if those are long, each is cut again.
@@ -181,7 +175,7 @@ class Planner {
     constexpr int64_t kKeyStep = 1 << 16;
     constexpr float kLowestKey = -0x1p31F;
     const int64_t width = (kKeyStep / lists + 1) * kKeyStep;
-    const uint32_t cores = CoresFor(GroupsOf(boxes_));
+    const uint32_t cores = CoresFor(chip_, GroupsOf(boxes_));
     NmsSplit& split = schedule_.split.emplace();
     split.hashes = {cores, /*byLabel=*/true, lists_.records, lists_.ranking, whole};
     split.partitions.push_back(
@@ -227,12 +221,13 @@ class Planner {
   }
 
   void PlanWindows(const NmsSharing& sharing) {
-    const uint32_t selectCores = CoresFor(lists_.count > 1 ? lists_.count + sharing.lists : 1);
+    const uint32_t selectCores = CoresFor(chip_, lists_.count > 1 ? lists_.count + sharing.lists : 1);
     int64_t begin = 0;
     for (const int64_t length : lengths_) {
       const int64_t tiles = NmsTilesOf(Narrow(GroupsOf(std::min<int64_t>(length, sharing.survivors))));
-      schedule_.windows.push_back({CoresFor(lists_.count * GroupsOf(length)), CoresFor(lists_.count * tiles),
-                                   selectCores, Narrow(begin), Narrow(length), RuleOf(problem_), lists_, sharing});
+      schedule_.windows.push_back({CoresFor(chip_, lists_.count * GroupsOf(length)),
+                                   CoresFor(chip_, lists_.count * tiles), selectCores, Narrow(begin), Narrow(length),
+                                   RuleOf(problem_), lists_, sharing});
       begin += length;
     }
   }
@@ -241,7 +236,7 @@ class Planner {
     const int64_t paddedRows = problem_.padded ? problem_.selected.shape[0] : 0;
     const int64_t tiles = rankings_ * CeilDiv(limit_, kNmsEmitRows) + CeilDiv(paddedRows, kNmsEmitRows);
     // A list may keep a single box.
-    schedule_.emit = {std::min(CoresFor(tiles), StoringCores(chip_, problem_.selected, /*shortestRun=*/1)),
+    schedule_.emit = {std::min(CoresFor(chip_, tiles), StoringCores(chip_, problem_.selected, /*shortestRun=*/1)),
                       LayoutOf(problem_.selected, 0, 1),
                       paddedRows,
                       lists_.table,

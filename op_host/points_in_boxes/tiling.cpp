@@ -24,7 +24,7 @@ InBoxesProgram RecordFields() {
 CloudLayout CloudLayoutOf(const View<3>& view) { return {view.stride[0], LayoutOf(view, 1, 2)}; }
 
 // The kernels cut nothing into pieces of less than half a band or a group. Neither does the tiling.
-uint32_t CoresFor(const PointsInBoxesProblem& problem, bool wholeRows, const Chip& chip) {
+uint32_t MostCores(const PointsInBoxesProblem& problem, bool wholeRows, const Chip& chip) {
   const auto [data, type, shape, stride] = problem.out;
   const int64_t rows = std::min({shape[1], kFewestTilePoints, int64_t{kInBoxesBand / 2}});
   if (!problem.WantsAll()) return StoringCores(chip, {data, type, {shape[0], shape[1]}, {stride[0], stride[1]}}, rows);
@@ -49,7 +49,7 @@ InBoxesTiling Tile(const PointsInBoxesProblem& problem, const Chip& chip) {
   tiling.fields.numbers[0] = problem.margin;
 
   // More tiles than the fewest that fit, if that gives every core as many.
-  const int64_t cores = CoresFor(problem, tiling.wholeRows, chip);
+  const int64_t cores = MostCores(problem, tiling.wholeRows, chip);
   const int64_t fewest = CeilDiv(tiling.pointCount, kInBoxesTile);
   const int64_t even = RoundUp(clouds * fewest, cores) / clouds;
   tiling.cloudTiles = std::max(fewest, std::min(even, tiling.pointCount / kFewestTilePoints));

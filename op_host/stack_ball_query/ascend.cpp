@@ -10,8 +10,8 @@ namespace {
 Plan PlanByGroups(const BallQueryProblem& problem, const Chip& chip) {
   const BallQuerySchedule schedule = Tile(problem, chip);
   const auto run = [problem, schedule](auto family, std::byte* workspace, aclrtStream stream) {
-    LaunchBallPrepare<family>(problem.points.data, problem.centers.data, problem.pointCounts.data,
-                              problem.centerCounts.data, workspace, schedule.prepare, stream);
+    LaunchPrepareGroups<family>(problem.points.data, problem.centers.data, problem.pointCounts.data,
+                                problem.centerCounts.data, workspace, schedule.prepare, stream);
     LaunchBallSearch<family>(workspace, problem.indices.data, schedule.search, stream);
   };
   return PlanOn(kBallFamilies, chip, schedule.workspaceBytes, run);

@@ -63,7 +63,7 @@ GEOMOPS_DEVICE Bounds BoundsOf(const Points& points, uint32_t count, LocalTensor
   return BoundsOfLanes(lows, highs, FirstLanes(count), scratch);
 }
 
-constexpr Bounds kFiniteSpace{{{-FLT_MAX, -FLT_MAX, -FLT_MAX}}, {{FLT_MAX, FLT_MAX, FLT_MAX}}};
+GEOMOPS_DEVICE Bounds FiniteSpace() { return {{{-FLT_MAX, -FLT_MAX, -FLT_MAX}}, {{FLT_MAX, FLT_MAX, FLT_MAX}}}; }
 
 // Marks which of at most `kCapacity` boxes meet or touch another. A point is its own two corners; a NaN meets nothing.
 template <uint32_t kCapacity>

@@ -38,12 +38,18 @@ class GroupScan {
         appender_(pipe, ramp_),
         filter_(pipe),
         groups_(pipe, kGroupBytes),
-        ends_(Allocate<float>(pipe, kRepeatFloats)) {}
+        ends_(Allocate<float>(pipe, kRepeatFloats)),
+        groupCount_(ReadCount(workspace + at.groupTotal, 0)) {}
 
-  GEOMOPS_DEVICE uint32_t Groups() const { return ReadCount(workspace_ + at_.groupTotal, 0); }
-
-  // Returns a bit for each of the group's centres.
-  GEOMOPS_DEVICE uint64_t Open(int64_t group) {
+  // Opens this core's next group. Returns a bit for each of its centres, and 0 after the last group.
+  //
+  // Groups are dealt to the cores in turn, which spreads the costly ones: they tend to be neighbours. Each round starts
+  // a core further on, or one core might get the same leaf of every batch, and like scans are costly in like places.
+  GEOMOPS_DEVICE uint64_t OpenNext() {
+    const int64_t group =
+        round_ * GetBlockNum() + (GetBlockIdx() + GetBlockNum() - round_ % GetBlockNum()) % GetBlockNum();
+    ++round_;
+    if (group >= groupCount_) return 0;
     const GlobalTensor<float> centers = GlobalAt<float>(workspace_ + at_.groups)[group * (kAxes + 1) * at_.groupPitch];
     FetchPlanes(groups_, kGroup, centers, at_.groupPitch, kAxes + 1, at_.groupPitch);
     GM_ADDR table = workspace_ + at_.groupTable;
@@ -142,6 +148,8 @@ class GroupScan {
   Filter filter_;
   Inbox groups_;
   LocalTensor<float> ends_;  // of a box, on their way to the scalar pipe
+  uint32_t groupCount_;
+  int64_t round_ = 0;
 
   // The group in hand.
   Points centers_{};

@@ -36,6 +36,9 @@ struct Pass {
   uint8_t extra;  // an index into the program's numbers, unless it is a plane of bits
 };
 
+// A program travels with a launch's arguments. The runtime's guide advises under 2 KB of them, pointers included.
+constexpr uint32_t kMostTilingBytes = 2000;
+
 constexpr uint32_t kMostNumbers = 32;
 constexpr uint32_t kMostResults = 8;
 

@@ -17,6 +17,8 @@ constexpr float kGapOfPadding = -2;
 
 // The next sample is the point of the highest priority. A point's priority never rises.
 struct Priority {
+  GEOMOPS_DEVICE static Priority Lowest() { return {kGapOfPadding, 0}; }
+
   GEOMOPS_DEVICE bool operator<(const Priority& other) const {
     return gap < other.gap || (gap == other.gap && rank < other.rank);
   }
@@ -69,7 +71,7 @@ class SamplingList {
     Duplicate(Gaps(), kFirstGap, n);
     Resize(count);
     Adds(points_.Indices(), points_.Indices(), kFirstRankBits + static_cast<int32_t>(first), n);
-    const LocalTensor<uint8_t> finite = filter_.Meeting(points_, points_, count, kFiniteSpace);
+    const LocalTensor<uint8_t> finite = filter_.Meeting(points_, points_, count, FiniteSpace());
     PipeBarrier<PIPE_V>();
     for (uint32_t axis = 0; axis < kAxes; ++axis) {
       Select(points_[axis], finite, points_[axis], 0.0F, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);

@@ -53,7 +53,6 @@ class WindowedCloud {
 
 class Sampler {
   static constexpr uint32_t kCapacity = SamplingList::kCapacity;
-  static constexpr Priority kLowest{kGapOfPadding, 0};
   using Reader = PlaneReader<kAxes, 16 * 1024>;
   static constexpr uint32_t kBytesBeforeList = (kSamplingPlanes + 1) * SamplingList::kPlaneBytes + SamplePicker::kBytes;
   static_assert(kBytesBeforeList % kRepeatBytes == 0);
@@ -95,7 +94,7 @@ class Sampler {
   GEOMOPS_DEVICE void SampleWhole(const Span& cloud) {
     if (cloud.count == 0) return picker_.Fill(row_, 0, -1);
     Read(cloud.first, static_cast<uint32_t>(cloud.count), 0, 1);
-    for (uint32_t done = 0; done < tiling_.samples;) done = picker_.Pick(list_, kLowest, done, row_);
+    for (uint32_t done = 0; done < tiling_.samples;) done = picker_.Pick(list_, Priority::Lowest(), done, row_);
   }
 
   GEOMOPS_DEVICE void SampleInRounds(const WindowedCloud& cloud, int64_t firstPoint) {
@@ -148,7 +147,7 @@ class Sampler {
 
   // Fills the list with the best nominees, in the order of their indices. Every other point is below the result.
   GEOMOPS_DEVICE Priority CollectNominees(const WindowedCloud& cloud, uint32_t round) {
-    Priority bound = kLowest;
+    Priority bound = Priority::Lowest();
     for (uint32_t first = 0, kept = 0; first < cloud.AllNominees(); kept = list_.Lanes()) {
       const uint32_t count = Min(cloud.AllNominees() - first, (kCapacity - kept) / cloud.nominees * cloud.nominees);
       list_.Load(kept, cloud.Nominees(round)[first], cloud.AllNominees(), count);

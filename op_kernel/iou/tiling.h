@@ -56,4 +56,6 @@ struct AlignedProgramTiling {
   AlignedProgram program;
 };
 
+static_assert(sizeof(AlignedProgramTiling) <= kMostTilingBytes);
+
 }  // namespace geomops

@@ -18,6 +18,7 @@ class ScoreScanner {
   static constexpr float kRefused = 0.5F;  // added to a class
   static_assert(2 * kScoreTileBytes + (kScanScores + kFoldFloats) * kFloatBytes + 7 * kPlaneBytes + kBitBytes <=
                 kUbBytes);
+  static_assert(kScanAnchors + kScanScores / kRepeatFloats * kBlockFloats <= kFoldFloats, "room for the codes");
 
  public:
   GEOMOPS_DEVICE ScoreScanner(TPipe& pipe, const MulticlassScanTiling& tiling, GM_ADDR workspace)
@@ -96,33 +97,67 @@ class ScoreScanner {
 
   // Lets the tile's best score take the place of the best so far, where it is higher.
   GEOMOPS_DEVICE void Challenge(const ScoreTile& tile) const {
-    const uint32_t half = CeilDiv(tile.classes, 2U);  // a row in the middle meets itself
+    const uint32_t pairs = CeilDiv(tile.classes, 2U);  // a row in the middle meets itself
     PipeBarrier<PIPE_V>();
-    AscendC::Max(folded_, rows_, rows_[(tile.classes - half) * pitch_], half * pitch_);
-    Fold</*kHighest=*/true>(folded_, half);
+    AscendC::Max(folded_, rows_, rows_[(tile.classes - pairs) * pitch_], pairs * pitch_);
+    Fold</*kHighest=*/true>(folded_, pairs);
     if (!scores_.multiLabel) Label(tile);
     AscendC::Max(best_, best_, folded_, pitch_);
   }
 
-  // The tile's own best class is the lowest whose score is not below its best.
+  // The tile's own best class is the lowest whose score is not below its best. So that score becomes its class, and any
+  // other kNoClass. Each Select drains the vector pipe, so they go along the longer side of the tile.
   GEOMOPS_DEVICE void Label(const ScoreTile& tile) const {
-    const LocalTensor<uint8_t> unbeaten = RowBits(tile.classes);
-    for (uint32_t row = 0; row < tile.classes; ++row) {
-      Compare(RowBits(row), rows_[row * pitch_], folded_, CMPMODE::LT, pitch_);
-    }
+    const LocalTensor<uint8_t> unbeaten = bits_;
+    const LocalTensor<uint8_t> below = bits_[BitBytes(1, pitch_)];
     Compare(unbeaten, best_, folded_, CMPMODE::GE, pitch_);
-    PipeBarrier<PIPE_V>();
-    for (uint32_t row = 0, label = tile.firstClass; row < tile.classes; ++row, ++label) {
-      const float code =
-          static_cast<float>(static_cast<int32_t>(label)) + (IsAllowed(workspace_, scores_, label) ? 0 : kRefused);
-      Select(rows_[row * pitch_], RowBits(row), noClass_, code, SELMODE::VSEL_TENSOR_SCALAR_MODE, pitch_);
+    if (tile.classes * kRepeatFloats > pitch_) {
+      LabelColumns(tile, below);
+    } else {
+      LabelRows(tile, below);
     }
     Fold</*kHighest=*/false>(rows_, tile.classes);
     Select(labels_, unbeaten, labels_, rows_, SELMODE::VSEL_TENSOR_TENSOR_MODE, pitch_);
   }
 
-  GEOMOPS_DEVICE LocalTensor<uint8_t> RowBits(uint32_t row) const {
-    return bits_[row * RoundUp(pitch_ / 8, kBlockBytes)];
+  GEOMOPS_DEVICE void LabelRows(const ScoreTile& tile, const LocalTensor<uint8_t>& below) const {
+    for (uint32_t row = 0; row < tile.classes; ++row) {
+      Compare(below[BitBytes(row, pitch_)], rows_[row * pitch_], folded_, CMPMODE::LT, pitch_);
+    }
+    PipeBarrier<PIPE_V>();
+    for (uint32_t row = 0; row < tile.classes; ++row) {
+      Select(rows_[row * pitch_], below[BitBytes(row, pitch_)], noClass_, CodeOf(tile.firstClass + row),
+             SELMODE::VSEL_TENSOR_SCALAR_MODE, pitch_);
+    }
+  }
+
+  // A call takes a repeat of every row.
+  GEOMOPS_DEVICE void LabelColumns(const ScoreTile& tile, const LocalTensor<uint8_t>& below) const {
+    const LocalTensor<float> codes = folded_[kScanAnchors];  // a block for each row
+    const Walk down = RowsApart(pitch_ * kFloatBytes);
+    const uint64_t lanes = kRepeatFloats;
+    const auto rows = static_cast<uint8_t>(tile.classes);
+    for (uint32_t row = 0; row < rows; ++row) {
+      Duplicate(codes[row * kBlockFloats], CodeOf(tile.firstClass + row), kBlockFloats);
+    }
+    for (uint32_t column = 0; column < pitch_ / kRepeatFloats; ++column) {
+      Compare(below[BitBytes(column, rows * kRepeatFloats)], rows_[column * kRepeatFloats],
+              folded_[column * kRepeatFloats], CMPMODE::LT, lanes, rows, Strides(Dense(), down, SameRow()));
+    }
+    PipeBarrier<PIPE_V>();
+    for (uint32_t column = 0; column < pitch_ / kRepeatFloats; ++column) {
+      Select(rows_[column * kRepeatFloats], below[BitBytes(column, rows * kRepeatFloats)], noClass_, codes,
+             SELMODE::VSEL_TENSOR_TENSOR_MODE, lanes, rows, Strides(down, SameRow(), BlockPerRow()));
+    }
+  }
+
+  GEOMOPS_DEVICE float CodeOf(uint32_t label) const {
+    return static_cast<float>(static_cast<int32_t>(label)) + (IsAllowed(workspace_, scores_, label) ? 0 : kRefused);
+  }
+
+  // That so many runs of bits take, if each starts on a block.
+  GEOMOPS_DEVICE static uint32_t BitBytes(uint32_t runs, uint32_t bits) {
+    return runs * RoundUp(bits / 8, kBlockBytes);
   }
 
   // Leaves the highest or the lowest of each lane in the first row.

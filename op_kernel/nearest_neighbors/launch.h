@@ -2,16 +2,12 @@
 // memory.
 #pragma once
 
-#include "op_kernel/arch/family.h"
+#include "op_kernel/groups/launch.h"
 #include "op_kernel/nearest_neighbors/tiling.h"
 
 namespace geomops {
 
 constexpr Families<Family::kA2, Family::k950, Family::k310P> kNeighborFamilies;
-
-template <Family>
-void LaunchNeighborPrepare(void* points, void* centers, void* pointCounts, void* centerCounts, void* workspace,
-                           const GroupTiling& tiling, void* stream);
 
 template <Family>
 void LaunchNeighborSearch(void* workspace, const NeighborSearchTiling& tiling, void* stream);

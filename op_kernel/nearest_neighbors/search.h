@@ -27,11 +27,10 @@ class NeighborSearch {
 
   GEOMOPS_DEVICE void Run() {
     const Points& centers = scan_.Centers();
-    for (int64_t group = GetBlockIdx(), groups = scan_.Groups(); group < groups; group += GetBlockNum()) {
-      const uint64_t slots = scan_.Open(group);
+    for (uint64_t slots = scan_.OpenNext(); slots != 0; slots = scan_.OpenNext()) {
       lists_.Clear();
       PipeBarrier<PIPE_V>();
-      const uint64_t finite = slots & scan_.Meeting(centers, centers, kFiniteSpace);
+      const uint64_t finite = slots & scan_.Meeting(centers, centers, FiniteSpace());
       if (finite != 0) Search(finite);
       lists_.Store(workspace_, centers.Indices(), slots);
       scan_.Close();

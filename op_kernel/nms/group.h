@@ -17,6 +17,34 @@ struct NmsGroup {
   uint32_t size;
 };
 
+// Takes a group's records apart, into a repeat for each word. The idle lanes of a short group repeat its last record.
+class NmsGroupSplitter {
+ public:
+  static constexpr uint32_t kBytes = 2 * kRepeatBytes;
+
+  GEOMOPS_DEVICE explicit NmsGroupSplitter(TPipe& pipe)
+      : recordOffsets_(Allocate<uint32_t>(pipe, kNmsGroupBoxes)),
+        laneOffsets_(Allocate<uint32_t>(pipe, kNmsGroupBoxes)) {
+    FillOffsets(recordOffsets_, kNmsRecordBytes, kNmsGroupBoxes);
+  }
+
+  // Those before the label, and `labelWords` of it. They go `pitch` floats apart.
+  GEOMOPS_DEVICE void Split(const LocalTensor<float>& to, uint32_t pitch, const NmsGroup& group,
+                            uint32_t labelWords) const {
+    Mins(laneOffsets_.ReinterpretCast<int32_t>(), recordOffsets_.ReinterpretCast<int32_t>(),
+         static_cast<int32_t>((group.size - 1) * kNmsRecordBytes), kNmsGroupBoxes);
+    PipeBarrier<PIPE_V>();
+    for (uint32_t word = 0; word < kLabelLow + labelWords; ++word) {
+      Gather(to[word * pitch].ReinterpretCast<int32_t>(), group.records, laneOffsets_, word * kFloatBytes,
+             kNmsGroupBoxes);
+    }
+  }
+
+ private:
+  LocalTensor<uint32_t> recordOffsets_;
+  LocalTensor<uint32_t> laneOffsets_;
+};
+
 // Visits this core's share of the groups of a window, over all lists.
 class NmsDealtGroups {
  public:

@@ -43,7 +43,7 @@ class NmsOverlap {
   using Rule = NmsRule;
   static constexpr bool kAlwaysSearch = false;
   static constexpr uint32_t kMostNear = NmsReach::kMostBoxes;
-  static constexpr uint32_t kBytes = (kFloats + 2 * kLanes) * kFloatBytes + kTiles * kNmsTileBytes +
+  static constexpr uint32_t kBytes = kFloats * kFloatBytes + NmsGroupSplitter::kBytes + kTiles * kNmsTileBytes +
                                      IntegerComparer<kLanes>::kBytes + NmsTileComparer::kBytes + NmsReach::kBytes;
 
   GEOMOPS_DEVICE NmsOverlap(TPipe& pipe, const NmsRule& rule)
@@ -51,24 +51,16 @@ class NmsOverlap {
         memory_(Allocate<float>(pipe, kFloats)),
         intersections_(memory_[kIntersections]),
         unions_(memory_[kUnions]),
-        recordOffsets_(Allocate<uint32_t>(pipe, kLanes)),
-        laneOffsets_(Allocate<uint32_t>(pipe, kLanes)),
+        splitter_(pipe),
         tiles_(Allocate<uint8_t>(pipe, kTiles * kNmsTileBytes)),
         labels_(pipe),
         comparer_(pipe),
         reach_(pipe, memory_[kReach], memory_, rule.threshold, rule.labelWords > 0) {
     ASSERT(memory_.GetPhyAddr() == kBytesBeforePairTest);
-    FillOffsets(recordOffsets_, kNmsRecordBytes, kLanes);
   }
 
-  // Takes the records apart into a repeat for each field. The idle lanes of a short group repeat its last record.
   GEOMOPS_DEVICE void SetCandidates(const NmsGroup& group) {
-    Mins(laneOffsets_.ReinterpretCast<int32_t>(), recordOffsets_.ReinterpretCast<int32_t>(),
-         static_cast<int32_t>((group.size - 1) * kNmsRecordBytes), kLanes);
-    PipeBarrier<PIPE_V>();
-    for (uint32_t field = 0; field < uint32_t{kLabelLow} + rule_.labelWords; ++field) {
-      Gather(Lanes<int32_t>(field), group.records, laneOffsets_, field * kFloatBytes, kLanes);
-    }
+    splitter_.Split(Lanes(0), kRowPitch, group, rule_.labelWords);
     reachIsSet_ = false;
   }
 
@@ -166,8 +158,7 @@ class NmsOverlap {
   LocalTensor<float> memory_;
   LocalTensor<float> intersections_;
   LocalTensor<float> unions_;
-  LocalTensor<uint32_t> recordOffsets_;
-  LocalTensor<uint32_t> laneOffsets_;
+  NmsGroupSplitter splitter_;
   NmsTile tiles_;
   IntegerComparer<kLanes> labels_;
   NmsTileComparer comparer_;

@@ -140,9 +140,9 @@ class NmsReach {
              kHitWords);
     }
     const LocalTensor<uint16_t> words = rows.ReinterpretCast<uint16_t>();
-    for (uint32_t half = kRowsPerBlock * kHitWords; half > kHitWords; half /= 2) {
+    for (uint32_t lanes = kRowsPerBlock * kHitWords; lanes > kHitWords; lanes /= 2) {
       PipeBarrier<PIPE_V>();
-      Or(words, words, words[half], static_cast<int32_t>(half));
+      Or(words, words, words[lanes], static_cast<int32_t>(lanes));
     }
     return Bits(1);
   }

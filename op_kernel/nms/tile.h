@@ -28,9 +28,9 @@ GEOMOPS_DEVICE void FoldTiles(const NmsTile& tiles, uint32_t count) {
   const LocalTensor<uint16_t> words = tiles.ReinterpretCast<uint16_t>();
   const Walk each = RowsApart(kNmsTileBytes);
   for (uint32_t rows = kNmsGroupBoxes / 2; rows >= kRowsPerBlock; rows /= 2) {
-    const uint32_t half = rows * kTileRowBytes / sizeof(uint16_t);
+    const uint32_t lanes = rows * kTileRowBytes / sizeof(uint16_t);
     PipeBarrier<PIPE_V>();
-    Or(words, words, words[half], half, count, Strides(each, each, each));
+    Or(words, words, words[lanes], lanes, count, Strides(each, each, each));
   }
 }
 

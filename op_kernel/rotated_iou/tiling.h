@@ -39,4 +39,6 @@ struct RotatedIouTiling {
   RotatedPrograms programs;
 };
 
+static_assert(sizeof(RotatedIouTiling) <= kMostTilingBytes);
+
 }  // namespace geomops

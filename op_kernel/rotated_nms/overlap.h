@@ -29,7 +29,7 @@ class RotatedOverlap {
   using Rule = RotatedNmsRule;
   static constexpr bool kAlwaysSearch = true;
   static constexpr uint32_t kMostNear = NmsReach::kMostBoxes;
-  static constexpr uint32_t kBytes = (PairPlanes::kFloats + 2 * kLanes) * kFloatBytes + Words::kBytes +
+  static constexpr uint32_t kBytes = PairPlanes::kFloats * kFloatBytes + NmsGroupSplitter::kBytes + Words::kBytes +
                                      Candidates::kBytes + Rows::kBytes + IntegerComparer<kLanes>::kBytes +
                                      NmsReach::kBytes;
 
@@ -39,12 +39,10 @@ class RotatedOverlap {
         words_(pipe),
         candidates_(pipe),
         rows_(pipe),
-        recordOffsets_(Allocate<uint32_t>(pipe, kLanes)),
-        laneOffsets_(Allocate<uint32_t>(pipe, kLanes)),
+        splitter_(pipe),
         labels_(pipe),
         reach_(pipe, pool_, pool_[NmsReach::kFloats], /*threshold=*/0.0F, rule.labelWords > 0) {
     ASSERT(pool_.GetPhyAddr() == kBytesBeforePairTest);
-    FillOffsets(recordOffsets_, kNmsRecordBytes, kLanes);
   }
 
   GEOMOPS_DEVICE void SetCandidates(const NmsGroup& group) { TakeApart(group, 0); }
@@ -80,15 +78,9 @@ class RotatedOverlap {
   }
 
  private:
-  // The idle lanes of a short group repeat its last record.
   GEOMOPS_DEVICE void TakeApart(const NmsGroup& group, uint32_t start) const {
     PipeBarrier<PIPE_V>();
-    Mins(laneOffsets_.ReinterpretCast<int32_t>(), recordOffsets_.ReinterpretCast<int32_t>(),
-         static_cast<int32_t>((group.size - 1) * kNmsRecordBytes), kLanes);
-    PipeBarrier<PIPE_V>();
-    for (uint32_t word = 0; word < kFlatColumns + rule_.labelWords; ++word) {
-      Gather(words_[word][start].ReinterpretCast<int32_t>(), group.records, laneOffsets_, word * kFloatBytes, kLanes);
-    }
+    splitter_.Split(words_.All()[start], 2 * kLanes, group, rule_.labelWords);
   }
 
   // The candidates' too, each time: a second repeat costs next to nothing.
@@ -139,8 +131,7 @@ class RotatedOverlap {
   Words words_;
   Candidates candidates_;  // their fields, or in a search their squares
   Rows rows_;              // their fields, a block for each
-  LocalTensor<uint32_t> recordOffsets_;
-  LocalTensor<uint32_t> laneOffsets_;
+  NmsGroupSplitter splitter_;
   IntegerComparer<kLanes> labels_;
   NmsReach reach_;
 };

@@ -14,4 +14,6 @@ struct RotatedNmsRule {
   RotatedPrograms programs;
 };
 
+static_assert(sizeof(NmsWindowTiling) + sizeof(RotatedNmsRule) <= kMostTilingBytes);
+
 }  // namespace geomops

@@ -1,16 +1,12 @@
 // The kernels of ball query, as the host sees them. A call enqueues and returns. Pointers are to global memory.
 #pragma once
 
-#include "op_kernel/arch/family.h"
+#include "op_kernel/groups/launch.h"
 #include "op_kernel/stack_ball_query/tiling.h"
 
 namespace geomops {
 
 constexpr Families<Family::kA2, Family::k950, Family::k310P> kBallFamilies;  // plain/ serves the others
-
-template <Family>
-void LaunchBallPrepare(void* points, void* centers, void* pointCounts, void* centerCounts, void* workspace,
-                       const GroupTiling& tiling, void* stream);
 
 template <Family>
 void LaunchBallSearch(void* workspace, void* indices, const BallSearchTiling& tiling, void* stream);

@@ -22,11 +22,9 @@ class BallSearch {
         onCenter_(Allocate<uint8_t>(pipe, kBitBytes)),
         rows_(pipe, indices, tiling, scan_.Appending()) {}
 
-  // Groups are dealt to the cores in turn, which spreads the costly ones: they tend to be neighbours.
   GEOMOPS_DEVICE void Run() {
     const Points& centers = scan_.Centers();
-    for (int64_t group = GetBlockIdx(), groups = scan_.Groups(); group < groups; group += GetBlockNum()) {
-      open_ = scan_.Open(group);
+    for (open_ = scan_.OpenNext(); open_ != 0; open_ = scan_.OpenNext()) {
       Bounds box = Box();
       for (uint64_t slots = open_; slots != 0;) {
         const uint32_t slot = TakeLowestBit(slots);

@@ -25,7 +25,7 @@ constexpr Vector kDuplicate{1, 17, true};     // [doc], [ge]; also Brcb
 constexpr Vector kCast{1, 20, true};          // [doc], [ge]
 constexpr Vector kDiv{2, 30, true};           // [doc], [ge], [kpp]
 constexpr Vector kExp = kDiv;                 // [doc]; also Sqrt. The latency is a [guess]
-constexpr Vector kSelect{1, 44, true};        // [doc], [ge]
+constexpr Vector kSelect{1, 44, true};        // [doc], [ge]; after a Duplicate and a barrier, as in its source
 constexpr Vector kGather{12, 15, false};      // [ge], [kpp]
 constexpr Vector kBlockReduce{1, 17, true};   // [doc], [ge]
 constexpr Vector kWholeReduce{7, 20, false};  // [doc], [ge]
@@ -71,6 +71,7 @@ struct FirstLoad {
 };
 
 constexpr double kKernelStart = 300;            // [ge]
+constexpr uint64_t kStartArgumentBytes = 256;   // [guess]; read within that start. Each further line is a cache miss
 constexpr FirstLoad kFirstSmallLoad{882, 16};   // [ge]
 constexpr FirstLoad kFirstLargeLoad{1575, 33};  // [ge]
 constexpr uint64_t kLargeLoadBytes = 25000;     // [ge]

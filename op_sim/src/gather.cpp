@@ -94,6 +94,8 @@ void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst,
   const uint64_t repeats = set.Count() / set.PerRow();
   if (repeats > kMostRepeats && !core.Is(Family::k950))
     Fail("wrapped parameter", "the count needs ", repeats, " repeats, which the library cuts to 8 bits");
+  if (core.Is(Family::k310P) && dst.repeatStride > UINT8_MAX)
+    Fail("wrapped parameter", "dstRepStride is ", dst.repeatStride, ", which the library cuts to 8 bits");
   const Footprint table = set.Source(core, "srcOffset", {offsets, 1, kRepeatBlocks * 4 / bytes}, sizeof(uint32_t));
   const uint32_t* offset = ReadOffsets(core, table);
   uint32_t least = ~0U;
@@ -105,6 +107,8 @@ void Gather(const Call& call, Type type, const Lanes& lanes, const Operand& dst,
     least = std::min(least, offset[i]);
     most = std::max(most, offset[i]);
   }
+  if (core.Is(Family::k950) && bytes == sizeof(uint16_t) && most / bytes > UINT16_MAX)
+    Fail("wrapped parameter", "the offset ", most, " is an index that the library cuts to 16 bits");
   Footprint from = core.Place("src", src, Footprint::Run(uint64_t{base} + most + bytes));
   from.begin += base + least;
   from.bytes -= base + least;

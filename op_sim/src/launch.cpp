@@ -13,18 +13,22 @@ namespace {
 // For the launches of one Synchronize, so that no estimate depends on an earlier call or on another thread.
 thread_local L2Cache l2Cache;
 
-void RunBlock(Core& core, uint32_t index, const std::function<void()>& kernel, bool profiled) {
+void RunBlock(Core& core, uint32_t index, const std::function<void()>& kernel, size_t argumentBytes, bool profiled) {
   core.block = {};
   core.block.index = index;
   core.memory.Reset();
   core.hazards.Reset();
   core.block.recording = Recording(profiled);
+  if (argumentBytes > cost::kStartArgumentBytes) {
+    const auto lines = static_cast<double>(DivideUp(argumentBytes - cost::kStartArgumentBytes, kCacheLineBytes));
+    core.block.recording.Scalar({"reading the arguments", Here()}, lines * cost::kCacheMiss);
+  }
   kernel();
   core.block.recording.End();
   core.CheckNoFlagIsSet();
 }
 
-void Run(LaunchState launch, const Chip& chip, const std::function<void()>& kernel) {
+void Run(LaunchState launch, const Chip& chip, const std::function<void()>& kernel, size_t argumentBytes) {
   const bool profiled = IsProfiling();
   std::vector<Recording> recordings;
   Core& core = Core::Current();
@@ -33,7 +37,7 @@ void Run(LaunchState launch, const Chip& chip, const std::function<void()>& kern
   const std::unique_ptr<Core, void (*)(Core*)> detach(&core, [](Core* attached) { attached->launch = nullptr; });
   try {
     for (uint32_t index = 0; index < launch.blocks; ++index) {
-      RunBlock(core, index, kernel, profiled);
+      RunBlock(core, index, kernel, argumentBytes, profiled);
       if (profiled) recordings.push_back(std::move(core.block.recording));
     }
   } catch (const Fault& fault) {
@@ -46,7 +50,8 @@ void Run(LaunchState launch, const Chip& chip, const std::function<void()>& kern
 
 }  // namespace
 
-void Launch(const char* name, Build build, uint32_t blocks, void* stream, const std::function<void()>& kernel) try {
+void Launch(const char* name, Build build, uint32_t blocks, void* stream, const std::function<void()>& kernel,
+            size_t argumentBytes) try {
   const Chip chip = CurrentChip();
   const bool perturbed = Choice("GEOMOPS_SIM_DIV", {"exact", "perturbed"}) == "perturbed";
   if (build.arch != chip.arch) {
@@ -55,8 +60,10 @@ void Launch(const char* name, Build build, uint32_t blocks, void* stream, const 
   }
   if (blocks < 1 || blocks > kMostBlocks)
     Fail("bad launch", "kernel ", name, " has ", blocks, " blocks, not 1 to ", kMostBlocks);
-  Stream::From(stream).Enqueue(
-      [=] { Run({name, &Describe(chip.arch), blocks, build.autoSync == AutoSync::kOn, perturbed, {}}, chip, kernel); });
+  Stream::From(stream).Enqueue([=] {
+    Run({name, &Describe(chip.arch), blocks, build.autoSync == AutoSync::kOn, perturbed, {}}, chip, kernel,
+        argumentBytes);
+  });
 } catch (const Fault& fault) {
   // A launch returns nothing, so the stream reports it.
   Stream::From(stream).Enqueue([fault] { throw Fault(fault); });

@@ -84,6 +84,14 @@ uint8_t* Choose(Core& core, const LaneSet& set, uint32_t bytes, uint64_t bitsPer
   return out;
 }
 
+// The library first loads a register: with the bits, or else, by way of its scratch, with the scalar or the bits'
+// address. It has a barrier after each step, so two calls never overlap.
+void TimeSelectSetup(Core& core, const Call& call, SELMODE mode) {
+  Recording& recording = core.block.recording;
+  if (mode != SELMODE::VSEL_CMPMASK_SPR) recording.Vector(call, cost::kDuplicate.perRepeat, cost::kDuplicate.latency);
+  recording.Order({Pipe::kV, Pipe::kV});
+}
+
 }  // namespace
 
 void Compare(const Call& call, CMPMODE mode, Type type, const Lanes& lanes, const Operand& bits, const Operand& src0,
@@ -169,6 +177,7 @@ void Select(const Call& call, SELMODE mode, Type type, const Lanes& lanes, const
   CheckOverlap(to, first);
   CheckOverlap(to, second);
   CheckDisjoint(to, chooser);
+  TimeSelectSetup(core, call, mode);
   core.IssueVector(cost::kSelect, to, {first, second, chooser});
 
   const Values choice = core.memory.Read(chooser);

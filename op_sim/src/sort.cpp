@@ -155,9 +155,13 @@ void Sort32(const Call& call, Type type, const Local& dst, const Local& scores, 
   if (!CheckRepeats(core, repeats)) return;
   const uint64_t bytes = BytesOf(type);
   const uint64_t count = uint64_t{kScoreGroup} * repeats;
-  const Footprint to = core.Place("dst", dst, Footprint::Run(count * kScoreRecordBytes));
-  const Footprint scoreBytes = core.Place("src0", scores, Footprint::Run(count * bytes));
-  const Footprint indexBytes = core.Place("src1", indices, Footprint::Run(count * sizeof(uint32_t)));
+  // The vendor's page wants each operand aligned to what one repeat takes of it.
+  const auto place = [&](const char* role, const Local& tensor, uint32_t each) {
+    return core.Place(role, tensor, Footprint::Run(count * each), kScoreGroup * each);
+  };
+  const Footprint to = place("dst", dst, kScoreRecordBytes);
+  const Footprint scoreBytes = place("src0", scores, BytesOf(type));
+  const Footprint indexBytes = place("src1", indices, sizeof(uint32_t));
   CheckDisjoint(to, scoreBytes);
   CheckDisjoint(to, indexBytes);
   core.IssueVector(cost::kSort, to, {scoreBytes, indexBytes});

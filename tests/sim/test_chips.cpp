@@ -131,6 +131,24 @@ TEST(MissingComparisonsAndSelections) {
   PassesOn({k910A}, [](Rig& r) { Select(r.z, r.bits, r.x, r.y, SELMODE::VSEL_CMPMASK_SPR, 64); });
 }
 
+TEST(GatherHasNarrowerFieldsOnSomeChips) {
+  const auto strided = [](uint16_t stride) {
+    return [=](Rig& r) { Gather(r.z, r.x, Zeros(r.y), 0, uint64_t{8}, 1, stride); };
+  };
+  PassesOn({k310P}, strided(255));
+  PassesOn({kA2, k950}, strided(256));
+  CheckHas(ReportOn(k310P, strided(256)), "wrapped parameter: dstRepStride");
+
+  const auto halfAt = [](uint32_t offset) {
+    return [=](Rig& r) {
+      Gather(As<half>(r.z), LocalTensor<half>(TPosition::VECCALC, 0, 1 << 16 | 16), Put<uint32_t>(r.y, {offset}), 0, 1);
+    };
+  };
+  PassesOn({k950}, halfAt((1 << 17) - 2));
+  PassesOn({kA2, k310P}, halfAt(1 << 17));
+  CheckHas(ReportOn(k950, halfAt(1 << 17)), "cuts to 16 bits");
+}
+
 TEST(MissingMovesAndReductions) {
   Needs({kA2, k950}, [](Rig& r) { DataCopyPad(r.z, r.in, {1, 4, 0, 0, 0}, DataCopyPadExtParams<float>()); });
   Needs({kA2, k950}, [](Rig& r) { DataCopyPad(r.out, r.x, DataCopyExtParams{1, 4, 0, 0, 0}); });

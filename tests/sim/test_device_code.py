@@ -108,6 +108,20 @@ def test_inlining_is_demanded_on_request(check, tmp_path):
     assert re.findall(r"calls.asc:(\d+): .*always_inline", result.stdout) == ["2"]
 
 
+@pytest.mark.parametrize(("arch", "lines"), [(2201, []), (2002, ["4", "5"])])
+def test_the_310p_has_rules_of_its_own(check, tmp_path, arch, lines):
+    path = tmp_path / "rules.asc"
+    path.write_text(
+        '#include "kernel_operator.h"\n'
+        "struct Pair { int first, second; }; constexpr Pair kPair{1, 2}; constexpr int kNumber = 3;\n"
+        "__aicore__ inline int Sum(const Pair& pair, const int& number) { return pair.first + number; }\n"
+        "__aicore__ int GlobalStruct() { return Sum(kPair, 3); }\n"
+        "__aicore__ int LargeFrame() { volatile char bytes[20000]; return bytes[0]; }\n"
+        "__aicore__ int GlobalNumber() { return Sum({1, 2}, kNumber); }\n"
+    )
+    assert re.findall(r"rules.asc:(\d+): ", check(path, f"-D__NPU_ARCH__={arch}").stdout) == lines
+
+
 def test_faults_do_not_compile(check, tmp_path):
     result = check(source(tmp_path, [faulty for faulty, _ in REFUSED_BY_CLANG]))
     assert result.returncode == 1

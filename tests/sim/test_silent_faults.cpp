@@ -34,6 +34,11 @@ TEST(GatherCountWraps) {
   });
 }
 
+TEST(SortOperandsStartOnTheirRepeats) {
+  Catches("misaligned: dst", [](Rig& r, bool faulty) { Sort32(r.z[faulty ? 32 : 64], r.x, As<uint32_t>(r.y), 1); });
+  Catches("misaligned: src0", [](Rig& r, bool faulty) { Sort32(r.z, r.x[faulty ? 8 : 32], As<uint32_t>(r.y), 1); });
+}
+
 TEST(StridedCompareBits) {
   Catches("a dst of bits",
           [](Rig& r, bool faulty) { Compare(r.bits, r.x, r.y, CMPMODE::LT, 64, 2, {1, 1, 1, faulty ? 1 : 8, 8, 8}); });

@@ -221,6 +221,16 @@ def test_estimates_do_not_depend_on_earlier_calls_or_threads():
     assert sorted(map(repr, crowded.launches)) == sorted(map(repr, 4 * alone.launches))
 
 
+def test_selects_do_not_overlap(launches):
+    (few,), (more,) = launches("RunSelects", 10), launches("RunSelects", 20)
+    assert (more.microseconds - few.microseconds) * MEGAHERTZ == pytest.approx(10 * (3 + 44))
+
+
+def test_long_arguments_are_read_a_line_at_a_time(launches):
+    short, long = launches("RunWithArguments")
+    assert (long.microseconds - short.microseconds) * MEGAHERTZ == pytest.approx(20 * 215)
+
+
 def test_both_readings_of_gather_mask(launches):
     (launch,) = launches("RunLongGatherMask", 1)
     assert (launch.slow_gather_microseconds - launch.microseconds) * MEGAHERTZ == pytest.approx(64 * 14 - (14 + 64 * 2))

@@ -21,7 +21,8 @@ struct Build {
 };
 
 // Queues `kernel` to run once for each block.
-void Launch(const char* name, Build build, uint32_t blocks, void* stream, const std::function<void()>& kernel);
+void Launch(const char* name, Build build, uint32_t blocks, void* stream, const std::function<void()>& kernel,
+            size_t argumentBytes = 0);
 
 template <typename T>
 T OnDevice(T value) {
@@ -44,7 +45,9 @@ struct Reserved {
 
 template <typename Kernel>
 auto Launcher(const char* name, Build build, Kernel kernel, uint32_t blocks, Reserved, void* stream) {
-  return [=](auto... arguments) { Launch(name, build, blocks, stream, [=] { kernel(arguments...); }); };
+  return [=](auto... arguments) {
+    Launch(name, build, blocks, stream, [=] { kernel(arguments...); }, (sizeof(arguments) + ... + 0));
+  };
 }
 
 }  // namespace op_sim
