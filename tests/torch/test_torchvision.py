@@ -199,3 +199,14 @@ def test_the_registered_kernel_takes_what_torchvision_takes(dtype, threshold, ke
     register_torchvision()
     npu = torch._C.DispatchKeySet(torch._C.DispatchKey.PrivateUse1)
     assert torch.ops.torchvision.nms.default.redispatch(npu, B.to(dtype), SCORES.to(dtype), threshold).tolist() == kept
+
+
+@pytest.mark.skipif(not hasattr(torch.ops.torchvision, "box_iou_rotated"), reason="needs a newer torchvision")
+def test_the_registered_kernel_of_rotated_boxes():
+    register_torchvision()
+    operator, npu = (
+        torch.ops.torchvision.box_iou_rotated.default,
+        torch._C.DispatchKeySet(torch._C.DispatchKey.PrivateUse1),
+    )
+    boxes = torch.tensor([[0.0, 0, 6, 2, 30], [1, -1, 5, 3, 50], [1, 1, 4, 2, -10]])
+    torch.testing.assert_close(operator.redispatch(npu, boxes, boxes[1:]), operator(boxes, boxes[1:]))

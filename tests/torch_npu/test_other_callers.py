@@ -7,8 +7,9 @@ import sys
 import pytest
 
 import torch
-from geomops.torch._compat import _replacing, ultralytics
+from geomops.torch._compat import _replacing, _searching, ultralytics
 from geomops.torch._compat.mmcv import boxes as mmcv
+from geomops.torch._compat.pcdet import solids as pcdet
 
 # As a 950, torch_npu copies with a built-in kernel. So data goes in and out through the runtime, and each call has
 # one true box, which spares npu_iou the copy that transposes its result.
@@ -73,6 +74,32 @@ def test_mmcvs_batched_nms_waits_once(probes):
     rows, keep = batched_nms(boxes, scores, classes, {"iou_threshold": 0.5, "max_num": 2})
     assert (probes.synchronizations, probes.bytes_to_host) == (1, 8)
     assert (rows.shape, rows.is_npu, keep.tolist()) == ((2, 5), True, [1, 2])
+    torch.npu.synchronize()
+    probes.built_in_calls = 0
+
+
+def test_openpcdets_boxes_need_no_built_in_kernel(probes):
+    boxes = torch.tensor([[0.0, 0, 0, 4, 2, 2, 0], [1, 0, 0, 4, 2, 2, 0], [9, 0, 0, 4, 2, 2, 1]]).npu()
+    scores = torch.tensor([0.8, 0.9, 0.1]).npu()
+    probes.reset()
+    overlap, owners = (
+        pcdet.boxes_iou3d_gpu(boxes[:1], boxes),
+        pcdet.points_in_boxes_gpu(boxes[None, :, :3], boxes[None]),
+    )
+    assert probes.synchronizations == 0
+    keep, _ = pcdet.nms_gpu(boxes, scores, 0.5, NMS_POST_MAXSIZE=2)
+    assert (probes.synchronizations, probes.bytes_to_host) == (1, 8)
+    assert (keep.tolist(), owners.tolist(), overlap.tolist()) == ([1, 2], [[0, 0, 2]], [pytest.approx([1, 0.6, 0])])
+
+
+@pytest.mark.filterwarnings("ignore:Cannot create tensor with internal format")
+def test_sampling_and_neighbours_never_wait(probes):
+    """As with `batched_nms`, the values are garbage here."""
+    xyz = torch.rand(2, 50, 3).npu()
+    probes.reset()
+    results = _searching.sample(xyz, 8), *_searching.three_nearest(xyz, xyz[:, :9])
+    assert (probes.synchronizations, probes.bytes_to_host) == (0, 0)
+    assert [each.shape for each in results if each.is_npu] == [(2, 8), (2, 50, 3), (2, 50, 3)]
     torch.npu.synchronize()
     probes.built_in_calls = 0
 

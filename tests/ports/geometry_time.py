@@ -1,0 +1,54 @@
+"""Prints where the estimated time of a model's geometry goes, for docs/ports.md.
+
+Usage: PYTHONPATH=tests .venv-ports/bin/python -m ports.geometry_time
+"""
+
+import os
+from collections import defaultdict
+from unittest import mock
+
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import geomops
+import torch
+
+
+class Stopwatch(TorchDispatchMode):
+    """For each of our operators, lists its calls as (estimate, estimate if scalar code is slow, sizes)."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = defaultdict(list)
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        if operator.namespace != "geomops":
+            return operator(*args, **kwargs or {})
+        with mock.patch.dict(os.environ, GEOMOPS_BACKEND="sim"), geomops.sim.profile() as profile:
+            result = operator(*args)
+        shapes = [tuple(each.shape) for each in args if getattr(each, "ndim", 0) > 1]
+        self.calls[operator._opname].append((profile.microseconds, profile.slow_scalar_microseconds, shapes))
+        return result
+
+
+def table(model, batch):
+    with torch.no_grad(), Stopwatch() as stopwatch:
+        model.test_step(batch)
+    times = {name: sum(call[0] for call in calls) for name, calls in stopwatch.calls.items()}
+    lines = [
+        "| Operator | Calls | us | Share | us if scalar code is slow | Longest call, us | Its input |",
+        "|---" * 7 + "|",
+    ]
+    for name in sorted(times, key=times.get, reverse=True):
+        calls, share = stopwatch.calls[name], times[name] / sum(times.values())
+        slow, (longest, _, shapes) = sum(call[1] for call in calls), max(calls)
+        cells = f"`{name}`", len(calls), f"{times[name]:,.0f}", f"{share:.0%}", f"{slow:,.0f}", f"{longest:,.0f}"
+        lines.append(f"| {' | '.join(map(str, cells))} | {', '.join(map(str, shapes))} |")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    geomops.torch.register_mmcv()
+    from ports.models3d import STREET, build, scenes
+
+    scene = "PointRCNN", 1, 16384, STREET
+    print(table(build("PointRCNN", {}, scenes(*scene))[0], scenes(*scene)))
