@@ -64,8 +64,8 @@ class PointTree {
         leaves_(arena.Take<Leaf>(LeavesFor(capacity))),
         nodes_(arena.Take<Node>(NodesFor(capacity))) {}
 
-  void Build(const View<2>& rows, bool sort) {
-    order_.Read(rows, sort);
+  void Build(const View<2>& rows, bool sort, int64_t copies = SpaceOrder::kAllCopies) {
+    order_.Read(rows, sort, copies);
     counts_[0] = LeavesFor(order_.Count());
     for (top_ = 0; counts_[top_] > 1; ++top_) {
       counts_[top_ + 1] = CeilDiv(counts_[top_], kChildren);

@@ -18,8 +18,11 @@ class SpaceOrder {
         order_(arena.Take<Ranked>(capacity)),
         spare_(arena.Take<Ranked>(capacity)) {}
 
+  static constexpr int64_t kAllCopies = INT64_MAX;
+
   // Leaves out the points that are not finite. Without `sort`, the others stay in the order of their indices.
-  void Read(const View<2>& rows, bool sort) {
+  // Of a crowd of equal points, such as padding, it may leave out all but the first `copies`.
+  void Read(const View<2>& rows, bool sort, int64_t copies = kAllCopies) {
     int64_t count = 0;
     WithFloats(rows, [&](const auto* data) {
       const int64_t step = rows.stride[1];
@@ -30,8 +33,10 @@ class SpaceOrder {
         count += x * 0 + y * 0 + z * 0 == 0 ? 1 : 0;  // else it is NaN
       }
     });
+    if (sort && count > kCrowd && Sort(order_, count, copies)) {
+      count = std::remove_if(order_, order_ + count, [](const Ranked& item) { return item.index < 0; }) - order_;
+    }
     count_ = count;
-    if (sort && count > kCrowd) Sort(order_, count);
   }
 
   [[nodiscard]] int64_t Count() const { return count_; }
@@ -45,8 +50,8 @@ class SpaceOrder {
   using Cells = std::array<std::array<int32_t, kBlock>, 3>;
 
   // Along a Hilbert curve through the cells of a cube around the points. The points of a crowded cell get a cube of
-  // their own, so an outlier costs one more sort.
-  void Sort(Ranked* items, int64_t count) {
+  // their own, so an outlier costs one more sort. Surplus copies get the index -1; returns whether there are any.
+  bool Sort(Ranked* items, int64_t count, int64_t copies) {
     const auto at = [&](int64_t i) { return Quad::load_aligned(points_[items[i].index].data()); };
     Quad low(kInfinity);
     Quad high(-kInfinity);
@@ -54,10 +59,14 @@ class SpaceOrder {
       low = xsimd::min(low, at(i));
       high = xsimd::max(high, at(i));
     }
+    if (xsimd::all(low == high)) {
+      for (int64_t i = copies; i < count; ++i) items[i].index = -1;
+      return copies < count;
+    }
     const int bits = count < 2048 ? 5 : count < 32768 ? 7 : 10;  // of each axis: two or three passes of the sort
     const Quad origin = low * 0.5F;                              // halved, so that no difference overflows
     const float scale = (static_cast<float>(1 << bits) - 0.5F) / xsimd::reduce_max(high * 0.5F - origin);
-    if (!std::isfinite(scale)) return;
+    if (!std::isfinite(scale)) return false;
 
     for (int64_t first = 0; first < count; first += kBlock) {
       const int64_t size = std::min(count - first, kBlock);
@@ -74,13 +83,15 @@ class SpaceOrder {
     const Ranked* sorted = SortFalling(items, spare_, count);
     if (sorted != items) std::copy_n(sorted, count, items);
 
+    bool surplus = false;
     for (int64_t first = 0; first + kCrowd < count; ++first) {
       if (items[first].value != items[first + kCrowd].value) continue;
       int64_t end = first + kCrowd;
       while (end < count && items[end].value == items[first].value) ++end;
-      Sort(items + first, end - first);
+      surplus |= Sort(items + first, end - first, copies);
       first = end - 1;
     }
+    return surplus;
   }
 
   // J. Skilling, "Programming the Hilbert curve" (2004): turn each cell into its parent's frame, then undo a Gray code.

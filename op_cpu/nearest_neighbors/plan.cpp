@@ -78,7 +78,8 @@ class Schedule {
     const bool sort = mayIndex && count >= kCentersWorthSorting;
     PointTree tree = trees_.Make(points_, cloud, thread);
     SpaceOrder centers = orders_.Make(centers_, cloud, thread);
-    tree.Build(points_.Rows(problem_.points.points, cloud), sort);
+    // No box can part points that tie. But the lower index wins, so only the first k copies of a point matter.
+    tree.Build(points_.Rows(problem_.points.points, cloud), sort, /*copies=*/k);
     centers.Read(centers_.Rows(problem_.centers.points, cloud), sort);
     const int64_t points = tree.Points().Count();
     if (points == 0) return Clear(results);

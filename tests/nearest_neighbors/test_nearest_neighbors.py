@@ -42,6 +42,14 @@ def test_the_lower_index_wins_a_tie():
     assert found([[2, 0, 0], [0, -1, 0], [0, 2, 0], [1, 0, 0]], ORIGIN, 3)[1] == [[1, 3, 0]]
 
 
+@pytest.mark.parametrize("k", [1, 3, 64, 65, 256])
+@pytest.mark.parametrize("copies", [64, 65, 66, 300])
+def test_the_first_copies_of_a_point_win(rng, k, copies):
+    points = rng.permutation(np.vstack([cloud(rng, 200), np.zeros((copies, 3)), np.ones((copies, 3))])).astype("f4")
+    squares, indices = reference.nearest_neighbors(points, points[:40], k)
+    assert found(points, points[:40], k) == [squares.tolist(), indices.tolist()]
+
+
 def test_missing_neighbours():
     assert found([[1, 0, 0], [2, 0, 0]], ORIGIN * 2, 3, [0, 2], [1, 1]) == [
         [[np.inf] * 3, [1, 4, np.inf]],
