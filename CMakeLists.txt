@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(geomops VERSION 0.1.0 LANGUAGES NONE)
+project(geomops VERSION 0.2.0 LANGUAGES NONE)
 
 set(GEOMOPS_BACKENDS "sim;cpu" CACHE STRING "The host libraries to build: sim, cpu, both or neither")
 string(COMPARE NOTEQUAL "$ENV{ASCEND_HOME_PATH}" "" cann_found)

@@ -15,7 +15,7 @@ from geomops._ops.rotated_nms import rotated_nms
 from geomops._ops.stack_ball_query import stack_ball_query
 from geomops._runtime.backends import available_backends, set_num_threads
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Detections",
     "available_backends",
