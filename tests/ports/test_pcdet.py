@@ -114,6 +114,15 @@ def test_overlaps(pcdet, rows):
     assert type(overlap) is np.ndarray and np.array_equal(overlap == 0, from_above == 0)
 
 
+def test_the_compiled_function_that_transfusion_calls(pcdet):
+    first, second, areas = BOXES[:20], BOXES[20:], torch.full((20, 30), torch.nan)
+    expected = np.float32(rotated.pairwise(first[:, plain.FROM_ABOVE], second[:, plain.FROM_ABOVE], "overlap"))
+    assert_gives(None, pcdet.overlaps.compiled.boxes_overlap_bev_gpu, first, second, areas)
+    assert_close(areas.numpy(), expected, rtol=0, atol=1e-5)
+    with pytest.raises(ValueError, match=r"ans_overlap must have shape \(1, 30\)"):
+        pcdet.overlaps.compiled.boxes_overlap_bev_gpu(*as_tensors((first[:1], second)), areas)
+
+
 @pytest.mark.parametrize("pre_maxsize", [None, 0, 20, 99])
 def test_nms(pcdet, pre_maxsize):
     best = np.argsort(-SCORES)[:pre_maxsize]
@@ -206,6 +215,17 @@ def test_reading_by_index_with_gradients(pcdet, dtype):
         (pcdet.stacked.three_interpolate, plain.interpolate, table, rows + 30, CENTER_ROWS),
     ):
         assert_gives(with_gradients(loop, *arguments), ours, *arguments, atol=1e-6)  # the loops add in another order
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
+@pytest.mark.parametrize("stray", [-1, 4, "min", "max"])
+def test_stacked_interpolation_reads_zero_outside_the_clouds(pcdet, stray, dtype):
+    """The other readers are mmcv's too, and are tested there."""
+    stray = getattr(torch.iinfo(dtype), stray) if isinstance(stray, str) else stray
+    table = torch.tensor([[torch.nan], [2], [4], [torch.inf]], requires_grad=True)
+    result = pcdet.stacked.three_interpolate(table, torch.tensor([[1, stray, 2]], dtype=dtype), torch.ones(1, 3))
+    result.sum().backward()
+    assert (result.item(), table.grad.flatten().tolist()) == (6, [0, 1, 1, 0])
 
 
 @pytest.mark.parametrize(

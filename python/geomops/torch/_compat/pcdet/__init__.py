@@ -56,6 +56,8 @@ def register_pcdet() -> None:
             f"{_STACKED}:stack_farthest_point_sample": stacked.stack_farthest_point_sample,
             f"{_STACKED}:three_interpolate": _gathering.interpolate_stacked,
             f"{_STACKED}:three_nn": stacked.three_nn,
+            # TransFusion's assigner calls this without a wrapper.
+            "pcdet.ops.iou3d_nms.iou3d_nms_cuda:boxes_overlap_bev_gpu": solids.boxes_overlap_bev_gpu,
         }
     )
 

@@ -27,6 +27,12 @@ def boxes_bev_iou_cpu(boxes_a: Any, boxes_b: Any) -> Any:
     return overlap.numpy() if isinstance(boxes_b, np.ndarray) else overlap
 
 
+def boxes_overlap_bev_gpu(boxes_a: Tensor, boxes_b: Tensor, ans_overlap: Tensor) -> None:
+    """Fills `ans_overlap` with the shared areas, seen from above."""
+    require_shapes(boxes_a=(boxes_a, "N, 7"), boxes_b=(boxes_b, "M, 7"), ans_overlap=(ans_overlap, "N, M"))
+    ans_overlap.copy_(_rotated.overlap_of_solids(boxes_a, boxes_b, "overlap", from_above=True))
+
+
 def boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     return _rotated.overlap_of_solids(boxes_a, boxes_b)
 
