@@ -23,6 +23,8 @@ def unported():
         # Some wrappers ask for the current card (-1 for a CPU tensor) or allocate on it, whatever the device.
         stack.enter_context(mock.patch.object(torch.cuda, "current_device", lambda: -1))
         stack.enter_context(mock.patch.multiple(torch.cuda, IntTensor=torch.IntTensor, FloatTensor=torch.FloatTensor))
+        sampling = vars(sys.modules["mmcv.ops.furthest_point_sample"])  # in mmcv's main branch, it needs a card
+        stack.enter_context(mock.patch.dict(sampling, is_cuda_available=lambda: True))
         yield
 
 
