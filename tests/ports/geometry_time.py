@@ -1,6 +1,6 @@
 """Prints where the estimated time of a model's geometry goes, for docs/ports.md.
 
-Usage: PYTHONPATH=tests .venv-ports/bin/python -m ports.geometry_time
+Usage: PYTHONPATH=build/site:tests .venv-ports/bin/python -m ports.geometry_time
 """
 
 import os
