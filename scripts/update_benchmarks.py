@@ -1,6 +1,6 @@
-"""Rewrites the tables and the chart of docs/benchmarks.md from the files that `geomops bench --json` wrote.
+"""Rewrites the manual's figures and its chart from the two files that `geomops bench --json` wrote.
 
-Usage: python scripts/update_benchmarks.py RUN.json...      Needs matplotlib. Tables that no run holds stay as they are.
+Usage: python scripts/update_benchmarks.py CPU.json SIM.json      Needs matplotlib.
 """
 
 from __future__ import annotations
@@ -9,49 +9,93 @@ import json
 import re
 import sys
 from pathlib import Path
+from statistics import median
 
 from matplotlib.figure import Figure
 
 from geomops._tools.bench.report import Row, markdown
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = "README.md", "docs/benchmarks.md", "docs/cpu.md"
 FASTER, SLOWER = "#2a6fb0", "#c8553d"
+READINGS = "estimate us", "with slow GatherMask", "with slow scalar code"
+
+# The chart's lines, and how their workloads' names start.
+KINDS = {
+    "IoU": "IoU",
+    "GIoU, DIoU, CIoU": "[GDC]IoU",
+    "NMS": "NMS",
+    "multiclass NMS": "multiclass",
+    "rotated IoU": "rotated IoU",
+    "rotated NMS": "rotated NMS",
+    "points in boxes": "points in boxes",
+    "ball query": "ball query",
+    "sampling": "sampling",
+    "neighbours": r"\d+ neighbours",
+}
+
+HEADLINES = {
+    "IoU, 4096 x 4096": "IoU 4096 x 4096",
+    "NMS, 12,000 region proposals": "NMS RPN 12000",
+    "NMS, 100 boxes": "NMS 100 boxes",
+    "NMS, 100,000 boxes that seldom touch": "NMS sparse 100000",
+    "a detector's post-processing, 32 images": "multiclass NanoDet predict",
+    "rotated IoU, 1000 x 1000": "rotated IoU 1000 x 1000, clustered",
+    "rotated NMS, 9000 cars to 512": "rotated NMS 9000 at 0.8, limit 512",
+    "points in boxes, 16,384 x 50": "points in boxes KITTI proposals 16384 x 50",
+    "ball query, 2048 centres in a LiDAR scan": "ball query KITTI M=2048",
+    "sampling, 2048 of that scan's 120,268 points": "sampling KITTI to 2048",
+    "3 neighbours, 16,384 among 4096": "3 neighbours KITTI, 16384 among 4096",
+}
 
 
-def draw(rows: list[Row]) -> None:
-    ratios = [row["times faster"] for row in rows]
-    figure = Figure(figsize=(8, 0.24 * len(rows) + 0.8), layout="constrained")
+def draw(peers: list[Row]) -> None:
+    figure = Figure(figsize=(8, 3.6), layout="constrained")
     axes = figure.subplots()
-    colors = [FASTER if ratio >= 1 else SLOWER for ratio in ratios]
-    bars = axes.barh([row["workload"] for row in rows], [ratio - 1 for ratio in ratios], left=1, color=colors)
-    labels = [f"{ratio:.{0 if ratio >= 10 else 1}f}  {row['fastest peer']}" for ratio, row in zip(ratios, rows)]
-    axes.bar_label(bars, labels, padding=3, fontsize=8)
+    for kind, start in KINDS.items():
+        ratios = [row["times faster"] for row in peers if re.match(start, row["workload"]) and "times faster" in row]
+        colors = [FASTER if ratio >= 1 else SLOWER for ratio in ratios]
+        axes.scatter(ratios, [kind] * len(ratios), s=22, c=colors, alpha=0.6, linewidths=0)
+        axes.scatter(median(ratios), kind, s=160, c="black", marker="|")
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlim=(min(*ratios, 1) / 15, max(ratios) * 15), ylim=(len(rows) - 0.4, -0.6))
-    axes.set_xlabel("times faster than the fastest peer, one thread")
+    axes.set(xscale="log", xlabel="times faster than the fastest peer: a dot for each workload, a bar at the median")
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.tick_params(labelsize=8)
+    axes.invert_yaxis()
+    axes.grid(axis="y", color="#eeeeee")
+    axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(DOCS / "benchmarks.png", dpi=110)
+    figure.savefig(ROOT / "docs/benchmarks.png", dpi=110)
 
 
-def replace_section(page: str, name: str, text: str) -> str:
+def headline(label: str, name: str, tables: dict[str, list[Row]]) -> Row:
+    """Where the input also comes shuffled, the range covers both orders, and the CPU has the less favourable."""
+    sim, peers = ([r for r in tables[key] if r["workload"] in (name, f"{name}, shuffled")] for key in ("sim", "peers"))
+    estimates = sorted({round(row[reading]) for row in sim for reading in READINGS})
+    cpu = min(peers, key=lambda row: row["times faster"])
+    return {
+        "Workload": label,
+        "Ascend 910B2, estimated, us": f"{estimates[0]}" + (f" to {estimates[-1]}" if len(estimates) > 1 else ""),
+        "One CPU core, measured, ms": cpu["geomops ms"],
+        "Fastest other CPU package": cpu["fastest peer"],
+        "Its ms": cpu["its ms"],
+    }
+
+
+def fill(page: Path, sections: dict[str, str]) -> None:
     """A section lies between the comments <!-- name --> and <!-- end -->."""
-    pattern = rf"(<!-- {name} -->\n).*?(<!-- end -->)"
-    return re.sub(pattern, lambda match: f"{match[1]}{text}\n{match[2]}", page, count=1, flags=re.DOTALL)
+    section = re.compile(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
+    page.write_text(section.sub(lambda m: f"<!-- {m[1]} -->\n{sections[m[1]]}\n<!-- end -->", page.read_text()))
 
 
-def main(paths: list[str]) -> None:
-    page = (DOCS / "benchmarks.md").read_text()
-    for path in paths:
-        run = json.loads(Path(path).read_text())
-        for name, rows in run["tables"].items():
-            page = replace_section(page, name, markdown(rows))
-        if "peers" in run["tables"]:
-            page = replace_section(page, "host", run["host"])
-            draw(run["tables"]["peers"])
-    (DOCS / "benchmarks.md").write_text(page)
+def main(cpu_path: str, sim_path: str) -> None:
+    cpu, sim = (json.loads(Path(path).read_text()) for path in (cpu_path, sim_path))
+    tables = cpu["tables"] | sim["tables"]
+    tables["headlines"] = [headline(label, name, tables) for label, name in HEADLINES.items()]
+    sections = {name: markdown(rows) for name, rows in tables.items()} | {"host": cpu["host"]}
+    for page in PAGES:
+        fill(ROOT / page, sections)
+    draw(tables["peers"])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or sys.exit(__doc__))
+    main(*sys.argv[1:]) if len(sys.argv) == 3 else sys.exit(__doc__)

@@ -48,6 +48,8 @@ def _clouds(source: Source) -> Iterator[tuple[str, Array, Array, int]]:
         _, kitti, room = scans(source)
         part, keypoints = thinned(kitti, 1, 16384), farthest_points(kitti, 2048)
         yield "KITTI, 16384 among 4096", farthest_points(part, 4096), part, 3
+        padded = np.where(np.arange(16384)[:, None] % 2, part, np.float32(0))
+        yield "KITTI, 16384 among 4096, half at the origin", padded[:, ::3][:, :4096], padded, 3
         yield "KITTI, 16384 among themselves", part, part, 16
         yield "KITTI, 2048 among all", kitti, keypoints, 16
         yield "KITTI, 2048 among all", kitti, keypoints, 128
