@@ -18,10 +18,10 @@ struct Xy {
 
 // clang-format off
 // A second operand may be one value for both.
-template <typename V> GEOMOPS_SHARED const V& X(const V& both) { return both; }
-template <typename V> GEOMOPS_SHARED const V& Y(const V& both) { return both; }
-template <typename V> GEOMOPS_SHARED const V& X(const Xy<V>& each) { return each.x; }
-template <typename V> GEOMOPS_SHARED const V& Y(const Xy<V>& each) { return each.y; }
+template <typename V> GEOMOPS_SHARED V X(const V& both) { return both; }
+template <typename V> GEOMOPS_SHARED V Y(const V& both) { return both; }
+template <typename V> GEOMOPS_SHARED V X(const Xy<V>& each) { return each.x; }
+template <typename V> GEOMOPS_SHARED V Y(const Xy<V>& each) { return each.y; }
 
 template <typename V, typename B>
 GEOMOPS_SHARED Xy<V> operator+(const Xy<V>& a, const B& b) { return {a.x + X(b), a.y + Y(b)}; }

@@ -91,10 +91,10 @@ class GroupScan {
   }
 
   // Makes candidates of `runs` blocks of points from all over the batch, without their indices.
+  // The caller has waited for the vector pipe, as Meeting does, so the last candidates are no longer being read.
   GEOMOPS_DEVICE void CollectSample(uint32_t runs) {
     // An odd step sees every beam of a scanner that cycles through them.
     const uint32_t gap = Min<uint32_t>(pointCount_ / kBlockFloats / runs - 1, UINT16_MAX) & ~1U;
-    Sync<HardEvent::V_MTE2>();
     for (uint32_t axis = 0; axis < kAxes; ++axis) {
       DataCopy(candidates_.List()[axis], points_[axis * at_.pointPitch], DataCopyParams(runs, 1, gap, 0));
     }

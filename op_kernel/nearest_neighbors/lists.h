@@ -73,12 +73,11 @@ class NeighborLists {
         if (rowCount_ > 0) Merge();
       }
     }
-    Sync<HardEvent::S_V>();
   }
 
-  // The scalar pipe reads the centres' numbers, which are their rows.
+  // The scalar pipe reads the centres' numbers, which are their rows. The caller has waited for the vector pipe since
+  // the lists last changed, as GroupScan's Around and Meeting do.
   GEOMOPS_DEVICE void Store(GM_ADDR workspace, const LocalTensor<int32_t>& numbers, uint64_t slots) const {
-    Sync<HardEvent::V_MTE3>();
     while (slots != 0) {
       const uint32_t slot = TakeLowestBit(slots);
       const int64_t row = int64_t{numbers.GetValue(slot)} * found_.pitch;

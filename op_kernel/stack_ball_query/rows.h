@@ -51,8 +51,8 @@ class BallRows {
   }
 
   // A short row repeats its first hit; an empty one is -1, then zeros.
+  // The caller has waited for the vector pipe since the last Add, as GroupScan's Around does.
   GEOMOPS_DEVICE void Pad(uint64_t slots) {
-    Sync<HardEvent::V_S>();
     while (slots != 0) {
       const uint32_t slot = TakeLowestBit(slots);
       const uint32_t found = rows_[slot].found;
