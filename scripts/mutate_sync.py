@@ -143,7 +143,7 @@ def main() -> int:
     sys.path.insert(0, str(WORK / "python"))
     mutator = Mutator()
     tests = sys.argv[1:] or SUITES
-    status = pytest.main(["-q", "-x", "--chips", "-k", "sim", *tests], plugins=[mutator])
+    status = pytest.main(["-q", "-rf", "-x", "--chips", "-k", "sim", *tests], plugins=[mutator])
     for site, tries in mutator.tries.items():
         print(mutator.sites[site], f"survived {tries} tests" if tries else "was never reached")
     print(f"{len(mutator.sites) - len(mutator.tries)} of {len(mutator.sites)} removals were caught")

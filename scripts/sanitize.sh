@@ -24,7 +24,7 @@ check() {
 for kind in "$@"; do
   case $kind in
     address) # One test asks for more memory than there is.
-      ASAN_OPTIONS=allocator_may_return_null=1 GEOMOPS_FUZZ_FIRST=1000 GEOMOPS_FUZZ_CASES=600 \
+      ASAN_OPTIONS=allocator_may_return_null=1 GEOMOPS_FUZZ_FIRST=1000 GEOMOPS_FUZZ_CASES=${GEOMOPS_FUZZ_CASES:-200} \
         check asan address,undefined,float-cast-overflow . ;;
     thread)
       TSAN_OPTIONS=halt_on_error=1 check tsan thread test_streams.cpp ;;

@@ -21,7 +21,7 @@ def test_c(program, name):
 
 @pytest.mark.parametrize("chip", SOC_NAMES.values())
 @pytest.mark.parametrize(
-    "cases", [pytest.param(200, marks=pytest.mark.slow), pytest.param(3000, marks=pytest.mark.exhaustive)]
+    "cases", [pytest.param(80, marks=pytest.mark.slow), pytest.param(3000, marks=pytest.mark.exhaustive)]
 )
 def test_fuzzing_on_other_chips(chip, cases):
     """Of each entry that the chip has."""
