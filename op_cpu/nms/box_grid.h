@@ -56,6 +56,8 @@ class BoxGrid {
   static constexpr int64_t kCandidatesWorthGrid = 400;
   static constexpr int64_t kKeptWorthGrid = 64;
   static constexpr int64_t kCandidatesInCache = 1 << 15;
+  static constexpr uint32_t kCrowd = 16;  // boxes in a row that are no loners
+  static constexpr uint32_t kLeap = 64;
   static constexpr int64_t kAhead = 16;
   static constexpr int64_t kSamples = 32;
   static constexpr int64_t kTestsPerRow = 32;  // what starting a run costs
@@ -244,10 +246,10 @@ class BoxGrid {
   }
 
   // Taken by score, each box would miss the cache. Most boxes of a large scene overlap no other too much, and those
-  // are found here in the table's own order.
+  // are found here in the table's own order. A crowd has none, so the search leaps once it is in one.
   void FindLoners() {
     for (int32_t word = 0; word <= count_ / kMaskBits; ++word) loners_[word] = 0;
-    for (uint32_t slot = 0; slot < static_cast<uint32_t>(count_); ++slot) {
+    for (uint32_t slot = 0, crowd = 0; slot < static_cast<uint32_t>(count_); slot += crowd < kCrowd ? 1 : kLeap) {
       const Block& home = blocks_[slot / kLanes];
       const uint32_t lane = slot % kLanes;
       const Box box{{home.x0[lane], home.y0[lane]}, {home.x1[lane], home.y1[lane]}};
@@ -257,6 +259,7 @@ class BoxGrid {
       };
       const bool alone = area < kSuppressed && !AnyBlockNear(box, area, 0, meetsAnother);
       loners_[slot / kMaskBits] |= uint64_t{alone} << slot % kMaskBits;
+      crowd = alone ? 0 : crowd + 1;
     }
   }
 

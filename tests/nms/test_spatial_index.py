@@ -66,6 +66,15 @@ def test_a_scene_too_large_for_the_cache(rng, scene):
     np.testing.assert_array_equal(geomops.nms(*arguments, max_output=limit, backend="cpu"), expected)
 
 
+def test_crowds_among_lone_boxes_in_a_scene_too_large_for_the_cache(rng):
+    """Copies of boxes that lie apart, so the best of each is kept."""
+    corners = np.stack(np.divmod(np.arange(20_000), 150), axis=1) * 3
+    original = rng.permutation(np.concatenate([np.arange(20_000), rng.integers(100, size=20_000) * 199]))
+    boxes = np.hstack([corners, corners + 2]).astype(np.float32)[original]
+    kept = geomops.nms(boxes, -np.arange(len(boxes), dtype=np.float32), 0.5, backend="cpu")
+    np.testing.assert_array_equal(kept, np.sort(np.unique(original, return_index=True)[1]))
+
+
 @pytest.mark.parametrize("limit", [None, 4500])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_groups_of_every_size_on_threads(rng, threads, limit):
