@@ -13,9 +13,7 @@ from support import run_python
 
 FLAGS = {"baseline": set(), "avx2": {"avx2"}, "avx512": {"avx512f", "avx512dq", "avx512vl", "avx512bw"}}
 LEVELS = [level for level, flags in FLAGS.items() if flags <= set(Path("/proc/cpuinfo").read_text().split())]
-each_level = pytest.mark.parametrize(
-    "level", [pytest.param(name, marks=pytest.mark.skipif(name not in LEVELS, reason=f"no {name}")) for name in FLAGS]
-)
+each_lower_level = pytest.mark.parametrize("level", LEVELS[:-1])  # the best one is what every other test runs
 REPORT_LEVEL = """
 import ctypes, geomops
 level = geomops._runtime.backends.library("cpu").cdll.geomopsCpuLevel
@@ -43,13 +41,13 @@ def test_refused_level_leaves_its_reason():
     assert "geomopsCpuLevel: GEOMOPS_CPU_LEVEL must be a level" in result.stderr
 
 
-@each_level
+@each_lower_level
 def test_fuzzer(build_dir, level):
     assert "ok Fuzz/" in run(build_dir / "tests" / "c" / "c_tests_cpu", "Fuzz", GEOMOPS_CPU_LEVEL=level)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("level", LEVELS[:-1])  # the best one is what every other test runs
+@each_lower_level
 def test_operator_suites(repo, level):
     files = *FOLDERS, "tests/cpu/test_half_types.py"
     options = "-qx", "-pno:cacheprovider", "-kcpu or test_spatial_index"
