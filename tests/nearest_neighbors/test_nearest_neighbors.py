@@ -46,8 +46,7 @@ def test_the_lower_index_wins_a_tie():
 @pytest.mark.parametrize("copies", [64, 65, 66, 300])
 def test_the_first_copies_of_a_point_win(rng, k, copies):
     points = rng.permutation(np.vstack([cloud(rng, 200), np.zeros((copies, 3)), np.ones((copies, 3))])).astype("f4")
-    squares, indices = reference.nearest_neighbors(points, points[:40], k)
-    assert found(points, points[:40], k) == [squares.tolist(), indices.tolist()]
+    check(points, points[:40], k)
 
 
 def test_missing_neighbours():

@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import geomops
 import torch
+from geomops._tools.bench.report import markdown
 
 
 class Stopwatch(TorchDispatchMode):
@@ -34,16 +35,22 @@ def table(model, batch):
     with torch.no_grad(), Stopwatch() as stopwatch:
         model.test_step(batch)
     times = {name: sum(call[0] for call in calls) for name, calls in stopwatch.calls.items()}
-    lines = [
-        "| Operator | Calls | us | Share | us if scalar code is slow | Longest call, us | Its input |",
-        "|---" * 7 + "|",
-    ]
+    rows = []
     for name in sorted(times, key=times.get, reverse=True):
-        calls, share = stopwatch.calls[name], times[name] / sum(times.values())
-        slow, (longest, _, shapes) = sum(call[1] for call in calls), max(calls)
-        cells = f"`{name}`", len(calls), f"{times[name]:,.0f}", f"{share:.0%}", f"{slow:,.0f}", f"{longest:,.0f}"
-        lines.append(f"| {' | '.join(map(str, cells))} | {', '.join(map(str, shapes))} |")
-    return "\n".join(lines)
+        calls = stopwatch.calls[name]
+        longest, _, shapes = max(calls)
+        rows.append(
+            {
+                "Operator": f"`{name}`",
+                "Calls": len(calls),
+                "us": times[name],
+                "Share": f"{times[name] / sum(times.values()):.0%}",
+                "us if scalar code is slow": sum(call[1] for call in calls),
+                "Longest call, us": longest,
+                "Its input": ", ".join(map(str, shapes)),
+            }
+        )
+    return rows
 
 
 if __name__ == "__main__":
@@ -51,4 +58,4 @@ if __name__ == "__main__":
     from ports.models3d import STREET, build, scenes
 
     scene = "PointRCNN", 1, 16384, STREET
-    print(table(build("PointRCNN", {}, scenes(*scene))[0], scenes(*scene)))
+    print(markdown(table(build("PointRCNN", {}, scenes(*scene))[0], scenes(*scene))))

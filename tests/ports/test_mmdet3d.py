@@ -109,9 +109,9 @@ def test_votenet_takes_a_training_step(monkeypatch):
 def test_the_table_of_estimates_has_every_call():
     scene, options, calls = MODELS["PointNet++"]
     model, _ = build("PointNet++", options, scenes("PointNet++", *scene))
-    rows = [line.split(" | ") for line in table(model, scenes("PointNet++", *scene)).splitlines()[2:]]
-    assert {row[0].strip("|` "): int(row[1]) for row in rows} == calls
-    assert sum(int(row[3].rstrip("%")) for row in rows) == pytest.approx(100, abs=2)
+    rows = table(model, scenes("PointNet++", *scene))
+    assert {row["Operator"].strip("`"): row["Calls"] for row in rows} == calls
+    assert sum(int(row["Share"].rstrip("%")) for row in rows) == pytest.approx(100, abs=2)
 
 
 def test_the_assigners_overlaps(rng):

@@ -34,6 +34,11 @@ def shuffled(clouds: Array) -> Array:
     return np.random.default_rng(3).permutation(clouds, axis=1)
 
 
+def half_at_origin(clouds: Array) -> Array:
+    """Every other point is 0, as padding would be."""
+    return np.where(np.arange(clouds.shape[1])[:, None] % 2, clouds, np.float32(0))
+
+
 def farthest_points(clouds: Array, count: int) -> Array:
     return np.take_along_axis(clouds, farthest_point_sample(clouds, count, backend="cpu")[..., None], axis=1)
 

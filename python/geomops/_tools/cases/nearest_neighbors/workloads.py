@@ -14,7 +14,7 @@ from numpy.random import Generator
 import geomops
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
-from geomops._tools.cases.clouds import CLOUDS, farthest_points, scans, shuffled, thinned, unit_balls
+from geomops._tools.cases.clouds import CLOUDS, farthest_points, half_at_origin, scans, shuffled, thinned, unit_balls
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def _clouds(source: Source) -> Iterator[tuple[str, Array, Array, int]]:
         _, kitti, room = scans(source)
         part, keypoints = thinned(kitti, 1, 16384), farthest_points(kitti, 2048)
         yield "KITTI, 16384 among 4096", farthest_points(part, 4096), part, 3
-        padded = np.where(np.arange(16384)[:, None] % 2, part, np.float32(0))
+        padded = half_at_origin(part)
         yield "KITTI, 16384 among 4096, half at the origin", padded[:, ::3][:, :4096], padded, 3
         yield "KITTI, 16384 among themselves", part, part, 16
         yield "KITTI, 2048 among all", kitti, keypoints, 16

@@ -13,7 +13,7 @@ from numpy.random import Generator
 import geomops
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
-from geomops._tools.cases.clouds import CLOUDS, farthest_points, scans, shuffled, unit_balls
+from geomops._tools.cases.clouds import CLOUDS, farthest_points, half_at_origin, scans, shuffled, unit_balls
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,7 @@ def _clouds(source: Source) -> Iterator[BallQuery]:
             ("room M=2048", room, 2048, 0.2, 64),
             # The worst that distorted scans gave.
             ("KITTI M=2048 K=512", kitti, 2048, 4, 512),
-            (
-                "KITTI M=2048, half at the origin",
-                np.where(np.arange(kitti.shape[1])[:, None] % 2, kitti, 0),
-                2048,
-                0.8,
-                16,
-            ),
+            ("KITTI M=2048, half at the origin", half_at_origin(kitti), 2048, 0.8, 16),
             ("KITTI in 1000 pieces", kitti[0, :120_000].reshape(1000, 120, 3), 4, 0.8, 16),
         ]
     for label, batches, count, radius, samples in clouds:
