@@ -22,7 +22,7 @@ export OMP_NUM_THREADS=1
 unset PYTHONDONTWRITEBYTECODE
 
 environment .venv-torch torch==2.14.1 torchvision==0.29.1 onnx onnxruntime onnxscript
-.venv-torch/bin/pytest -q tests/torch tests/test_docs.py
+.venv-torch/bin/pytest -q tests/torch tests/shared/test_docs.py
 
 scripts/ports_environment.sh .venv-ports .venv-torch
 .venv-ports/bin/python -m pytest -q tests/ports

@@ -9,14 +9,16 @@ import numpy as np
 import pytest
 
 import geomops
-from build_support import BUILD_DIR, DATA, REPO
-from chips import SOC_NAMES, simulate
-from float_modes import float_mode
 from geomops._runtime import backends
 from geomops._runtime.host import NumpyPlace
 from geomops._tools.chips import is_refusal
+from support.builds import BUILD_DIR, DATA, REPO
+from support.chips import SOC_NAMES, simulate
+from support.float_modes import float_mode
 
-pytest.register_assert_rewrite("device_views", "ports.porting", "support", "tensor_samples", "wide_input")
+pytest.register_assert_rewrite(
+    "ports.porting", *(f"support.{name}" for name in ("common", "device_views", "tensor_samples", "wide_input"))
+)
 
 
 # tests/ is on the path for its helpers. Its folders must not pass for packages that are not installed.

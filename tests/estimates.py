@@ -15,9 +15,9 @@ from typing import NamedTuple
 from unittest import mock
 
 import geomops
-from build_support import DATA
 from geomops._tools.bench.workload import Source
 from geomops._tools.cases import OPERATORS
+from support.builds import DATA
 
 CASES = {package.__name__.rpartition(".")[2]: package for package in OPERATORS}
 HEADING = "# Estimated microseconds, the test run that checks them, and the row. tests/estimates.py rewrites this.\n"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import geomops
-from build_support import BUILD_DIR, check_native, native_tests, run
+from support.builds import BUILD_DIR, check_native, native_tests, run
 
 
 @pytest.mark.parametrize(("program", "name"), native_tests("ascend/ascend_tests"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import geomops
-from build_support import ENTRIES, EXAMPLE_OUTPUT, STRICT, configure_consumer, exported, run
+from support.builds import ENTRIES, EXAMPLE_OUTPUT, STRICT, configure_consumer, exported, run
 
 PACKAGE = Path(geomops.__file__).parent
 LANGUAGES = pytest.mark.parametrize("compiler", [["cc", "-std=c99", "-xc"], ["c++", "-xc++"]], ids=["c99", "cpp"])

@@ -8,7 +8,7 @@ import tarfile
 import pytest
 
 import geomops
-from build_support import ENTRIES, EXAMPLE_OUTPUT, configure_consumer, exported, run
+from support.builds import ENTRIES, EXAMPLE_OUTPUT, configure_consumer, exported, run
 
 pytestmark = pytest.mark.skipif("ASCEND_HOME_PATH" in os.environ, reason="with CANN the package is the device build")
 

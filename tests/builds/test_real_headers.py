@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from build_support import ENTRIES, STRICT, configure_consumer, exported, run
+from support.builds import ENTRIES, STRICT, configure_consumer, exported, run
 
 TORCH_NPU = importlib.util.find_spec("torch_npu")
 pytestmark = pytest.mark.skipif(TORCH_NPU is None, reason="torch-npu is not installed")

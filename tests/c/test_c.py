@@ -2,8 +2,8 @@
 
 import pytest
 
-from build_support import BUILD_DIR, ENTRIES, check_native, native_tests, run
-from chips import SOC_NAMES
+from support.builds import BUILD_DIR, ENTRIES, check_native, native_tests, run
+from support.chips import SOC_NAMES
 
 CASES = [
     case

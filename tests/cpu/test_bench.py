@@ -12,7 +12,7 @@ from geomops._tools.bench.command import workloads
 from geomops._tools.cases.iou.workloads import Iou
 from geomops._tools.cases.nms.workloads import Nms
 from geomops._tools.cases.stack_ball_query.workloads import BallQuery
-from support import output_of
+from support.common import output_of
 
 
 def run_bench(tmp_path, *options):

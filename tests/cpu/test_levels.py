@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from build_support import run
-from sampling import FOLDERS
-from support import run_python
+from support.builds import run
+from support.common import run_python
+from support.sampling import FOLDERS
 
 FLAGS = {"baseline": set(), "avx2": {"avx2"}, "avx512": {"avx512f", "avx512dq", "avx512vl", "avx512bw"}}
 LEVELS = [level for level, flags in FLAGS.items() if flags <= set(Path("/proc/cpuinfo").read_text().split())]

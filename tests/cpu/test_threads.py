@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import geomops
-from sampling import makers
-from support import assert_same
+from support.common import assert_same
+from support.sampling import makers
 
 pytestmark = pytest.mark.usefixtures("four_threads")
 MAKERS = makers("threaded")

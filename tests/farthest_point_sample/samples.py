@@ -5,8 +5,8 @@ import numpy as np
 from geomops import farthest_point_sample
 from geomops._tools.cases.clouds import CLOUDS
 from geomops._tools.scenes import cloud
-from sampling import Sample
 from stack_ball_query.samples import two_clouds
+from support.sampling import Sample
 
 
 def calls(rng, n):

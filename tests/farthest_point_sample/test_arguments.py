@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import geomops
-from support import assert_refused, each_refusal, zeros
+from support.common import assert_refused, each_refusal, zeros
 
 pytestmark = pytest.mark.usefixtures("backend")
 

@@ -7,8 +7,8 @@ import geomops
 from farthest_point_sample import reference
 from geomops._tools.cases.clouds import CLOUDS
 from geomops._tools.scenes import cloud
-from shipped_data import motorcycle
-from support import assert_same, each, edges
+from support.common import assert_same, each, edges
+from support.shipped_data import motorcycle
 
 pytestmark = pytest.mark.usefixtures("backend")
 exhaustive = pytest.mark.exhaustive

@@ -6,7 +6,7 @@ import pytest
 import geomops
 from farthest_point_sample import reference
 from geomops._tools.scenes import cloud
-from support import STRIDED_LAYOUTS, assert_same, each
+from support.common import STRIDED_LAYOUTS, assert_same, each
 
 
 def check(*arguments):

@@ -3,7 +3,7 @@
 import numpy as np
 
 import geomops
-from wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
+from support.wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
 
 POINTS = [[0, 5_403_000 + y, 0] for y in (0, 0.1, 0.21, 0.04)]
 

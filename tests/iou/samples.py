@@ -4,7 +4,7 @@ import numpy as np
 
 import geomops
 from geomops._tools.scenes import random_boxes
-from sampling import Sample
+from support.sampling import Sample
 
 
 def calls(rng, n):

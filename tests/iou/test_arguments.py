@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import geomops
-from support import (
+from support.common import (
     BFLOAT16,
     FAR,
     A,

@@ -2,11 +2,11 @@
 
 import pytest
 
-from device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 from geomops._ops import iou
 from geomops._tools.scenes import random_boxes
 from iou import reference
-from support import FLOAT_TYPES, assert_same_quotients, cast
+from support.common import FLOAT_TYPES, assert_same_quotients, cast
+from support.device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 
 pytestmark = EACH_BACKEND_AND_LAYOUT
 

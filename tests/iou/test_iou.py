@@ -8,7 +8,7 @@ import pytest
 import geomops
 from geomops._tools.scenes import odd_boxes, random_boxes
 from iou import reference
-from support import (
+from support.common import (
     FLOAT_TYPES,
     HALF_TYPES,
     LAYOUTS,

@@ -10,7 +10,7 @@ from geomops._runtime.acl import ACL_MEMCPY_HOST_TO_DEVICE
 from geomops._runtime.aclnn import ACL_TYPES
 from geomops._tools.scenes import random_boxes
 from iou import reference
-from support import (
+from support.common import (
     FLOAT_TYPES,
     STRIDED_LAYOUTS,
     assert_same,

@@ -13,8 +13,8 @@ from geomops._tools.chips import division_ulps
 from geomops._tools.compare import COMPOUND_SLACK, first_difference
 from geomops._tools.scenes import odd_boxes, random_boxes
 from iou import reference
-from shipped_data import SEQUENCES, pedestrians
-from support import FLOAT_TYPES, STRIDED_LAYOUTS, A, cast, each
+from support.common import FLOAT_TYPES, STRIDED_LAYOUTS, A, cast, each
+from support.shipped_data import SEQUENCES, pedestrians
 
 pytestmark = pytest.mark.usefixtures("backend")
 MODES = "giou", "diou", "ciou"

@@ -6,11 +6,19 @@ import pytest
 import geomops
 from geomops._tools.scenes import random_boxes
 from iou import reference
-from support import (
+from support.common import (
     assert_same,
     each,
 )
-from wide_input import ON_DEVICE, ON_HOST, SPOILED_PAIRS, city, ordinary_boxes, quietly_and_with_the_kernels, warning_at
+from support.wide_input import (
+    ON_DEVICE,
+    ON_HOST,
+    SPOILED_PAIRS,
+    city,
+    ordinary_boxes,
+    quietly_and_with_the_kernels,
+    warning_at,
+)
 
 
 @ON_HOST

@@ -5,7 +5,7 @@ import numpy as np
 import geomops
 from geomops._tools.scenes import clustered_boxes, tied_scores
 from nms.reference import nms
-from support import assert_same, remembered
+from support.common import assert_same, remembered
 
 USUAL = {"score_threshold": 0.125, "iou_threshold": 0.5, "max_output": 100}
 

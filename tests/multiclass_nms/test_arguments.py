@@ -3,7 +3,7 @@ import pytest
 
 import geomops
 from multiclass_nms.reference import USUAL, scene
-from support import assert_refused, assert_same, each_refusal, zeros
+from support.common import assert_refused, assert_same, each_refusal, zeros
 
 
 @pytest.mark.backends("numpy", "cpu", "sim")

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 from geomops._ops.multiclass_nms import ENTRY
 from multiclass_nms import reference
-from support import assert_same
+from support.common import assert_same
+from support.device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 
 pytestmark = EACH_BACKEND_AND_LAYOUT
 

@@ -7,7 +7,7 @@ import geomops
 from geomops._tools.cases.multiclass_nms.heads import with_classes_last
 from geomops._tools.scenes import random_boxes
 from multiclass_nms.reference import USUAL, scene
-from support import STRIDED_LAYOUTS, A, assert_same, each
+from support.common import STRIDED_LAYOUTS, A, assert_same, each
 
 pytestmark = pytest.mark.usefixtures("two_simulated_cores")
 SAMPLES = 512

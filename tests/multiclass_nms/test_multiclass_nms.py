@@ -9,7 +9,7 @@ import geomops
 from geomops._tools.cases.multiclass_nms import heads
 from geomops._tools.scenes import clustered_boxes, narrowed, odd_boxes, odd_scores, threshold_pairs, tied_scores
 from multiclass_nms.reference import USUAL, check, scene
-from support import FAR, FLOAT_TYPES, A, assert_same
+from support.common import FAR, FLOAT_TYPES, A, assert_same
 
 each_mode = pytest.mark.parametrize("multi_label", [False, True], ids=["best", "multi"])
 

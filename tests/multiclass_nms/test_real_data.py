@@ -5,7 +5,7 @@ import pytest
 from geomops._tools.cases.multiclass_nms import heads
 from geomops._tools.cases.multiclass_nms.workloads import PREDICT, VALIDATE
 from multiclass_nms.reference import check
-from support import each
+from support.common import each
 
 
 @pytest.mark.backends("numpy", "cpu", "sim", "npu")

@@ -5,8 +5,15 @@ import pytest
 
 import geomops
 from multiclass_nms.reference import USUAL
-from support import FAR, A, assert_same, each
-from wide_input import ON_DEVICE, ON_HOST, SPOILED_PAIRS, ordinary_boxes, quietly_and_with_the_kernels, warning_at
+from support.common import FAR, A, assert_same, each
+from support.wide_input import (
+    ON_DEVICE,
+    ON_HOST,
+    SPOILED_PAIRS,
+    ordinary_boxes,
+    quietly_and_with_the_kernels,
+    warning_at,
+)
 
 
 @ON_HOST

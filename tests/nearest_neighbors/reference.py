@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from support import remembered
+from support.common import remembered
 
 
 @remembered

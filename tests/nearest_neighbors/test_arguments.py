@@ -3,7 +3,7 @@
 import pytest
 
 import geomops
-from support import BFLOAT16, assert_refused, each_refusal, zeros
+from support.common import BFLOAT16, assert_refused, each_refusal, zeros
 
 pytestmark = pytest.mark.usefixtures("backend")
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 from geomops._ops.nearest_neighbors import DENSE, STACKED
 from geomops._tools.scenes import cloud
 from nearest_neighbors import reference
-from support import assert_same, each
+from support.common import assert_same, each
+from support.device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 
 pytestmark = EACH_BACKEND_AND_LAYOUT
 

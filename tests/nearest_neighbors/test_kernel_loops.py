@@ -6,7 +6,7 @@ import pytest
 import geomops
 from geomops._tools.scenes import cloud
 from nearest_neighbors import reference
-from support import assert_same
+from support.common import assert_same
 
 pytestmark = pytest.mark.usefixtures("two_simulated_cores")
 each_k = pytest.mark.parametrize("k", [3, 20, 130])

@@ -3,8 +3,8 @@
 import numpy as np
 
 import geomops
-from support import assert_same
-from wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
+from support.common import assert_same
+from support.wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
 
 NORTH = 5_403_000
 SEARCH = [[0, NORTH + y, 0] for y in (0.125, -0.0625, 0.03125)], [[0, NORTH, 0]], 2

@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from iou.reference import iou
-from support import remembered
+from support.common import remembered
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

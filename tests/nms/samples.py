@@ -5,7 +5,7 @@ import numpy as np
 import geomops
 from geomops._tools.cases.nms.awkward import SCENES
 from geomops._tools.scenes import clustered_boxes, tied_scores
-from sampling import Sample
+from support.sampling import Sample
 
 
 def calls(rng, n):

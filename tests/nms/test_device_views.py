@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 from geomops._ops import nms, non_max_suppression
 from geomops._tools.scenes import clustered_boxes, tied_scores
 from nms import reference
-from support import (
+from support.common import (
     assert_same,
 )
+from support.device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 
 pytestmark = EACH_BACKEND_AND_LAYOUT
 

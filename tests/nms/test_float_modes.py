@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import geomops
-from float_modes import MODES, float_mode
 from geomops._tools.scenes import clustered_boxes
 from nms import reference
-from support import assert_same
+from support.common import assert_same
+from support.float_modes import MODES, float_mode
 
 pytestmark = [pytest.mark.backends("numpy", "cpu", "sim", "npu"), pytest.mark.usefixtures("backend")]
 each_mode = pytest.mark.parametrize("mode", MODES)

@@ -10,7 +10,7 @@ import geomops
 from geomops._tools.cases.nms.awkward import SCENES
 from geomops._tools.scenes import clustered_boxes, random_boxes, threshold_pairs, tied_scores
 from nms import reference
-from support import A, assert_same, each
+from support.common import A, assert_same, each
 
 ALL = 2**63 - 1
 

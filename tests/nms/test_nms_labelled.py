@@ -6,7 +6,7 @@ import pytest
 import geomops
 from geomops._tools.scenes import clustered_boxes, odd_boxes, random_boxes, threshold_pairs, tied_scores
 from nms import reference
-from support import BFLOAT16, FAR, FLOAT_TYPES, LAYOUTS, A, assert_same, cast, each, edges
+from support.common import BFLOAT16, FAR, FLOAT_TYPES, LAYOUTS, A, assert_same, cast, each, edges
 
 pytestmark = pytest.mark.usefixtures("backend")
 

@@ -8,7 +8,7 @@ from onnx.backend.test.case.node import nonmaxsuppression as onnx_cases
 import geomops
 from geomops._tools.scenes import clustered_boxes, odd_boxes, random_boxes, threshold_pairs, tied_scores
 from nms import reference
-from support import FAR, FLOAT_TYPES, LAYOUTS, A, assert_same, cast, each, edges
+from support.common import FAR, FLOAT_TYPES, LAYOUTS, A, assert_same, cast, each, edges
 
 pytestmark = pytest.mark.usefixtures("backend")
 ALL = 2**63 - 1

@@ -6,7 +6,7 @@ import pytest
 import geomops
 from geomops._tools.scenes import clustered_boxes, odd_boxes, odd_scores, tied_scores
 from nms import reference
-from support import FAR, A, assert_same, each
+from support.common import FAR, A, assert_same, each
 
 pytestmark = pytest.mark.usefixtures("backend")
 

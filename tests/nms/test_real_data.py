@@ -4,8 +4,8 @@ import pytest
 
 import geomops
 from nms import reference
-from shipped_data import SEQUENCES, pedestrians
-from support import assert_same
+from support.common import assert_same
+from support.shipped_data import SEQUENCES, pedestrians
 
 pytestmark = pytest.mark.usefixtures("backend")
 exhaustive = pytest.mark.exhaustive

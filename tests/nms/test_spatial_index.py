@@ -11,7 +11,7 @@ import geomops
 from geomops._tools.cases.nms.awkward import SCENES
 from geomops._tools.scenes import ODD_VALUES
 from iou.reference import iou
-from spatial_index import uses_index
+from support.spatial_index import uses_index
 
 BOXES = 1200
 MAY_BE_ONE_CELL = "identical", "concentric", "areas underflow", "hairlines"

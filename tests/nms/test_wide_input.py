@@ -4,12 +4,20 @@ import numpy as np
 import pytest
 
 import geomops
-from support import (
+from support.common import (
     A,
     assert_same,
     each,
 )
-from wide_input import ON_DEVICE, ON_HOST, SPOILED_PAIRS, city, ordinary_boxes, quietly_and_with_the_kernels, warning_at
+from support.wide_input import (
+    ON_DEVICE,
+    ON_HOST,
+    SPOILED_PAIRS,
+    city,
+    ordinary_boxes,
+    quietly_and_with_the_kernels,
+    warning_at,
+)
 
 
 @ON_HOST

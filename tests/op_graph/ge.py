@@ -6,8 +6,8 @@ import re
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_float, c_int32, c_int64, c_size_t, c_void_p
 
 import torch
-from build_support import BUILD_DIR, REPO
 from geomops._runtime.aclnn import ACL_TYPES
+from support.builds import BUILD_DIR, REPO
 
 LIBRARY = ctypes.CDLL(str(BUILD_DIR / f"fake_cann/op_graph/lib/linux/{platform.machine()}/libgeomops_graph.so"))
 LIBRARY.IsRegistered.restype = c_bool

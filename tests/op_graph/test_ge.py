@@ -9,9 +9,9 @@ import pytest
 import geomops
 import torch
 from op_graph import ge
-from sampling import Sample, makers, parts
-from support import each
-from tensor_samples import GROUPS, Model, assert_same_tensors, on, tensors_of
+from support.common import each
+from support.sampling import Sample, makers, parts
+from support.tensor_samples import GROUPS, Model, assert_same_tensors, on, tensors_of
 
 F32 = torch.float32
 # The samples whose operators op_graph has.

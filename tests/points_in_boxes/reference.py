@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 import geomops
-from support import assert_same, remembered
+from support.common import assert_same, remembered
 
 
 @remembered

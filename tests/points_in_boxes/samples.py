@@ -4,7 +4,7 @@ import numpy as np
 
 import geomops
 from geomops._tools.cases.points_in_boxes.scenes import scene
-from sampling import Sample
+from support.sampling import Sample
 
 
 def calls(rng, n):

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 from geomops._ops.points_in_boxes import ALL_ENTRY, FIRST_ENTRY
 from geomops._tools.cases.points_in_boxes.scenes import scene
 from points_in_boxes.reference import first_of, holds
-from support import assert_same
+from support.common import assert_same
+from support.device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 
 pytestmark = EACH_BACKEND_AND_LAYOUT
 

@@ -6,7 +6,7 @@ import pytest
 import geomops
 from geomops._tools.cases.points_in_boxes.scenes import scene
 from points_in_boxes.reference import check
-from support import FLOAT_TYPES, STRIDED_LAYOUTS, assert_same, cast, each
+from support.common import FLOAT_TYPES, STRIDED_LAYOUTS, assert_same, cast, each
 
 pytestmark = pytest.mark.usefixtures("two_simulated_cores")
 

@@ -7,7 +7,7 @@ import geomops
 from geomops._tools.cases.points_in_boxes.scenes import on_faces, scene
 from geomops._tools.scenes import spoiled
 from points_in_boxes.reference import assert_both_modes, check
-from support import FLOAT_TYPES, cast, edges
+from support.common import FLOAT_TYPES, cast, edges
 
 pytestmark = pytest.mark.usefixtures("backend")
 NAN, INF = np.nan, np.inf

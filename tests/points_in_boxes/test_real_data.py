@@ -4,7 +4,7 @@ import pytest
 
 from geomops._tools.cases.points_in_boxes.scenes import CAR, boxes_at
 from points_in_boxes.reference import check
-from shipped_data import motorcycle
+from support.shipped_data import motorcycle
 
 pytestmark = [pytest.mark.usefixtures("backend"), pytest.mark.parametrize("shuffled", [False, True])]
 SCANS = {

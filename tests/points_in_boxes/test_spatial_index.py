@@ -9,7 +9,7 @@ import geomops
 from geomops._tools.cases.clouds import CLOUDS
 from geomops._tools.cases.points_in_boxes.scenes import boxes_at, on_faces, scene
 from points_in_boxes.reference import assert_both_modes
-from spatial_index import uses_index
+from support.spatial_index import uses_index
 
 pytestmark = [pytest.mark.usefixtures("backend"), pytest.mark.backends("cpu")]
 

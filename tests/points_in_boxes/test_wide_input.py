@@ -6,8 +6,8 @@ import pytest
 import geomops
 from geomops._tools.cases.points_in_boxes.scenes import scene
 from points_in_boxes.reference import assert_both_modes, holds
-from support import assert_same
-from wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
+from support.common import assert_same
+from support.wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
 
 NORTH = 5_403_000.0
 # In each, the first point is inside and the second is not.

@@ -12,8 +12,8 @@ from torch.testing import assert_close
 
 import torch
 from ports.porting import Watch, assert_as_upstream, unported
-from support import output_of
-from torch_references import random_boxes, random_points
+from support.common import output_of
+from support.torch_references import random_boxes, random_points
 
 # Quarters are exact after mmcv's shift by class, and whichever way `offset` is added.
 BOXES = (random_boxes(300) * 4).round() / 4

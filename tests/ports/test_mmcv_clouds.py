@@ -15,7 +15,7 @@ from torch.testing import assert_close
 
 import torch
 from ports.porting import assert_as_upstream
-from torch_references import random_points
+from support.torch_references import random_points
 
 XYZ, CENTERS = random_points(2, 40, seed=1), random_points(2, 15, seed=2)
 FEATURES = torch.cat([XYZ, XYZ**2], dim=2).mT.contiguous().requires_grad_()

@@ -5,7 +5,7 @@ from mmcv.ops import Voxelization, voxelization
 
 import torch
 from ports.porting import Watch, unported
-from torch_references import random_points
+from support.torch_references import random_points
 
 SIZE, RANGE = [0.16, 0.3, 2], [0, -0.9, -3, 0.8, 0.9, 1]
 SCATTERED = torch.cat(

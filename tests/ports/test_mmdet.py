@@ -18,7 +18,7 @@ from torch.testing import assert_close
 import geomops
 import torch
 from ports.porting import Watch, assert_as_upstream, unported
-from torch_references import random_boxes
+from support.torch_references import random_boxes
 
 geomops.torch.register_mmdet()  # after mmdetection's modules have imported the function that it replaces
 

@@ -13,7 +13,6 @@ from torch.testing import assert_close
 
 import geomops
 import torch
-import torch_references
 from farthest_point_sample.reference import farthest_point_sample
 from geomops._tools.cases.points_in_boxes.scenes import scene
 from geomops._tools.cases.rotated.scenes import cars
@@ -23,7 +22,8 @@ from ports import plain
 from ports.porting import Watch, with_gradients
 from rotated import reference as rotated
 from stack_ball_query.reference import stack_ball_query
-from torch_references import random_points
+from support import torch_references
+from support.torch_references import random_points
 
 POINTNET = "ball_query grouping_operation three_nn three_interpolate farthest_point_sample=furthest_point_sample"
 SKELETON = {  # a module's short name: its path, its compiled module and its names

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 import geomops
-from build_support import STRICT, exported, run
 from geomops._runtime import backends
 from geomops._tools import cli
 from released.signatures import breaks, find
+from support.builds import STRICT, exported, run
 
 # fmt: off
 FUNCTIONS = {

@@ -5,7 +5,7 @@ import numpy as np
 import geomops
 from geomops._tools.cases.rotated.scenes import cars
 from geomops._tools.scenes import tied_scores
-from sampling import Sample
+from support.sampling import Sample
 
 
 def calls(rng, n):

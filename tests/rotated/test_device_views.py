@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import geomops
-from device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 from geomops._ops import rotated_iou, rotated_nms
 from geomops._tools.cases.rotated.scenes import cars
 from geomops._tools.scenes import tied_scores
-from support import assert_same, assert_same_quotients, cast
+from support.common import assert_same, assert_same_quotients, cast
+from support.device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 
 pytestmark = [
     *EACH_BACKEND_AND_LAYOUT,

@@ -6,7 +6,7 @@ import pytest
 import geomops
 from geomops._tools.cases.rotated.scenes import cars, detections, parked
 from geomops._tools.scenes import tied_scores
-from support import assert_same, assert_same_quotients, cast
+from support.common import assert_same, assert_same_quotients, cast
 
 
 @pytest.mark.usefixtures("two_simulated_cores")

@@ -10,7 +10,7 @@ from geomops._ops.rotated_iou import MODES
 from geomops._tools.cases.rotated.scenes import cars, odd_boxes
 from rotated import reference
 from rotated.accuracy import families
-from support import FLOAT_TYPES, assert_same, assert_same_quotients, cast
+from support.common import FLOAT_TYPES, assert_same, assert_same_quotients, cast
 
 pytestmark = pytest.mark.usefixtures("backend")
 each_form = pytest.mark.parametrize("columns", [5, 7])

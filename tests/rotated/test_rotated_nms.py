@@ -9,7 +9,7 @@ import geomops
 from geomops._tools.cases.rotated.scenes import cars, detections, odd_boxes, threshold_pairs
 from geomops._tools.scenes import odd_scores, tied_scores
 from rotated import reference
-from support import FLOAT_TYPES, assert_same, cast
+from support.common import FLOAT_TYPES, assert_same, cast
 
 pytestmark = pytest.mark.usefixtures("backend")
 

@@ -8,8 +8,8 @@ import pytest
 import geomops
 from geomops._tools.cases.rotated.scenes import cars, detections, odd_boxes, parked
 from rotated.accuracy import families
-from spatial_index import uses_index
-from support import assert_same, each
+from support.common import assert_same, each
+from support.spatial_index import uses_index
 
 SCENES = {
     "clustered": lambda rng, n: detections(rng, cars(rng, n // 10, 200), n),

@@ -5,8 +5,8 @@ import numpy as np
 import geomops
 from geomops._tools.cases.rotated.scenes import cars
 from rotated import reference
-from support import assert_same, each
-from wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
+from support.common import assert_same, each
+from support.wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
 
 PAIR = np.array([[0, 0, 0, 2, 2, 2, 0], [1, 0, 0, 2, 2, 2, 0]])  # their IoU is a third
 SPOILED = {

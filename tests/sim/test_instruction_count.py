@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from build_support import run
+from support.builds import run
 
 HASH = """
 [[gnu::always_inline]] inline unsigned {name}(unsigned steps) {{

@@ -2,7 +2,7 @@
 
 import pytest
 
-from build_support import check_native, native_tests
+from support.builds import check_native, native_tests
 
 
 @pytest.mark.parametrize(("program", "name"), native_tests("sim/sim_tests"))

@@ -1,4 +1,4 @@
-"""A user's own kernel, against the installed package. tests/test_install.py runs the manual's commands on a wheel."""
+"""A user's own kernel, against the installed package. test_install.py runs the manual's commands on a wheel."""
 
 import ctypes
 import shlex
@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import geomops
-from build_support import REPO, run, simulator_manual
+from support.builds import REPO, run, simulator_manual
 
 MANUAL = simulator_manual()
 KERNEL = MANUAL["cpp"]

@@ -5,7 +5,7 @@ import numpy as np
 import geomops
 from geomops._tools.cases.clouds import CLOUDS
 from geomops._tools.scenes import cloud
-from sampling import Sample
+from support.sampling import Sample
 
 
 def two_clouds(rng, size):

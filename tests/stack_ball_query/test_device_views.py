@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 from geomops._ops import stack_ball_query
 from geomops._tools.scenes import cloud
 from stack_ball_query import reference
-from support import (
+from support.common import (
     assert_same,
     each,
 )
+from support.device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch
 
 pytestmark = EACH_BACKEND_AND_LAYOUT
 

@@ -6,7 +6,7 @@ import pytest
 import geomops
 from geomops._tools.scenes import cloud
 from stack_ball_query import reference
-from support import (
+from support.common import (
     FLOAT_TYPES,
     STRIDED_LAYOUTS,
     assert_same,

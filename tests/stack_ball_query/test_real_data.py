@@ -3,9 +3,9 @@
 import pytest
 
 import geomops
-from shipped_data import motorcycle
 from stack_ball_query import reference
-from support import assert_same
+from support.common import assert_same
+from support.shipped_data import motorcycle
 
 pytestmark = pytest.mark.usefixtures("backend")
 exhaustive = pytest.mark.exhaustive

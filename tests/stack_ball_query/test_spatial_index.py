@@ -7,7 +7,7 @@ import pytest
 
 import geomops
 from geomops._tools.cases.clouds import CLOUDS
-from spatial_index import uses_index
+from support.spatial_index import uses_index
 
 POINTS, CENTERS = 3000, 300
 

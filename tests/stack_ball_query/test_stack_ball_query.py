@@ -6,7 +6,7 @@ import pytest
 import geomops
 from geomops._tools.scenes import cloud
 from stack_ball_query import reference
-from support import FLOAT_TYPES, HALF_TYPES, LAYOUTS, assert_same, cast, each, edges
+from support.common import FLOAT_TYPES, HALF_TYPES, LAYOUTS, assert_same, cast, each, edges
 
 pytestmark = pytest.mark.usefixtures("backend")
 

@@ -1,7 +1,7 @@
 """Ball query of float64 and large integers: the right answer on the host, and a warning on a device."""
 
 import geomops
-from wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
+from support.wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
 
 NORTH = 5_403_000.123
 # The second point is 0.9 from the centre, and the third 1.1.

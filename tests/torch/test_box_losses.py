@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 import geomops
 import torch
-from torch_references import random_boxes
+from support.torch_references import random_boxes
 
 NAMES = {"giou": "generalized_box_iou", "diou": "distance_box_iou", "ciou": "complete_box_iou"}
 each_measure = pytest.mark.parametrize("name", NAMES.values())

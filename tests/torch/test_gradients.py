@@ -7,7 +7,7 @@ from torch.utils.checkpoint import checkpoint
 
 import geomops
 import torch
-from torch_references import bbox_overlaps, random_boxes
+from support.torch_references import bbox_overlaps, random_boxes
 
 
 def gradients(function, *box_sets, order=1):

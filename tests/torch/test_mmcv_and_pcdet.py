@@ -4,9 +4,9 @@ import pytest
 from torch.testing import assert_close
 
 import torch
-import torch_references as upstream
 from geomops.torch import QueryAndGroup, ball_query, bbox_overlaps
-from torch_references import random_boxes, random_points
+from support import torch_references as upstream
+from support.torch_references import random_boxes, random_points
 
 
 def counts(*values):

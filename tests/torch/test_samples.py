@@ -8,9 +8,9 @@ from torch.export import Dim
 
 import geomops
 import torch
-from sampling import SIZE, each_sample, makers, parts
-from support import STRIDED_LAYOUTS, assert_same
-from tensor_samples import GROUPS, TYPES, Model, as_arrays, assert_same_tensors, on, operator_calls, tensors_of
+from support.common import STRIDED_LAYOUTS, assert_same
+from support.sampling import SIZE, each_sample, makers, parts
+from support.tensor_samples import GROUPS, TYPES, Model, as_arrays, assert_same_tensors, on, operator_calls, tensors_of
 
 SAMPLES = makers(*GROUPS)
 

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 
 import torch
 from geomops.torch import batched_nms, box_iou, nms, register_torchvision
-from torch_references import random_boxes
+from support.torch_references import random_boxes
 
 A, F = [0.0, 0, 10, 10], [20.0, 20, 30, 30]
 B, SCORES = torch.tensor([A, [0, 0, 10, 8], F]), torch.tensor([0.9, 0.8, 0.7])

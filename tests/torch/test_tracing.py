@@ -10,8 +10,8 @@ from torch.testing import assert_close
 import geomops
 import geomops.torch
 import torch
-from support import each
-from torch_references import random_boxes, random_points
+from support.common import each
+from support.torch_references import random_boxes, random_points
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,7 @@ from geomops.torch import (
     generalized_box_iou_loss,
     nms,
 )
-from torch_references import random_boxes, random_points
+from support.torch_references import random_boxes, random_points
 
 B, SCORES = torch.tensor([[0.0, 0, 10, 10], [0, 0, 10, 8], [20, 20, 30, 30]]), torch.tensor([0.9, 0.8, 0.7])
 

@@ -6,9 +6,9 @@ import pytest
 
 import geomops
 import torch
-from sampling import each_sample, parts
-from tensor_samples import GROUPS, Model, assert_same_tensors, on, peek, tensors_of
-from torch_references import random_boxes
+from support.sampling import each_sample, parts
+from support.tensor_samples import GROUPS, Model, assert_same_tensors, on, peek, tensors_of
+from support.torch_references import random_boxes
 
 each_fixed_shape = each_sample(*GROUPS, where=lambda sample: not sample.built_ins and not sample.selects)
 each_selection = each_sample(*GROUPS, where=lambda sample: not sample.built_ins and sample.selects)

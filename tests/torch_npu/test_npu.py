@@ -11,8 +11,8 @@ import geomops
 import geomops.torch
 import torch
 import torch_npu
-from tensor_samples import peek
-from torch_references import bbox_overlaps, random_boxes, random_points
+from support.tensor_samples import peek
+from support.torch_references import bbox_overlaps, random_boxes, random_points
 
 A, F = [0.0, 0, 10, 10], [20.0, 20, 30, 30]
 

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import torch
-from sampling import SIZE, each_sample, parts
-from support import STRIDED_LAYOUTS
-from tensor_samples import GROUPS, TYPES, assert_same_tensors, on
+from support.common import STRIDED_LAYOUTS
+from support.sampling import SIZE, each_sample, parts
+from support.tensor_samples import GROUPS, TYPES, assert_same_tensors, on
 
 each_without_built_ins = each_sample(*GROUPS, where=lambda sample: not sample.built_ins)
 

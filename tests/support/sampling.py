@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import cast
+from support.common import cast
 
-FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/samples.py"))
+FOLDERS = sorted(path.parent for path in Path(__file__).parents[1].glob("*/samples.py"))
 SIZE = 46  # no simple fraction of it is a number of columns, which torch.compile would take for the same size
 
 

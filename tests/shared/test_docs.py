@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from build_support import REPO
-from support import output_of
+from support.builds import REPO
+from support.common import output_of
 
 HAS_TORCH = any(importlib.metadata.distributions(name="torch"))
 NEEDS_TORCH = re.compile(r"(import |from |geomops\.)torch")

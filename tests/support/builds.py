@@ -9,9 +9,9 @@ import pytest
 
 EXAMPLE_OUTPUT = "0.5000 1.0000 0.1429\n0.0000 0.0000 0.1429\n"  # 100/200, 100/100 and 25/175
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-REPO = Path(__file__).resolve().parents[1]
+REPO = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("GEOMOPS_BUILD_DIR", REPO / "build"))
-DATA = REPO.parent / "shared" / "data"
+DATA = Path(os.environ.get("GEOMOPS_TEST_DATA", REPO.parent / "shared" / "data"))
 HEADERS = "".join(header.read_text() for header in REPO.glob("op_host/include/aclnnop/*.h"))
 ENTRIES = {*re.findall(r"aclnnStatus (aclnn\w+)\(", HEADERS), "geomopsLastError", "geomopsDestroyExecutor"}
 

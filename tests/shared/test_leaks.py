@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from geomops._runtime import acl, backends
-from sampling import each_sample, makers, parts
+from support.sampling import each_sample, makers, parts
 
 SMALLEST_BLOCK = 32  # bytes, of glibc's malloc
 SIZE = 6

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 import geomops
-from build_support import simulator_manual
+from support.builds import simulator_manual
 
 pytestmark = pytest.mark.slow
 

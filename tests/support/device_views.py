@@ -8,7 +8,7 @@ import pytest
 
 from geomops._runtime import backends
 from geomops._runtime.staged import describe
-from support import STRIDED_LAYOUTS, each
+from support.common import STRIDED_LAYOUTS, each
 
 EACH_BACKEND_AND_LAYOUT = [pytest.mark.backends("cpu", "sim", "npu"), each("layout", STRIDED_LAYOUTS)]
 

@@ -8,8 +8,8 @@ import pytest
 import geomops
 from geomops._ops.iou import ENTRY
 from geomops._runtime import backends
-from sampling import each_sample
-from support import A, assert_same, output_of
+from support.common import A, assert_same, output_of
+from support.sampling import each_sample
 
 NATIVE = "cpu", "sim", "npu"
 

@@ -8,7 +8,7 @@ import pytest
 
 from geomops._runtime import backends
 from geomops._tools import cases, check, cli
-from support import output_of, run_python
+from support.common import output_of, run_python
 
 INSTALLED = "numpy", "cpu", "sim", "npu"
 

@@ -7,7 +7,7 @@ import pytest
 
 import geomops
 from geomops._runtime import backends
-from support import A, output_of, run_python
+from support.common import A, output_of, run_python
 
 
 @pytest.fixture

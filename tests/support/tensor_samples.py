@@ -7,8 +7,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import geomops.torch  # noqa: F401  # registers the operators
 import torch
-from sampling import parts
-from support import BFLOAT16, assert_same
+from support.common import BFLOAT16, assert_same
+from support.sampling import parts
 
 GROUPS = "calls", "drop_ins"
 TYPES = [np.float32, np.float16, BFLOAT16]

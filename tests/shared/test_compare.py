@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from geomops._tools.compare import first_difference
-from support import FLOAT_TYPES, assert_same, assert_same_quotients, cast, each
+from support.common import FLOAT_TYPES, assert_same, assert_same_quotients, cast, each
 
 
 def stepped(array, steps):

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from float_modes import MODES, float_mode
 from geomops._tools.cases import OPERATORS
-from sampling import Sample, each_sample
-from support import assert_same
+from support.common import assert_same
+from support.float_modes import MODES, float_mode
+from support.sampling import Sample, each_sample
 
 CHECKS = {name: cases for operator in OPERATORS for name, cases in operator.CHECKS.items()}
 

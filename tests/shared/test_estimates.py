@@ -2,8 +2,8 @@
 
 import pytest
 
-from build_support import DATA
 from estimates import CASES, estimate, table, workloads
+from support.builds import DATA
 
 MARGIN = 0.02
 MARKS = {"quick": [], "slow": [pytest.mark.slow], "exhaustive": [pytest.mark.exhaustive]}

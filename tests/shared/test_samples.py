@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import geomops
-from sampling import each_sample, makers, parts
-from support import CONTAINERS, FLOAT_TYPES, LAYOUTS, assert_same, each
+from support.common import CONTAINERS, FLOAT_TYPES, LAYOUTS, assert_same, each
+from support.sampling import each_sample, makers, parts
 
 NOT_OPERATORS = {"available_backends", "set_num_threads"}
 installed = pytest.mark.backends("numpy", "cpu", "sim", "npu")

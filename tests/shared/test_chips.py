@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import geomops
-from build_support import REPO
-from chips import SOC_NAMES
 from geomops._runtime import backends
 from geomops._tools import check
 from geomops._tools.chips import saturates
-from sampling import each_sample
-from support import BFLOAT16, assert_same
+from support.builds import REPO
+from support.chips import SOC_NAMES
+from support.common import BFLOAT16, assert_same
+from support.sampling import each_sample
 
 each_family = pytest.mark.parametrize("family", SOC_NAMES)
 

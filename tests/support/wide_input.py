@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from geomops._tools.scenes import clustered_boxes, random_boxes
-from support import A
+from support.common import A
 
 ON_HOST = pytest.mark.backends("numpy", "cpu")
 ON_DEVICE = pytest.mark.backends("sim", "npu")
