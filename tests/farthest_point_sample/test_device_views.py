@@ -3,7 +3,7 @@
 import numpy as np
 
 from farthest_point_sample import reference
-from geomops._ops.farthest_point_sample import DENSE, STACKED
+from geomops._core.farthest_point_sample import DENSE, STACKED
 from geomops._tools.scenes import cloud
 from support.common import assert_same, each
 from support.device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch

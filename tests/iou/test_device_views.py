@@ -2,7 +2,7 @@
 
 import pytest
 
-from geomops._ops import iou
+from geomops._core import iou
 from geomops._tools.scenes import random_boxes
 from iou import reference
 from support.common import FLOAT_TYPES, assert_same_quotients, cast

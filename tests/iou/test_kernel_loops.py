@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops._ops.iou import ENTRY
+from geomops._core.iou import ENTRY
 from geomops._runtime import backends
 from geomops._runtime.acl import ACL_MEMCPY_HOST_TO_DEVICE
 from geomops._runtime.aclnn import ACL_TYPES

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops._ops import iou_loss
+from geomops._core import iou_loss
 from geomops._runtime.backends import host_place
 from geomops._tools.chips import division_ulps
 from geomops._tools.compare import COMPOUND_SLACK, first_difference

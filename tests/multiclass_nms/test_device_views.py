@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from geomops._ops.multiclass_nms import ENTRY
+from geomops._core.multiclass_nms import ENTRY
 from multiclass_nms import reference
 from support.common import assert_same
 from support.device_views import EACH_BACKEND_AND_LAYOUT, assert_nothing_else_was_written, blank, launch

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geomops._ops.nearest_neighbors import DENSE, STACKED
+from geomops._core.nearest_neighbors import DENSE, STACKED
 from geomops._tools.scenes import cloud
 from nearest_neighbors import reference
 from support.common import assert_same, each

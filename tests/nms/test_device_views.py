@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from geomops._ops import nms, non_max_suppression
+from geomops._core import nms, non_max_suppression
 from geomops._tools.scenes import clustered_boxes, tied_scores
 from nms import reference
 from support.common import (

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from geomops._ops.points_in_boxes import ALL_ENTRY, FIRST_ENTRY
+from geomops._core.points_in_boxes import ALL_ENTRY, FIRST_ENTRY
 from geomops._tools.cases.points_in_boxes.scenes import scene
 from points_in_boxes.reference import first_of, holds
 from support.common import assert_same

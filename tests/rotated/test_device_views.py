@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops._ops import rotated_iou, rotated_nms
+from geomops._core import rotated_iou, rotated_nms
 from geomops._tools.cases.rotated.scenes import cars
 from geomops._tools.scenes import tied_scores
 from support.common import assert_same, assert_same_quotients, cast

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops._ops.rotated_iou import MODES
+from geomops._core.rotated_iou import MODES
 from geomops._tools.cases.rotated.scenes import cars, odd_boxes
 from rotated import reference
 from rotated.accuracy import families

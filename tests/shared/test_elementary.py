@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from geomops._ops._elementary import direction
+from geomops._core._elementary import direction
 
 
 @pytest.mark.parametrize("largest", [1e-3, 7, 12_000, 2**22])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops._ops.iou import ENTRY
+from geomops._core.iou import ENTRY
 from geomops._runtime import backends
 from support.common import A, assert_same, output_of
 from support.sampling import each_sample

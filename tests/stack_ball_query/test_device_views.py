@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geomops._ops import stack_ball_query
+from geomops._core import stack_ball_query
 from geomops._tools.scenes import cloud
 from stack_ball_query import reference
 from support.common import (

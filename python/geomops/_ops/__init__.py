@@ -1,1 +1,1 @@
-"""A module for each operator: its public function, its checks, its C entry and its NumPy statement."""
+"""The public functions, which send tensors to `torch/_ops` and all else to `_core`. Pickles name these modules."""

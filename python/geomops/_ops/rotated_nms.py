@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from geomops._ops import _greedy, _rotated
-from geomops._ops.nms import by_label, run_entry
+from geomops._core.rotated_nms import run
+from geomops._ops._arrays import any_tensor, on_arrays
 from geomops._runtime import checks
-from geomops._runtime.aclnn import Entry
-from geomops._runtime.arrays import Array, any_tensor
-from geomops._runtime.backends import Backend, host_place
-from geomops._runtime.place import Place
+from geomops._runtime.arrays import Array
+from geomops._runtime.backends import Backend
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -55,39 +52,4 @@ def rotated_nms(
 
         op = ops.rotated_nms_padded if checks.flag("padded", padded) else ops.rotated_nms
         return op(boxes, scores, labels, iou_threshold, max_output, backend)
-    return run(host_place(backend), boxes, scores, labels, iou_threshold, max_output, padded)
-
-
-def run(
-    place: Place, boxes: Any, scores: Any, labels: Any, iou_threshold: Any, max_output: Any, padded: Any = False
-) -> Any:
-    boxes = place.array("boxes", boxes, (0, _rotated.FLAT))
-    _rotated.check_shape("boxes", boxes.shape)
-    return run_entry(place, ENTRY, _spoils, boxes, scores, labels, iou_threshold, max_output, padded)
-
-
-def statement(boxes: Array, scores: Array, labels: Array | None, iou_threshold: float, limit: int) -> Array:
-    fields = _rotated.fields(_rotated.from_above(boxes))
-    threshold = fields.dtype.type(iou_threshold)
-
-    def suppress(order: Array) -> Array:
-        ranked = fields.take(order, axis=1)
-        (left, bottom), (right, top) = _rotated.bounds(ranked)
-
-        def suppresses(best: int, others: Array) -> Array:
-            result = (bottom[others] < top[best]) & (bottom[best] < top[others])
-            if result.any():
-                overlap = _rotated.intersect(ranked[:, best, None], ranked.take(others[result], axis=1))
-                result[result] = overlap.union * threshold < overlap.shared
-            return np.asarray(result)
-
-        return order[_greedy.choose(left, right, suppresses, limit)]
-
-    return by_label(suppress, scores, labels)[:limit].copy()
-
-
-def _spoils(boxes: Array) -> bool:
-    return _rotated.spoiled(_rotated.from_above(boxes))
-
-
-ENTRY = Entry("aclnnGeomRotatedNms", inputs=(2, 1, 1), scalars=(float, int, bool), outputs=(1, 1), statement=statement)
+    return on_arrays(run, backend, boxes, scores, labels, iou_threshold, max_output, padded)

@@ -39,15 +39,6 @@ def bfloat16() -> np.dtype[Any]:
     return dtype
 
 
-def any_tensor(*values: object) -> bool:
-    torch = sys.modules.get("torch")
-    if torch is not None:
-        for value in values:
-            if type(value) is not np.ndarray and value is not None and isinstance(value, torch.Tensor):
-                return True
-    return False
-
-
 def as_array(name: str, value: Any) -> Array:
     if _is_masked(value):
         raise ValueError(f"{name} has masked elements; leave those rows out, or fill them with {name}.filled(...)")

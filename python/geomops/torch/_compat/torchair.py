@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import torch
-from geomops._ops.iou import entry_eps
-from geomops._ops.nms import at_or_below
+from geomops._core._greedy import at_or_below
+from geomops._core.iou import entry_eps
 
 
 def register_torchair() -> None:

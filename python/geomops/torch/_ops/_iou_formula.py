@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import torch
-from geomops._ops._penalized_iou import SHAPE_SCALE, Formula
+from geomops._core._penalized_iou import SHAPE_SCALE, Formula
 from geomops.torch._promotion import promoted_type
 from torch import Tensor
 

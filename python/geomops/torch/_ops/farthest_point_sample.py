@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import torch
-from geomops._ops.farthest_point_sample import run
+from geomops._core.farthest_point_sample import run
 from geomops.torch._operator import Operator
 from torch import Tensor
 

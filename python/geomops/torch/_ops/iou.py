@@ -8,8 +8,8 @@ from typing import Any, Callable
 import numpy as np
 
 import torch
-from geomops._ops._penalized_iou import formula_of
-from geomops._ops.iou import entry_eps, run, run_entry
+from geomops._core._penalized_iou import formula_of
+from geomops._core.iou import entry_eps, run, run_entry
 from geomops._runtime import checks
 from geomops._runtime.place import Place
 from geomops.torch._operator import Operator

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 import torch
-from geomops._ops._penalized_iou import formula_of
-from geomops._ops.iou_loss import run, run_backward
+from geomops._core._penalized_iou import formula_of
+from geomops._core.iou_loss import run, run_backward
 from geomops._runtime import checks
 from geomops._runtime.place import Place
 from geomops.torch._operator import Operator

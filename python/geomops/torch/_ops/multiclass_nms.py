@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch
-from geomops._ops.multiclass_nms import run
+from geomops._core.multiclass_nms import run
 from geomops.torch._operator import Operator
 from torch import Tensor
 

@@ -3,7 +3,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch
-from geomops._ops.nearest_neighbors import run
+from geomops._core.nearest_neighbors import run
 from geomops.torch._operator import Operator
 from torch import Tensor
 

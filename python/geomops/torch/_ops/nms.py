@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import torch
-from geomops._ops.nms import run
+from geomops._core.nms import run
 from geomops._runtime.place import Place
 from geomops.torch import _onnx
 from geomops.torch._operator import Operator

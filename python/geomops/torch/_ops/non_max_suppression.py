@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from geomops._ops.non_max_suppression import run
+from geomops._core.non_max_suppression import run
 from geomops.torch._operator import Operator
 from geomops.torch._tensors import empty_padded, empty_selection
 from torch import Tensor

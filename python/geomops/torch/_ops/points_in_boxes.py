@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import torch
-from geomops._ops.points_in_boxes import run
+from geomops._core.points_in_boxes import run
 from geomops.torch._operator import Operator
 from torch import Tensor
 

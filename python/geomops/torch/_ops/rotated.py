@@ -2,8 +2,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from geomops._ops.rotated_iou import run as run_iou
-from geomops._ops.rotated_nms import run as run_nms
+from geomops._core.rotated_iou import run as run_iou
+from geomops._core.rotated_nms import run as run_nms
 from geomops.torch._operator import Operator
 from geomops.torch._ops import nms
 from geomops.torch._tensors import float_type

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from geomops._ops.stack_ball_query import run
+from geomops._core.stack_ball_query import run
 from geomops._runtime import checks
 from geomops.torch._operator import Operator
 from torch import Tensor

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from geomops import iou
-from geomops._ops import iou_loss
-from geomops._ops._penalized_iou import DEFAULT_EPS, MODES
+from geomops._core import iou_loss
+from geomops._core._penalized_iou import DEFAULT_EPS, MODES
 from geomops._runtime.arrays import Array
 from geomops._runtime.backends import host_place
 from geomops._tools.scenes import (

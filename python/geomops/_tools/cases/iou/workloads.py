@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 import geomops
-from geomops._ops import iou_loss
-from geomops._ops._penalized_iou import DEFAULT_EPS
-from geomops._ops.iou import Mode
+from geomops._core import iou_loss
+from geomops._core._penalized_iou import DEFAULT_EPS
+from geomops._core.iou import Mode
 from geomops._runtime.arrays import Array
 from geomops._runtime.backends import host_place
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from geomops import points_in_boxes
-from geomops._ops.points_in_boxes import MODES
+from geomops._core.points_in_boxes import MODES
 from geomops._tools.cases.points_in_boxes.scenes import on_faces, scene
 from geomops._tools.scenes import EDGES, Cases, float_types, narrowed, spoiled
 

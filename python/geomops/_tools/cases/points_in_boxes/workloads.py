@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 import geomops
-from geomops._ops.points_in_boxes import Mode
+from geomops._core.points_in_boxes import Mode
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
 from geomops._tools.cases.clouds import CLOUDS, farthest_points

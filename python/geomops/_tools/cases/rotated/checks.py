@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from geomops import rotated_iou, rotated_nms
-from geomops._ops.rotated_iou import MODES
+from geomops._core.rotated_iou import MODES
 from geomops._tools.cases.rotated.scenes import cars, detections, odd_boxes, threshold_pairs
 from geomops._tools.scenes import Cases, float_types, narrowed, odd_scores, tied_scores
 

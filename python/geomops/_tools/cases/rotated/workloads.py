@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 import geomops
-from geomops._ops._rotated import from_above
+from geomops._core._rotated import from_above
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
 from geomops._tools.cases.rotated.scenes import cars, detections, parked

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from geomops._ops._elementary import arctangent
+from geomops._core._elementary import arctangent
 from geomops._runtime.arrays import Array
 
 MODES = "giou", "diou", "ciou"

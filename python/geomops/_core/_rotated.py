@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomops._ops._elementary import direction, in_frame
+from geomops._core._elementary import direction, in_frame
 from geomops._runtime import checks, wide
 from geomops._runtime.arrays import Array
 from geomops._runtime.checks import Shape

@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from geomops._ops import _boxes, _penalized_iou, iou
+from geomops._core import _boxes, _penalized_iou, iou
+from geomops._core._blocks import BLOCK_PAIRS, blocks
 from geomops._runtime import checks
 from geomops._runtime.aclnn import Entry
 from geomops._runtime.arrays import Array
@@ -45,7 +46,7 @@ def backward_statement(
     loss: bool, bboxes: Array, gtboxes: Array, incoming: Array, mode: str, eps: float, *gradients: Array
 ) -> None:
     formula = _penalized_iou.formula_of(mode, eps, loss)
-    for rows in iou.blocks(len(bboxes), iou.BLOCK_PAIRS):
+    for rows in blocks(len(bboxes), BLOCK_PAIRS):
         a, b = _boxes.planes(bboxes[rows]), _boxes.planes(gtboxes[rows])
         slopes = _penalized_iou.differentiate(formula, a, b, incoming[rows, 0].astype(a.dtype))
         for out, own, other, sign in zip(gradients, (a, b), (b, a), (1, -1)):

@@ -6,9 +6,11 @@ from typing import Any, Callable
 
 import numpy as np
 
-from geomops._ops import _boxes
+from geomops._core import _boxes
 from geomops._runtime import checks
+from geomops._runtime.aclnn import Entry
 from geomops._runtime.arrays import Array
+from geomops._runtime.place import Judge, Place
 
 MAX_BOXES = 2**30
 
@@ -18,6 +20,56 @@ def checked_threshold(value: Any) -> float:
     if not 0 <= threshold <= 1:
         raise ValueError(f"iou_threshold must be within [0, 1], got {threshold}")
     return threshold
+
+
+def run(
+    place: Place,
+    entry: Entry,
+    spoils: Judge,
+    boxes: Any,
+    scores: Any,
+    labels: Any,
+    iou_threshold: Any,
+    max_output: Any,
+    padded: Any,
+) -> Any:
+    """All of an NMS's `run` that does not depend on the kind of box."""
+    size = limit = len(boxes)
+    scores = place.array("scores", scores)
+    if scores.shape != (size,):
+        raise checks.misshaped("scores", f"({size},) to match boxes", scores.shape)
+    checks.at_most("the number of boxes", size, MAX_BOXES)
+    if max_output is not None:
+        limit = min(checks.integer("max_output", max_output), size)
+        if limit < 0:
+            raise ValueError(f"max_output must be at least 0, or None for no limit, got {limit}")
+    scalars, padded = (checked_threshold(iou_threshold), limit), checks.flag("padded", padded)
+    if labels is not None:
+        labels = place.array("labels", labels)
+        if labels.shape != (size,):
+            raise checks.misshaped("labels", f"({size},) to match boxes", labels.shape)
+        labels = place.labels(labels)
+    inputs = place.coordinates(spoils, boxes=boxes)[0], place.scores(scores, None)[0], labels
+    return place.select(entry, inputs, scalars, (limit,), padded)
+
+
+def at_or_below(threshold: float, real: type[np.floating]) -> np.floating:
+    """torchvision compares IoUs with a double. This value, of the IoUs' own type, makes the same decisions."""
+    nearest = real(threshold)
+    below: np.floating = np.nextafter(nearest, real(0))
+    return below if float(nearest) > threshold else nearest
+
+
+def by_label(suppress: Callable[[Array], Array], scores: Array, labels: Array | None) -> Array:
+    """What `suppress` keeps of each label's ranking, by falling score."""
+    order = ranking(scores, None)
+    if labels is None:
+        return suppress(order)
+    grouped = order[np.argsort(labels[order], kind="stable")]
+    kept = np.zeros(len(scores), bool)
+    for group in np.split(grouped, np.flatnonzero(np.diff(labels[grouped])) + 1):
+        kept[suppress(group)] = True
+    return order[np.flatnonzero(kept[order])]
 
 
 def ranking(scores: Array, threshold: float | None) -> Array:
