@@ -1,7 +1,7 @@
 // Integer helpers for the host, op_cpu and the kernels alike.
 #pragma once
 
-// A kernel's source includes op_kernel/common/core.h first, which makes these device functions there.
+// A kernel's source includes op_kernel/lib/core.h first, which makes these device functions there.
 #ifdef GEOMOPS_DEVICE
 #define GEOMOPS_SHARED GEOMOPS_DEVICE
 #else

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "op_cpu/elements.h"
-#include "op_host/clouds.h"
+#include "op_host/lib/clouds/clouds.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 

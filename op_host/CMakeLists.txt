@@ -9,7 +9,7 @@ target_link_libraries(op_host PUBLIC op_host_headers)
 
 # All the rest plans for the device.
 if("sim" IN_LIST GEOMOPS_BACKENDS)
-  file(GLOB ascend_sources CONFIGURE_DEPENDS */*.cpp)
+  file(GLOB_RECURSE ascend_sources CONFIGURE_DEPENDS *.cpp)
   list(REMOVE_ITEM ascend_sources ${entry_sources})
   add_library(op_host_ascend OBJECT ${ascend_sources})
   target_link_libraries(op_host_ascend PUBLIC op_host_headers)

@@ -1,7 +1,7 @@
 // What farthest point sampling asks for once its arguments have passed the checks. Every back end plans from this.
 #pragma once
 
-#include "op_host/clouds.h"
+#include "op_host/lib/clouds/clouds.h"
 #include "op_host/plan.h"
 
 namespace geomops {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "op_host/ascend/groups.h"
+#include "op_host/lib/clouds/groups.h"
 
 namespace geomops {
 namespace {

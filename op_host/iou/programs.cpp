@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "op_common/penalized_iou.h"
-#include "op_host/ascend/recorder.h"
+#include "op_host/lib/formula/recorder.h"
 
 namespace geomops {
 namespace {

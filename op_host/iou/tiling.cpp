@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "op_host/ascend/tiling.h"
 #include "op_host/iou/programs.h"
+#include "op_host/lib/tiling.h"
 
 namespace geomops {
 namespace {

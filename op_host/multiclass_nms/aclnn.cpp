@@ -6,8 +6,8 @@
 #include "op_common/integers.h"
 #include "op_host/array.h"
 #include "op_host/executor.h"
+#include "op_host/lib/suppress/arguments.h"
 #include "op_host/multiclass_nms/problem.h"
-#include "op_host/nms/arguments.h"
 #include "op_host/packed.h"
 #include "op_host/tensor.h"
 

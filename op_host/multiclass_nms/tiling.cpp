@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "op_host/ascend/tiling.h"
+#include "op_host/lib/tiling.h"
 #include "op_host/nms/tiling.h"
 
 namespace geomops {

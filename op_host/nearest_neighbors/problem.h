@@ -3,7 +3,7 @@
 #pragma once
 
 #include "op_common/neighbors.h"
-#include "op_host/clouds.h"
+#include "op_host/lib/clouds/clouds.h"
 #include "op_host/plan.h"
 
 namespace geomops {

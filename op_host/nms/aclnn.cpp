@@ -7,7 +7,7 @@
 #include "op_common/rotated_format.h"
 #include "op_host/array.h"
 #include "op_host/executor.h"
-#include "op_host/nms/arguments.h"
+#include "op_host/lib/suppress/arguments.h"
 #include "op_host/nms/problem.h"
 #include "op_host/packed.h"
 #include "op_host/tensor.h"

@@ -1,9 +1,9 @@
 // NMS on the device: the launches that op_kernel/nms/tiling.h describes, over one workspace.
 #include "op_host/ascend/dispatch.h"
-#include "op_host/ascend/rotated_programs.h"
+#include "op_host/lib/formula/rotated_programs.h"
 #include "op_host/nms/tiling.h"
 #include "op_kernel/nms/launch.h"
-#include "op_kernel/rotated_nms/launch.h"
+#include "op_kernel/nms/rotated/launch.h"
 
 namespace geomops {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "op_host/ascend/tiling.h"
+#include "op_host/lib/tiling.h"
 
 namespace geomops {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "op_host/ascend/recorder.h"
-#include "op_host/ascend/tiling.h"
+#include "op_host/lib/formula/recorder.h"
+#include "op_host/lib/tiling.h"
 #include "op_host/points_in_boxes/fields.h"
 
 namespace geomops {

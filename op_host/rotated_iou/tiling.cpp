@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "op_host/ascend/rotated_programs.h"
-#include "op_host/ascend/tiling.h"
+#include "op_host/lib/formula/rotated_programs.h"
+#include "op_host/lib/tiling.h"
 
 namespace geomops {
 namespace {

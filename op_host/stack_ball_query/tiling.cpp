@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "op_host/ascend/groups.h"
+#include "op_host/lib/clouds/groups.h"
 
 namespace geomops {
 namespace {

@@ -2,7 +2,7 @@
 // No copy may be empty.
 #pragma once
 
-#include "op_kernel/common/core.h"
+#include "op_kernel/lib/core.h"
 
 namespace geomops::kernel {
 

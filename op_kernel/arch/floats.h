@@ -1,7 +1,7 @@
 // Division, square roots, and conversions to and from float32.
 #pragma once
 
-#include "op_kernel/common/core.h"
+#include "op_kernel/lib/core.h"
 
 namespace geomops::kernel {
 

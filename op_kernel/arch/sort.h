@@ -4,7 +4,7 @@
 // On the 310P an entry is a "region proposal" of eight words, so a buffer holds a quarter as many.
 #pragma once
 
-#include "op_kernel/common/vector.h"
+#include "op_kernel/lib/vector.h"
 
 namespace geomops::kernel {
 

@@ -2,10 +2,10 @@
 //
 // A run of a block or more ends with a block that steps back over the one before. Anything shorter is left to the
 // scalar pipe, which writes back whole lines of its cache: tiling sees to it that no other core stores to such a line
-// (StoringCores in op_host/ascend/tiling.h).
+// (StoringCores in op_host/lib/tiling.h).
 #pragma once
 
-#include "op_kernel/common/vector.h"
+#include "op_kernel/lib/vector.h"
 
 namespace geomops::kernel {
 

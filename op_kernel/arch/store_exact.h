@@ -2,7 +2,7 @@
 #pragma once
 
 #include "op_kernel/arch/copy.h"
-#include "op_kernel/common/vector.h"
+#include "op_kernel/lib/vector.h"
 
 namespace geomops::kernel {
 

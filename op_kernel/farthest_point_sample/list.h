@@ -1,9 +1,9 @@
 // Points on chip, each with its gap: the squared distance to the nearest sample so far.
 #pragma once
 
-#include "op_kernel/common/copy.h"
-#include "op_kernel/common/space_sorter.h"
 #include "op_kernel/farthest_point_sample/tiling.h"
+#include "op_kernel/lib/clouds/space_sorter.h"
+#include "op_kernel/lib/io/copy.h"
 
 namespace geomops::kernel {
 

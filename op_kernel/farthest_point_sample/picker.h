@@ -2,8 +2,8 @@
 // gaps of the others.
 #pragma once
 
-#include "op_kernel/common/tile_writer.h"
 #include "op_kernel/farthest_point_sample/list.h"
+#include "op_kernel/lib/io/tile_writer.h"
 
 namespace geomops::kernel {
 

@@ -6,11 +6,11 @@
 // samples from the nominees, and then applies them to its own windows.
 #pragma once
 
-#include "op_kernel/common/batch_cursor.h"
-#include "op_kernel/common/counts.h"
-#include "op_kernel/common/plane_reader.h"
 #include "op_kernel/farthest_point_sample/picker.h"
 #include "op_kernel/farthest_point_sample/slabs.h"
+#include "op_kernel/lib/clouds/batch_cursor.h"
+#include "op_kernel/lib/io/counts.h"
+#include "op_kernel/lib/io/plane_reader.h"
 
 namespace geomops::kernel {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "op_common/integers.h"
-#include "op_kernel/common/stacks.h"
+#include "op_kernel/lib/clouds/stacks.h"
 
 namespace geomops {
 

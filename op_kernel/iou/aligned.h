@@ -1,8 +1,8 @@
 // IoU of box i with ground-truth box i. Global memory sets the pace: the next tile travels while this one is computed.
 #pragma once
 
-#include "op_kernel/common/tile_writer.h"
 #include "op_kernel/iou/common.h"
+#include "op_kernel/lib/io/tile_writer.h"
 
 namespace geomops::kernel {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "op_kernel/arch/floats.h"
-#include "op_kernel/common/plane_reader.h"
 #include "op_kernel/iou/tiling.h"
+#include "op_kernel/lib/io/plane_reader.h"
 
 namespace geomops::kernel {
 

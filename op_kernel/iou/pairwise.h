@@ -4,10 +4,10 @@
 // they cross, a tile of whole rows at a time. The next band travels in, and the last tile out, meanwhile.
 #pragma once
 
-#include "op_kernel/common/tile_writer.h"
-#include "op_kernel/common/vector.h"
 #include "op_kernel/iou/common.h"
 #include "op_kernel/iou/patches.h"
+#include "op_kernel/lib/io/tile_writer.h"
+#include "op_kernel/lib/vector.h"
 
 namespace geomops::kernel {
 

@@ -1,8 +1,8 @@
 // A core's share of a pairwise output, cut into the rectangles where a band of rows crosses a strip of columns.
 #pragma once
 
-#include "op_kernel/common/core.h"
 #include "op_kernel/iou/tiling.h"
+#include "op_kernel/lib/core.h"
 
 namespace geomops::kernel {
 

@@ -2,10 +2,10 @@
 // The next tile travels while this one is computed.
 #pragma once
 
-#include "op_kernel/common/plane_reader.h"
-#include "op_kernel/common/plane_writer.h"
-#include "op_kernel/common/run_program.h"
 #include "op_kernel/iou/tiling.h"
+#include "op_kernel/lib/formula/run_program.h"
+#include "op_kernel/lib/io/plane_reader.h"
+#include "op_kernel/lib/io/plane_writer.h"
 
 namespace geomops::kernel {
 

@@ -5,10 +5,10 @@
 // row, so that it can read both sets where they lie.
 #pragma once
 
-#include "op_kernel/common/plane_reader.h"
-#include "op_kernel/common/run_program.h"
-#include "op_kernel/common/tile_writer.h"
 #include "op_kernel/iou/patches.h"
+#include "op_kernel/lib/formula/run_program.h"
+#include "op_kernel/lib/io/plane_reader.h"
+#include "op_kernel/lib/io/tile_writer.h"
 
 namespace geomops::kernel {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "op_common/iou_formula.h"
-#include "op_kernel/common/layout.h"
-#include "op_kernel/common/program.h"
+#include "op_kernel/lib/formula/program.h"
+#include "op_kernel/lib/layout.h"
 
 namespace geomops {
 

@@ -1,9 +1,9 @@
 // Multiclass NMS: writes each image's kept records to the outputs, then the padding, and their count.
 #pragma once
 
+#include "op_kernel/lib/suppress/field_writer.h"
+#include "op_kernel/lib/suppress/list.h"
 #include "op_kernel/multiclass_nms/tiling.h"
-#include "op_kernel/nms/field_writer.h"
-#include "op_kernel/nms/list.h"
 
 namespace geomops::kernel {
 

@@ -2,9 +2,9 @@
 // copied one by one from where the caller has them, so those that no window reaches are never read.
 #pragma once
 
+#include "op_kernel/lib/suppress/group.h"
+#include "op_kernel/lib/suppress/records.h"
 #include "op_kernel/multiclass_nms/scores.h"
-#include "op_kernel/nms/group.h"
-#include "op_kernel/nms/records.h"
 
 namespace geomops::kernel {
 

@@ -2,8 +2,8 @@
 // until one is left. Each of the two steps has the whole Unified Buffer.
 #pragma once
 
+#include "op_kernel/lib/rank/merge.h"
 #include "op_kernel/multiclass_nms/expand.h"
-#include "op_kernel/nms/merge.h"
 
 namespace geomops::kernel {
 

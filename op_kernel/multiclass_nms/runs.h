@@ -4,7 +4,7 @@
 
 #include "op_kernel/arch/floats.h"
 #include "op_kernel/arch/sort.h"
-#include "op_kernel/common/copy.h"
+#include "op_kernel/lib/io/copy.h"
 #include "op_kernel/multiclass_nms/tiling.h"
 
 namespace geomops::kernel {

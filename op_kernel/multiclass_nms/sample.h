@@ -2,7 +2,7 @@
 // depends on it.
 #pragma once
 
-#include "op_kernel/common/counts.h"
+#include "op_kernel/lib/io/counts.h"
 #include "op_kernel/multiclass_nms/runs.h"
 #include "op_kernel/multiclass_nms/scores.h"
 

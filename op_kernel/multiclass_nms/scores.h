@@ -2,8 +2,8 @@
 #pragma once
 
 #include "op_kernel/arch/floats.h"
-#include "op_kernel/common/copy.h"
-#include "op_kernel/common/vector.h"
+#include "op_kernel/lib/io/copy.h"
+#include "op_kernel/lib/vector.h"
 #include "op_kernel/multiclass_nms/tiling.h"
 
 namespace geomops::kernel {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "op_kernel/arch/floats.h"
-#include "op_kernel/common/tile_writer.h"
+#include "op_kernel/lib/io/tile_writer.h"
 #include "op_kernel/nearest_neighbors/tiling.h"
 
 namespace geomops::kernel {

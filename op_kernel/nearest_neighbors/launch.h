@@ -2,7 +2,7 @@
 // memory.
 #pragma once
 
-#include "op_kernel/groups/launch.h"
+#include "op_kernel/lib/clouds/launch.h"
 #include "op_kernel/nearest_neighbors/tiling.h"
 
 namespace geomops {

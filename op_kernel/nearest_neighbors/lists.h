@@ -7,8 +7,8 @@
 #pragma once
 
 #include "op_kernel/arch/sort.h"
-#include "op_kernel/common/candidates.h"
-#include "op_kernel/common/copy.h"
+#include "op_kernel/lib/clouds/candidates.h"
+#include "op_kernel/lib/io/copy.h"
 #include "op_kernel/nearest_neighbors/tiling.h"
 
 namespace geomops::kernel {

@@ -4,7 +4,7 @@
 // the box around those balls are tested. The balls shrink as neighbours are found, and the box with them.
 #pragma once
 
-#include "op_kernel/common/group_scan.h"
+#include "op_kernel/lib/clouds/group_scan.h"
 #include "op_kernel/nearest_neighbors/lists.h"
 
 namespace geomops::kernel {

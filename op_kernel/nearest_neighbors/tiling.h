@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "op_common/neighbors.h"
-#include "op_kernel/common/group_tiling.h"
+#include "op_kernel/lib/clouds/group_tiling.h"
 
 namespace geomops {
 

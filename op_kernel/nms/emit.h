@@ -1,8 +1,8 @@
 // NMS: writes the kept boxes of all lists as consecutive rows, then the padding and the number of rows.
 #pragma once
 
-#include "op_kernel/nms/field_writer.h"
-#include "op_kernel/nms/list.h"
+#include "op_kernel/lib/suppress/field_writer.h"
+#include "op_kernel/lib/suppress/list.h"
 
 namespace geomops::kernel {
 

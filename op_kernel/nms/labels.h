@@ -1,7 +1,7 @@
 // NMS: the keys by which a partition splits one ranking into lists by label, and later picks the kept boxes from it.
 #pragma once
 
-#include "op_kernel/nms/group.h"
+#include "op_kernel/lib/suppress/group.h"
 
 namespace geomops::kernel {
 

@@ -1,8 +1,8 @@
 // NMS: turns the caller's boxes and labels into records, so that no later launch knows of formats, types or strides.
 #pragma once
 
-#include "op_kernel/common/plane_reader.h"
-#include "op_kernel/nms/records.h"
+#include "op_kernel/lib/io/plane_reader.h"
+#include "op_kernel/lib/suppress/records.h"
 
 namespace geomops::kernel {
 

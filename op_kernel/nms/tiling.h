@@ -17,8 +17,8 @@
 
 #include "op_common/box_format.h"
 #include "op_common/integers.h"
-#include "op_kernel/common/layout.h"
-#include "op_kernel/common/partition_tiling.h"
+#include "op_kernel/lib/layout.h"
+#include "op_kernel/lib/rank/partition_tiling.h"
 
 namespace geomops {
 

@@ -1,7 +1,7 @@
 // Stores a flag for each point of a tile and each box.
 #pragma once
 
-#include "op_kernel/common/tile_writer.h"
+#include "op_kernel/lib/io/tile_writer.h"
 #include "op_kernel/points_in_boxes/tester.h"
 
 namespace geomops::kernel {

@@ -2,7 +2,7 @@
 // tile.
 #pragma once
 
-#include "op_kernel/common/tile_writer.h"
+#include "op_kernel/lib/io/tile_writer.h"
 #include "op_kernel/points_in_boxes/tester.h"
 
 namespace geomops::kernel {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "op_common/solid_box.h"
-#include "op_kernel/common/plane_reader.h"
-#include "op_kernel/common/points.h"
-#include "op_kernel/common/run_program.h"
+#include "op_kernel/lib/clouds/points.h"
+#include "op_kernel/lib/formula/run_program.h"
+#include "op_kernel/lib/io/plane_reader.h"
 #include "op_kernel/points_in_boxes/tiling.h"
 
 namespace geomops::kernel {

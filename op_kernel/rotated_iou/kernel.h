@@ -4,9 +4,9 @@
 // makes a tile for each group, with a repeat for each box of the band.
 #pragma once
 
-#include "op_kernel/common/plane_reader.h"
-#include "op_kernel/common/rotated_planes.h"
-#include "op_kernel/common/tile_writer.h"
+#include "op_kernel/lib/formula/rotated_planes.h"
+#include "op_kernel/lib/io/plane_reader.h"
+#include "op_kernel/lib/io/tile_writer.h"
 #include "op_kernel/rotated_iou/tiling.h"
 
 namespace geomops::kernel {

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "op_kernel/common/layout.h"
-#include "op_kernel/common/rotated_programs.h"
+#include "op_kernel/lib/formula/rotated_programs.h"
+#include "op_kernel/lib/layout.h"
 
 namespace geomops {
 

@@ -1,7 +1,7 @@
 // The kernels of ball query, as the host sees them. A call enqueues and returns. Pointers are to global memory.
 #pragma once
 
-#include "op_kernel/groups/launch.h"
+#include "op_kernel/lib/clouds/launch.h"
 #include "op_kernel/stack_ball_query/tiling.h"
 
 namespace geomops {

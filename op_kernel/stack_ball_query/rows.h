@@ -1,8 +1,8 @@
 // The output rows of a group of centres. A row grows on chip and is stored whole; a long one, a piece at a time.
 #pragma once
 
-#include "op_kernel/common/appender.h"
-#include "op_kernel/common/tile_writer.h"
+#include "op_kernel/lib/io/appender.h"
+#include "op_kernel/lib/io/tile_writer.h"
 #include "op_kernel/stack_ball_query/tiling.h"
 
 namespace geomops::kernel {

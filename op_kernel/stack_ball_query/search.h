@@ -4,7 +4,7 @@
 // full. The box shrinks as centres close, and the pass ends when none is open.
 #pragma once
 
-#include "op_kernel/common/group_scan.h"
+#include "op_kernel/lib/clouds/group_scan.h"
 #include "op_kernel/stack_ball_query/rows.h"
 
 namespace geomops::kernel {

@@ -1,5 +1,5 @@
 // From a formula to a program. The operators' suites show that programs give the right values, without races.
-#include "op_host/ascend/recorder.h"
+#include "op_host/lib/formula/recorder.h"
 #include "tests/c/harness.h"
 
 namespace geomops {

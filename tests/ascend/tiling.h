@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "op_host/ascend/chip.h"
-#include "op_kernel/common/layout.h"
+#include "op_kernel/lib/layout.h"
 #include "tests/c/harness.h"
 
 namespace geomops {

@@ -94,7 +94,8 @@ def test_device_build_compiles_its_host_code_and_is_packaged(repo, cann, tmp_pat
     run("cmake", "-S", repo, "-B", build, "-DGEOMOPS_BACKENDS=", **environment)
     log = run(repo / "scripts/build_package.sh", tmp_path / "dist", **environment)
     compiled = re.findall(rf"bisheng .*--npu-arch=dav-{arch} --cce-auto-sync=off .*/(op_kernel/.*\.asc)", log)
-    assert {repo / source for source in compiled} == set(repo.glob("op_kernel/*/*.asc"))
+    plain = repo / "op_kernel/stack_ball_query/plain/launch.asc"  # for chips that have no device build
+    assert {repo / source for source in compiled} == set(repo.glob("op_kernel/**/*.asc")) - {plain}
     assert "[-W" not in log  # no compiler warning
 
     (archive,) = (tmp_path / "dist").glob(f"geomops-*-{family}-npu-linux-*.tar.gz")

@@ -4,8 +4,8 @@
 // once for a group of centres, reads the bits, and stores each index. Its cache is written back when the kernel ends.
 #pragma once
 
-#include "op_kernel/common/batch_cursor.h"
-#include "op_kernel/common/points.h"
+#include "op_kernel/lib/clouds/batch_cursor.h"
+#include "op_kernel/lib/clouds/points.h"
 #include "op_kernel/stack_ball_query/plain/tiling.h"
 
 namespace geomops::kernel {

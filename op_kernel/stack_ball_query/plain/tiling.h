@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "op_kernel/common/stacks.h"
+#include "op_kernel/lib/clouds/stacks.h"
 
 namespace geomops {
 

@@ -1,0 +1,76 @@
+// The tiling that operators on clouds share: where the clouds lie, and how centres are gathered into groups.
+#pragma once
+
+#include "op_host/lib/clouds/clouds.h"
+#include "op_host/lib/tiling.h"
+#include "op_kernel/lib/clouds/group_tiling.h"
+
+namespace geomops {
+
+// The numbers of each dense cloud start on a multiple of `quantum`.
+inline CloudSet SetOf(const Clouds& clouds, int64_t quantum = 1) {
+  CloudSet set{};
+  set.rows = LayoutOf(clouds.points, 1, 2);
+  set.stacked = clouds.counts.has_value();
+  if (clouds.counts) set.counts = LayoutOf(*clouds.counts, 0);
+  set.clouds = clouds.Count();
+  set.size = clouds.points.shape[1];
+  set.pitch = RoundUp(set.size, quantum);
+  set.stride = clouds.points.stride[0];
+  set.end = set.stacked ? set.size : set.clouds * set.pitch;
+  return set;
+}
+
+struct GroupSchedule {
+  GroupTiling tiling;
+  int64_t mostGroups;
+  int64_t workspaceBytes;  // whole blocks
+};
+
+// A batch's groups each read all its points, and each centre tests its group's part of them. The sum is least where the
+// size is about the root of the batch's centres; more, if the batch is so small that starting a group counts.
+// Groups differ much in cost, so each core should get one or two. Sorting moves whole blocks: below 8, the size is 1.
+inline uint32_t GroupCenters(const Stacks& stacks, const Chip& chip, int64_t most) {
+  constexpr int64_t kGroupStartPoints = 8192;  // starting a group takes about as long as reading so many points
+  constexpr int64_t kSmallestCloud = 512;      // keeps a group, and its room in the workspace, near the size of a batch
+  const int64_t centers = stacks.centers.end;
+  if (centers <= chip.vectorCores) return 1;
+  const int64_t batches = std::max<int64_t>(stacks.points.clouds, 1);
+  const int64_t cloud = std::max(stacks.points.end / batches, kSmallestCloud);
+  const int64_t bestSquared = centers / batches * (cloud + kGroupStartPoints) / cloud;
+  int64_t size = kMostGroupCenters;
+  while (size > 8 && (size > most || size * size > bestSquared || size * chip.vectorCores > centers)) size /= 2;
+  return static_cast<uint32_t>(size);
+}
+
+// There is at least one centre. `mostCenters`, for a group, is 8 or more.
+inline GroupSchedule PlanGroups(const Clouds& points, const Clouds& centers, const Chip& chip,
+                                int64_t mostCenters = kMostGroupCenters) {
+  constexpr int64_t kLineWords = kLineBytes / kWordBytes;
+  constexpr int64_t kLeastPointShare = 512;
+
+  GroupTiling tiling{};
+  tiling.stacks = {SetOf(points, kBlockWords), SetOf(centers)};
+  const int64_t pointEnd = tiling.stacks.points.end;
+  const int64_t centerEnd = tiling.stacks.centers.end;
+  const uint32_t size = tiling.groupCenters = GroupCenters(tiling.stacks, chip, mostCenters);
+  // Each batch may end in a short group, and so may the centres that the counts leave over.
+  const int64_t mostGroups = std::min(CeilDiv(centerEnd, size) + points.Count(), centerEnd);
+
+  GroupWorkspace& at = tiling.workspace;
+  at.pointPitch = RoundUp(pointEnd, kLineWords);
+  at.groupPitch = RoundUp(size, uint32_t{kBlockWords});
+  at.groupTotal = 3 * at.pointPitch * kWordBytes;
+  at.groupTable = at.groupTotal + kBlockBytes;
+  at.groups = at.groupTable + mostGroups * kBlockBytes;
+
+  tiling.pointShare = std::max(RoundUp(CeilDiv(pointEnd, chip.vectorCores), kLineWords), kLeastPointShare);
+  tiling.centerShare = size;  // a power of two of groups is most often a single branch of the tree
+  while (tiling.centerShare * chip.vectorCores < centerEnd) tiling.centerShare *= 2;
+  tiling.windowGroups = size == 1 ? 1 : SortCapacity(chip.family, kSortedCenters) / size;
+  tiling.cores =
+      static_cast<uint32_t>(std::max(CeilDiv(pointEnd, tiling.pointShare), CeilDiv(centerEnd, tiling.centerShare)));
+  return {tiling, mostGroups, at.groups + mostGroups * 4 * at.groupPitch * kWordBytes};
+}
+
+}  // namespace geomops

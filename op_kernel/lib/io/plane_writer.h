@@ -1,0 +1,93 @@
+// Writes planes of floats as the columns of a narrow strided matrix: the reverse of PlaneReader.
+#pragma once
+
+#include "op_kernel/arch/floats.h"
+#include "op_kernel/lib/io/tile_writer.h"
+
+namespace geomops::kernel {
+
+// A matrix in global memory, of one column or four, and where on chip its columns are made.
+class ColumnMap {
+  static constexpr uint32_t kColumns = 4;
+
+ public:
+  static constexpr uint32_t kGatherCount = kColumns * kRepeatFloats;
+  static constexpr uint32_t kBytes = kGatherCount * sizeof(uint32_t);
+
+  // Column c starts `planes[c] * planePitch` floats into the memory that PlaneWriter is given.
+  GEOMOPS_DEVICE void Init(TPipe& pipe, GM_ADDR matrix, const Layout& layout, uint32_t columns, const uint8_t* planes,
+                           uint32_t planePitch) {
+    matrix_ = matrix;
+    layout_ = layout;
+    columns_ = columns;
+    for (uint32_t column = 0; column < columns; ++column) starts_[column] = planes[column] * planePitch;
+    dense_ = columns == kColumns && layout.columnStride == 1 && layout.rowStride == kColumns;
+    if (!dense_) return;
+
+    // Element i of a run of rows is in column c = i % 4, at byte i - c.
+    offsets_ = Allocate<int32_t>(pipe, kGatherCount);
+    CreateVecIndex(offsets_, 0, kGatherCount);
+    PipeBarrier<PIPE_V>();
+    for (uint32_t column = 0; column < kColumns; ++column) {
+      uint64_t lanes[2] = {0x1111111111111111ULL << column, 0};
+      const auto shift = static_cast<int32_t>(starts_[column] * kFloatBytes - column);
+      Adds(offsets_, offsets_, shift, lanes, kGatherCount / kRepeatFloats, UnaryRepeatParams());
+    }
+  }
+
+ private:
+  template <uint32_t>
+  friend class PlaneWriter;
+
+  GM_ADDR matrix_ = nullptr;
+  Layout layout_{};
+  uint32_t columns_ = 0;
+  uint32_t starts_[kColumns] = {};
+  bool dense_ = false;
+  LocalTensor<int32_t> offsets_;
+};
+
+// The launch takes its number of cores as for TileWriter.
+template <uint32_t kTileFloats>
+class PlaneWriter {
+  static_assert(kTileFloats % ColumnMap::kGatherCount == 0);
+  using Writer = TileWriter<kTileFloats * kFloatBytes>;
+
+ public:
+  static constexpr uint32_t kBytes = Writer::kBytes;
+
+  GEOMOPS_DEVICE explicit PlaneWriter(TPipe& pipe) : writer_(pipe) {}
+
+  // Reads the planes on the vector pipe. The caller orders that against its own use of them, before and after.
+  // Dense rows are put together on chip, and leave as runs. Otherwise each column is a run of its own.
+  GEOMOPS_DEVICE void Write(const LocalTensor<float>& planes, const ColumnMap& map, int64_t firstRow, uint32_t rows) {
+    const Layout& layout = map.layout_;
+    const uint32_t perRow = map.dense_ ? map.columns_ : 1;
+    for (uint32_t column = 0; column < map.columns_; column += perRow) {
+      for (uint32_t row = 0, piece = 0; row < rows; row += piece) {
+        piece = NextPiece(rows - row, kTileFloats / perRow);
+        const uint32_t count = piece * perRow;
+        const LocalTensor<float> tile = writer_.template Acquire<float>();
+        if (map.dense_) {
+          for (uint32_t done = 0; done < count; done += ColumnMap::kGatherCount) {
+            Gather(tile[done], planes, map.offsets_.ReinterpretCast<uint32_t>(), (row + done / perRow) * kFloatBytes,
+                   Min(count - done, ColumnMap::kGatherCount));
+          }
+        } else {
+          Muls(tile, planes[map.starts_[column] + row], 1.0F, static_cast<int32_t>(count));
+        }
+        if (layout.type != ElementType::kFloat32) {
+          PipeBarrier<PIPE_V>();
+          NarrowToHalves(tile.ReinterpretCast<half>(), tile, layout.type, count);
+        }
+        writer_.StoreRun(tile, count, AddressOf(map.matrix_, layout, firstRow + row, column),
+                         map.dense_ ? 1 : layout.rowStride, layout.type);
+      }
+    }
+  }
+
+ private:
+  Writer writer_;
+};
+
+}  // namespace geomops::kernel

@@ -1,0 +1,209 @@
+// NMS: a group is up to 64 records on chip. Here are the ways in which groups arrive and leave.
+#pragma once
+
+#include "op_kernel/arch/sort.h"
+#include "op_kernel/lib/suppress/list.h"
+#include "op_kernel/lib/suppress/tile.h"
+
+namespace geomops::kernel {
+
+constexpr uint32_t kGroupBytes = kNmsGroupBoxes * kNmsRecordBytes;
+
+struct NmsGroup {
+  // A bit for each record.
+  GEOMOPS_DEVICE uint64_t All() const { return FirstLanes(size); }
+
+  LocalTensor<int32_t> records;
+  uint32_t size;
+};
+
+// Takes a group's records apart, into a repeat for each word. The idle lanes of a short group repeat its last record.
+class NmsGroupSplitter {
+ public:
+  static constexpr uint32_t kBytes = 2 * kRepeatBytes;
+
+  GEOMOPS_DEVICE explicit NmsGroupSplitter(TPipe& pipe)
+      : recordOffsets_(Allocate<uint32_t>(pipe, kNmsGroupBoxes)),
+        laneOffsets_(Allocate<uint32_t>(pipe, kNmsGroupBoxes)) {
+    FillOffsets(recordOffsets_, kNmsRecordBytes, kNmsGroupBoxes);
+  }
+
+  // Those before the label, and `labelWords` of it. They go `pitch` floats apart.
+  GEOMOPS_DEVICE void Split(const LocalTensor<float>& to, uint32_t pitch, const NmsGroup& group,
+                            uint32_t labelWords) const {
+    Mins(laneOffsets_.ReinterpretCast<int32_t>(), recordOffsets_.ReinterpretCast<int32_t>(),
+         static_cast<int32_t>((group.size - 1) * kNmsRecordBytes), kNmsGroupBoxes);
+    PipeBarrier<PIPE_V>();
+    for (uint32_t word = 0; word < kLabelLow + labelWords; ++word) {
+      Gather(to[word * pitch].ReinterpretCast<int32_t>(), group.records, laneOffsets_, word * kFloatBytes,
+             kNmsGroupBoxes);
+    }
+  }
+
+ private:
+  LocalTensor<uint32_t> recordOffsets_;
+  LocalTensor<uint32_t> laneOffsets_;
+};
+
+// Visits this core's share of the groups of a window, over all lists.
+class NmsDealtGroups {
+ public:
+  static constexpr uint32_t kBytes = CountScanner::kBytes;
+
+  GEOMOPS_DEVICE NmsDealtGroups(TPipe& pipe, const NmsWindowTiling& window) : window_(window), table_(pipe) {}
+
+  GEOMOPS_DEVICE void Open(GM_ADDR workspace) {
+    workspace_ = workspace;
+    table_.Open(workspace + window_.lists.table, window_.lists.count, kListLength, window_.begin);
+  }
+
+  // False after the last group.
+  GEOMOPS_DEVICE bool Next() {
+    for (slot_ += GetBlockNum(); slot_ >= CeilDiv(candidates_, kNmsGroupBoxes);) {
+      slot_ -= CeilDiv(candidates_, kNmsGroupBoxes);
+      if (!table_.Next()) return false;
+      candidates_ = CandidatesIn(window_, table_.Count(kListLength));
+    }
+    return true;
+  }
+
+  GEOMOPS_DEVICE NmsList List() const { return {workspace_, window_.lists, table_}; }
+  GEOMOPS_DEVICE uint32_t Slot() const { return static_cast<uint32_t>(slot_); }
+  GEOMOPS_DEVICE uint32_t FirstRank() const { return window_.begin + Slot() * kNmsGroupBoxes; }
+  GEOMOPS_DEVICE uint32_t Size() const { return Min(candidates_ - Slot() * kNmsGroupBoxes, kNmsGroupBoxes); }
+
+ private:
+  const NmsWindowTiling& window_;
+  GM_ADDR workspace_ = nullptr;
+  CountScanner table_;
+  uint32_t candidates_ = 0;  // of the list, in this window
+  int64_t slot_ = GetBlockIdx() - GetBlockNum();
+};
+
+// Fetches the records that a stretch of a ranking names.
+class NmsRankedGroups {
+ public:
+  static constexpr uint32_t kBytes = kGroupBytes + kNmsGroupBoxes * kEntryBytes;
+
+  GEOMOPS_DEVICE explicit NmsRankedGroups(TPipe& pipe)
+      : items_(Allocate<int32_t>(pipe, kNmsGroupBoxes * kEntryWords)), inbox_(pipe, kGroupBytes) {}
+
+  GEOMOPS_DEVICE NmsGroup Take(GM_ADDR records, const GlobalTensor<int32_t>& items, uint32_t words, uint32_t size) {
+    Sync<HardEvent::S_MTE2>();
+    CopyIn(items_, items, size * words);
+    Sync<HardEvent::MTE2_S>();
+    const GlobalTensor<int32_t> from = GlobalAt<int32_t>(records);
+    const LocalTensor<int32_t> to = inbox_.Acquire<int32_t>();
+    const uint32_t indexWord = words == 1 ? 0 : kEntryValueWord;
+    for (uint32_t item = 0; item < size; ++item) {
+      const int64_t box = items_.GetValue(item * words + indexWord);
+      CopyIn(to[item * kNmsFields], from[box * kNmsFields], kNmsFields);
+    }
+    inbox_.Post(to);
+    return {inbox_.Take<int32_t>(), size};
+  }
+
+  // Records that are in order already.
+  GEOMOPS_DEVICE NmsGroup Take(const GlobalTensor<int32_t>& records, uint32_t size) {
+    inbox_.Fetch(records, size * kNmsFields);
+    return {inbox_.Take<int32_t>(), size};
+  }
+
+  GEOMOPS_DEVICE void Release(const NmsGroup& group) { inbox_.Release(group.records); }
+
+ private:
+  LocalTensor<int32_t> items_;
+  Inbox inbox_;
+};
+
+// Makes full groups of a window's survivors, from the partly filled slots that pruning left.
+class NmsSurvivorGroups {
+ public:
+  static constexpr uint32_t kBytes = CountScanner::kBytes + 2 * kGroupBytes;
+
+  GEOMOPS_DEVICE explicit NmsSurvivorGroups(TPipe& pipe) : slotTable_(pipe), inbox_(pipe, kGroupBytes, 2) {}
+
+  GEOMOPS_DEVICE void Open(const NmsList& list, const NmsWindowTiling& window) {
+    slots_ = list.Slot(0);
+    slotTable_.Open(list.SlotTable(), CeilDiv(CandidatesIn(window, list.length), kNmsGroupBoxes));
+    unread_ = 0;
+  }
+
+  GEOMOPS_DEVICE void Rewind() {
+    slotTable_.Rewind();
+    unread_ = 0;
+  }
+
+  // Returns how many survivors there were to skip.
+  GEOMOPS_DEVICE uint32_t Skip(uint32_t most) {
+    uint32_t skipped = 0;
+    for (uint32_t count = Advance(most); count > 0; count = Advance(most - skipped)) skipped += count;
+    return skipped;
+  }
+
+  // Starts to copy the next group, which may travel while the last is worked on. False if there is none.
+  GEOMOPS_DEVICE bool Fetch() {
+    uint32_t count = Advance(kNmsGroupBoxes);
+    if (count == 0) return false;
+    const LocalTensor<int32_t> to = inbox_.Acquire<int32_t>();
+    for (fetched_ = 0; count > 0; count = Advance(kNmsGroupBoxes - fetched_)) {
+      CopyIn(to[fetched_ * kNmsFields], slots_[int64_t{position_ - count} * kNmsFields], count * kNmsFields);
+      fetched_ += count;
+    }
+    inbox_.Post(to);
+    return true;
+  }
+
+  GEOMOPS_DEVICE NmsGroup Take() { return {inbox_.Take<int32_t>(), fetched_}; }
+  GEOMOPS_DEVICE void Release(const NmsGroup& group) { inbox_.Release(group.records); }
+
+ private:
+  // Moves past up to `most` survivors of one slot, and returns their number.
+  GEOMOPS_DEVICE uint32_t Advance(uint32_t most) {
+    if (unread_ == 0 && slotTable_.Next()) {
+      unread_ = slotTable_.Count();
+      position_ = slotTable_.Row() * kNmsGroupBoxes;
+    }
+    const uint32_t count = Min(unread_, most);
+    unread_ -= count;
+    position_ += count;
+    return count;
+  }
+
+  CountScanner slotTable_;
+  Inbox inbox_;
+  GlobalTensor<int32_t> slots_;
+  uint32_t position_ = 0;
+  uint32_t unread_ = 0;  // in its slot
+  uint32_t fetched_ = 0;
+};
+
+class NmsGroupWriter {
+ public:
+  static constexpr uint32_t kBytes = kGroupBytes;
+
+  GEOMOPS_DEVICE explicit NmsGroupWriter(TPipe& pipe) : outbox_(pipe, kGroupBytes) {}
+
+  // Stores the first `most` of the `chosen` records, and returns how many that was.
+  GEOMOPS_DEVICE uint32_t Store(const NmsGroup& group, uint64_t chosen, uint32_t most,
+                                const GlobalTensor<int32_t>& to) {
+    if (chosen == 0) return 0;
+    const LocalTensor<int32_t> packed = outbox_.Acquire<int32_t>();
+    uint32_t count = 0;
+    while (chosen != 0) {  // a run of neighbours at a time
+      const uint32_t first = LowestBit(chosen);
+      const uint64_t carried = chosen + (uint64_t{1} << first);
+      const uint32_t run = (carried == 0 ? kNmsGroupBoxes : LowestBit(carried)) - first;
+      CopyBlocks(packed[count * kNmsFields], group.records[first * kNmsFields], run * kNmsFields);
+      count += run;
+      chosen &= carried;
+    }
+    outbox_.Send(packed, to, Min(count, most) * kNmsFields);
+    return Min(count, most);
+  }
+
+ private:
+  Outbox outbox_;
+};
+
+}  // namespace geomops::kernel
