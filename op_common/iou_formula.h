@@ -9,7 +9,7 @@ enum class IouMode : uint8_t { kIou, kIof, kGiou, kDiou, kCiou };
 
 constexpr bool IsPenalized(IouMode mode) { return mode >= IouMode::kGiou; }
 
-// The numbers are floats, except while a formula is being recorded.
+// The numbers are doubles as the caller gave them, then of the type that is computed in, or a recorded formula's.
 template <typename Number>
 struct IouFormulaOf {
   IouMode mode;
@@ -21,5 +21,15 @@ struct IouFormulaOf {
 };
 
 using IouFormula = IouFormulaOf<float>;
+
+template <typename Real>
+constexpr IouFormulaOf<Real> RoundedTo(const IouFormulaOf<double>& formula) {
+  return {formula.mode,
+          formula.loss,
+          static_cast<Real>(formula.margin),
+          static_cast<Real>(formula.areaEps),
+          static_cast<Real>(formula.diagonalEps),
+          static_cast<Real>(formula.weightEps)};
+}
 
 }  // namespace geomops

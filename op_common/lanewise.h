@@ -1,8 +1,9 @@
 // For formulas that are written once, and run on the vector core and on the CPU in the same steps.
 //
-// Such a formula is a template over a type of many floats: Lanes (op_cpu/lanes.h), which computes at once, or Recorded
-// (op_host/lib/formula/recorder.h), which becomes a kernel's passes. Either has + - * /, Minimum, Maximum, Span, Abs,
-// Below, Select and ZerosLike. Only + *, Minimum, Maximum and Below take a plain number, as their second operand.
+// Such a formula is a template over a type of many floats: Lanes (op_cpu/lib/formula/lanes.h), which computes at once,
+// or Recorded (op_host/lib/formula/recorder.h), which becomes a kernel's passes. Either has + - * /, Minimum, Maximum,
+// Span, Abs, Below, Select and ZerosLike. Only + *, Minimum, Maximum and Below take a plain number, as their second
+// operand.
 #pragma once
 
 #include "op_common/integers.h"

@@ -12,7 +12,7 @@ if(NOT EXISTS "${XSIMD_INCLUDE_DIR}/xsimd/xsimd.hpp")
   message(FATAL_ERROR "The cpu back end needs xsimd 14: `pip install 'pythran>=0.19'`, or set XSIMD_INCLUDE_DIR.")
 endif()
 
-file(GLOB shared CONFIGURE_DEPENDS *.cpp)
+file(GLOB shared CONFIGURE_DEPENDS *.cpp lib/*/*.cpp)
 file(GLOB operators CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp)
 add_library(op_cpu OBJECT ${shared} ${operators})
 target_include_directories(op_cpu SYSTEM PRIVATE ${XSIMD_INCLUDE_DIR})

@@ -3,9 +3,9 @@
 // change, and the root names the next.
 #include <algorithm>
 
-#include "op_cpu/clouds.h"
 #include "op_cpu/levels.h"
-#include "op_cpu/point_tree.h"
+#include "op_cpu/lib/clouds/clouds.h"
+#include "op_cpu/lib/clouds/point_tree.h"
 #include "op_cpu/threads.h"
 #include "op_host/farthest_point_sample/problem.h"
 

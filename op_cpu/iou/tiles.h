@@ -2,8 +2,8 @@
 #pragma once
 
 #include "op_common/penalized_iou.h"
-#include "op_cpu/elements.h"
-#include "op_cpu/lanes.h"
+#include "op_cpu/lib/formula/lanes.h"
+#include "op_cpu/lib/io/elements.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 

@@ -1,8 +1,8 @@
 // An image's candidates, as ScoreBands takes them, in the two modes. A score that is no candidate's reads as NaN.
 #pragma once
 
+#include "op_cpu/lib/rank/score_bands.h"
 #include "op_cpu/multiclass_nms/best_classes.h"
-#include "op_cpu/nms/score_bands.h"
 #include "op_host/multiclass_nms/problem.h"
 
 namespace geomops::GEOMOPS_LEVEL {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "op_cpu/levels.h"
+#include "op_cpu/lib/suppress/selector.h"
 #include "op_cpu/multiclass_nms/candidates.h"
-#include "op_cpu/nms/selector.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "op_cpu/clouds.h"
 #include "op_cpu/levels.h"
+#include "op_cpu/lib/clouds/clouds.h"
 #include "op_cpu/nearest_neighbors/packet_search.h"
 #include "op_cpu/nearest_neighbors/single_search.h"
 #include "op_cpu/threads.h"

@@ -1,7 +1,7 @@
 // What both searches for neighbours share: the order of neighbours, and the way through the tree.
 #pragma once
 
-#include "op_cpu/point_tree.h"
+#include "op_cpu/lib/clouds/point_tree.h"
 #include "op_host/nearest_neighbors/problem.h"
 
 namespace geomops::GEOMOPS_LEVEL {

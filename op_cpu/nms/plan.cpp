@@ -1,10 +1,10 @@
 // NMS in both forms. The classes of all batches are independent lists, which threads share out.
 #include <algorithm>
 
-#include "op_cpu/elements.h"
 #include "op_cpu/levels.h"
-#include "op_cpu/nms/score_bands.h"
-#include "op_cpu/nms/selector.h"
+#include "op_cpu/lib/io/elements.h"
+#include "op_cpu/lib/rank/score_bands.h"
+#include "op_cpu/lib/suppress/selector.h"
 #include "op_cpu/threads.h"
 #include "op_host/nms/problem.h"
 

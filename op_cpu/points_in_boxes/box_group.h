@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "op_cpu/elements.h"
-#include "op_cpu/lanes.h"
+#include "op_cpu/lib/formula/lanes.h"
+#include "op_cpu/lib/io/elements.h"
 #include "op_host/points_in_boxes/fields.h"
 
 namespace geomops::GEOMOPS_LEVEL {

@@ -1,9 +1,9 @@
 // Rotated IoU, a tile at a time. A vector of pairs is worked out only if the upright boxes around some pair meet.
 #include <algorithm>
 
-#include "op_cpu/elements.h"
 #include "op_cpu/levels.h"
-#include "op_cpu/rotated_boxes.h"
+#include "op_cpu/lib/formula/rotated_boxes.h"
+#include "op_cpu/lib/io/elements.h"
 #include "op_cpu/threads.h"
 #include "op_host/rotated_iou/problem.h"
 

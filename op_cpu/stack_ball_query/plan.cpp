@@ -2,9 +2,9 @@
 // So rows come out sorted, and the order of the points in space does not matter.
 #include <algorithm>
 
-#include "op_cpu/elements.h"
 #include "op_cpu/levels.h"
-#include "op_cpu/sort.h"
+#include "op_cpu/lib/io/elements.h"
+#include "op_cpu/lib/rank/sort.h"
 #include "op_cpu/stack_ball_query/ball_table.h"
 #include "op_cpu/threads.h"
 #include "op_host/stack_ball_query/problem.h"

@@ -3,7 +3,7 @@
 // boxes are.
 #pragma once
 
-#include "op_cpu/space_order.h"
+#include "op_cpu/lib/clouds/space_order.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 

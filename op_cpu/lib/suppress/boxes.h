@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "op_cpu/elements.h"
-#include "op_cpu/rotated_boxes.h"
+#include "op_cpu/lib/formula/rotated_boxes.h"
+#include "op_cpu/lib/io/elements.h"
 #include "op_host/nms/problem.h"
 
 namespace geomops::GEOMOPS_LEVEL {

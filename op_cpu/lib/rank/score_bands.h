@@ -6,8 +6,8 @@
 #include <cmath>
 #include <optional>
 
-#include "op_cpu/elements.h"
-#include "op_cpu/sort.h"
+#include "op_cpu/lib/io/elements.h"
+#include "op_cpu/lib/rank/sort.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 

@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "op_cpu/nms/boxes.h"
-#include "op_cpu/sort.h"
+#include "op_cpu/lib/rank/sort.h"
+#include "op_cpu/lib/suppress/boxes.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "op_common/rotated.h"
-#include "op_cpu/lanes.h"
+#include "op_cpu/lib/formula/lanes.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 

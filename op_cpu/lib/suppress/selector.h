@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "op_cpu/elements.h"
-#include "op_cpu/nms/box_grid.h"
-#include "op_cpu/nms/label_groups.h"
+#include "op_cpu/lib/io/elements.h"
+#include "op_cpu/lib/rank/label_groups.h"
+#include "op_cpu/lib/suppress/box_grid.h"
 #include "op_cpu/threads.h"
 #include "op_host/nms/problem.h"
 

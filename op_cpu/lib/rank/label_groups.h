@@ -1,7 +1,7 @@
 // Groups a list of boxes by their 64-bit labels, and keeps their order within each group.
 #pragma once
 
-#include "op_cpu/elements.h"
+#include "op_cpu/lib/io/elements.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 

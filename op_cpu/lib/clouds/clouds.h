@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "op_cpu/elements.h"
+#include "op_cpu/lib/io/elements.h"
 #include "op_host/lib/clouds/clouds.h"
 
 namespace geomops::GEOMOPS_LEVEL {

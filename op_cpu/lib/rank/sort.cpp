@@ -1,4 +1,4 @@
-#include "op_cpu/sort.h"
+#include "op_cpu/lib/rank/sort.h"
 
 #include <algorithm>
 #include <array>
