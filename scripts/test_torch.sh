@@ -9,7 +9,7 @@ environment() {
   local folder=$1
   shift
   [ -x "$folder/bin/pip" ] || python -m venv "$folder"
-  "$folder/bin/pip" install --quiet --no-compile numpy ml_dtypes pytest "$@"
+  "$folder/bin/pip" install --quiet --no-compile numpy ml_dtypes wrapt pytest "$@"
 }
 
 # The environments borrow the installed package, which holds nothing that depends on torch's version.

@@ -96,7 +96,7 @@ def test_from_the_sdist(sdist, tmp_path):
     """Set GEOMOPS_OLDEST_PYTHON to a Python 3.9 to try the oldest versions of everything."""
     python = os.environ.get("GEOMOPS_OLDEST_PYTHON")
     environment = Environment(tmp_path, python or sys.executable)
-    environment.pip("install", sdist, *(["numpy==1.21.*", "ml_dtypes==0.2.*"] if python else []))
+    environment.pip("install", sdist, *(["numpy==1.21.*", "ml_dtypes==0.2.*", "wrapt==1.15.*"] if python else []))
     if python:
         assert "Python 3.9" in environment.geomops("info")
     environment.assert_it_works("sim", "cpu")

@@ -8,7 +8,7 @@ import torchvision.ops
 from torch.testing import assert_close
 
 import torch
-from geomops.torch import batched_nms, box_iou, nms, register_torchvision
+from geomops.torch import batched_nms, box_iou, nms
 from support.torch_references import random_boxes
 
 A, F = [0.0, 0, 10, 10], [20.0, 20, 30, 30]
@@ -185,28 +185,3 @@ def test_batched_nms_never_shifts_coordinates():
 def test_what_cannot_match_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(torch.tensor([A, F]))
-
-
-def test_registering_leaves_the_cpu_to_torchvision():
-    register_torchvision()
-    register_torchvision()
-    assert torchvision.ops.nms(B, torch.tensor([0.9, math.nan, 0.7]), 0.5).tolist() == [1, 2]  # ours drops the NaN
-
-
-@pytest.mark.parametrize(("threshold", "kept"), [(0.5, [0, 2]), (1.01, [0, 1, 2]), (-1, [0])])
-@pytest.mark.parametrize("dtype", [torch.float16, torch.float64])
-def test_the_registered_kernel_takes_what_torchvision_takes(dtype, threshold, kept):
-    register_torchvision()
-    npu = torch._C.DispatchKeySet(torch._C.DispatchKey.PrivateUse1)
-    assert torch.ops.torchvision.nms.default.redispatch(npu, B.to(dtype), SCORES.to(dtype), threshold).tolist() == kept
-
-
-@pytest.mark.skipif(not hasattr(torch.ops.torchvision, "box_iou_rotated"), reason="needs a newer torchvision")
-def test_the_registered_kernel_of_rotated_boxes():
-    register_torchvision()
-    operator, npu = (
-        torch.ops.torchvision.box_iou_rotated.default,
-        torch._C.DispatchKeySet(torch._C.DispatchKey.PrivateUse1),
-    )
-    boxes = torch.tensor([[0.0, 0, 6, 2, 30], [1, -1, 5, 3, 50], [1, 1, 4, 2, -10]])
-    torch.testing.assert_close(operator.redispatch(npu, boxes, boxes[1:]), operator(boxes, boxes[1:]))

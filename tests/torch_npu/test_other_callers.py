@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import torch
+from geomops.torch import report
 from geomops.torch._compat import _replacing, _searching, ultralytics
 from geomops.torch._compat.mmcv import boxes as mmcv
 from geomops.torch._compat.pcdet import solids as pcdet
@@ -31,37 +32,57 @@ for mode in 0, 1:
 """
 
 
-def last_two_lines(script, **environment):
-    command = [sys.executable, "-c", script]
+def last_two_lines(script, *launcher, **environment):
+    command = [*launcher, sys.executable, "-c", script]
     printed = subprocess.check_output(command, env={**os.environ, **environment}, text=True, timeout=300)
     return printed.splitlines()[-2:]
 
 
-def test_register_torchvision():
-    """torchvision does not load beside torch_npu's torch, so its schema stands in for it."""
-    script = """
+@pytest.mark.parametrize("order", ["rival(); register_torchvision()", "register_torchvision(); rival()"])
+def test_register_torchvision_beside_torchvision_npu(order):
+    """torchvision does not load beside torch_npu's torch, so its schemas stand in for it. torchvision_npu registers
+    kernels for the NPU's key, as `rival` does."""
+    script = f"""
 import torch, torch_npu
-from geomops.torch import register_torchvision
+from geomops.torch import register_torchvision, report
 
-torchvision = torch.library.Library("torchvision", "DEF")
+torchvision, theirs = torch.library.Library("torchvision", "DEF"), torch.library.Library("torchvision", "IMPL")
 torchvision.define("nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")
-rival = torch.library.Library("torchvision", "IMPL")
-rival.impl("nms", lambda *_: None, "PrivateUse1")
-try:
-    register_torchvision()
-except RuntimeError as error:
-    print(error)
-del rival
+torchvision.define("other(Tensor input) -> str")
 
-register_torchvision()
-register_torchvision()
+def rival():
+    for name in "nms", "other":
+        theirs.impl(name, lambda *_: "theirs", "PrivateUse1")
+
+{order}
 table = torch.tensor([[0, 0, 10, 10, 0.8], [0, 0, 10, 10, 0.9], [20, 20, 30, 30, -1]]).npu()
 keep = torch.ops.torchvision.nms(table[:, :4], table[:, 4], 0.5)
-print(keep.device, keep.tolist())
+print(keep.device, keep.tolist(), report()["torchvision.ops.nms"].served)
+print(torch.ops.torchvision.other(table))
 """
-    refusal, result = last_two_lines(script)
-    assert refusal.startswith("another package")
-    assert result == "npu:0 [1, 2]"
+    assert last_two_lines(script) == ["npu:0 [1, 2] 1", "theirs"]
+
+
+@pytest.mark.parametrize(("first", "autoload"), [("torch", "1"), ("torch", "0"), ("torch_npu", "1")])
+def test_run_with_cuda_as_npu(first, autoload):
+    script = f"""
+import {first}, torch, geomops
+table = torch.tensor([[0, 0, 10, 10, 0.8], [0, 0, 10, 10, 0.9]]).cuda()
+print(table.device, table.is_cuda)
+print(geomops.nms(table[:, :4], table[:, 4], 0.5).tolist())
+"""
+    run = sys.executable, "-m", "geomops", "run", "--cuda-as-npu"
+    assert last_two_lines(script, *run, TORCH_DEVICE_BACKEND_AUTOLOAD=autoload) == ["npu:0 True", "[1]"]
+
+
+def test_a_captured_call_is_counted_once():
+    overlaps = _replacing.with_fallback("captured", pcdet.boxes_iou3d_gpu, original=None)
+    boxes, graph = torch.tensor([[0.0, 0, 0, 4, 2, 2, 0], [1, 0, 0, 4, 2, 2, 0]]).npu(), torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        overlap = overlaps(boxes[:1], boxes)
+    graph.replay()
+    graph.replay()
+    assert (overlap.tolist(), report()["captured"].served) == ([pytest.approx([1, 0.6])], 1)
 
 
 @pytest.mark.filterwarnings("ignore:Cannot create tensor with internal format")
@@ -69,7 +90,7 @@ def test_mmcvs_batched_nms_waits_once(probes):
     """The torch operations around ours leave garbage over the shim, so tests/ports checks those on the CPU."""
     table = torch.tensor([[0, 0, 10, 10, 0.8], [0, 0, 10, 10, 0.9], [0, 0, 10, 10, 0.1]]).npu()
     boxes, scores, classes = table[:, :4], table[:, 4], torch.tensor([0, 0, 1]).npu()
-    batched_nms = _replacing._with_fallback(mmcv.batched_nms, original=None)
+    batched_nms = _replacing.with_fallback("batched_nms", mmcv.batched_nms, original=None)
     probes.reset()
     rows, keep = batched_nms(boxes, scores, classes, {"iou_threshold": 0.5, "max_num": 2})
     assert (probes.synchronizations, probes.bytes_to_host) == (1, 8)

@@ -37,6 +37,17 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"geomops {geomops.__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
 
+    command = commands.add_parser(
+        "run",
+        help="run a command with mmcv, mmdetection, OpenPCDet, torchvision and ultralytics on geomops",
+        description="Runs a command, with geomops.torch.register() active in every Python process that it starts.",
+        usage="%(prog)s [-h] [--report] [--cuda-as-npu] COMMAND ...",
+    )
+    command.add_argument("--report", action="store_true", help="at the end, print which calls geomops served")
+    command.add_argument("--cuda-as-npu", action="store_true", help="load torch_npu's transfer_to_npu with torch")
+    command.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND ...", help="a program and its arguments")
+    command.set_defaults(run=_run_command, refuse=command.error)
+
     command = commands.add_parser("info", help="show the back ends, and why any is missing")
     command.add_argument("--backend", choices=backends.NAMES, help="show only this one, and fail if it is missing")
     command.set_defaults(run=_info)
@@ -69,6 +80,15 @@ def _svg_path(text: str) -> Path:
     if not text.lower().endswith(".svg"):
         raise argparse.ArgumentTypeError(f"the picture is an SVG, so its name must end in .svg, got {text!r}")
     return Path(text)
+
+
+def _run_command(arguments: argparse.Namespace) -> int:
+    from geomops._tools.run import run  # needs Linux
+
+    words = arguments.words[1:] if arguments.words[:1] == ["--"] else arguments.words
+    if not words or not words[0]:
+        arguments.refuse("give a command, as in: geomops run python train.py")
+    return run(words, arguments.report, arguments.cuda_as_npu)
 
 
 def _info(arguments: argparse.Namespace) -> int:

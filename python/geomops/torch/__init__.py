@@ -1,5 +1,7 @@
 """Drop-ins for torchvision, mmcv and OpenPCDet, on CPU and NPU tensors. Importing registers `torch.ops.geomops`."""
 
+from geomops._jobs.hooks import register
+from geomops._jobs.tally import report
 from geomops.torch._compat.mmcv import register_mmcv
 from geomops.torch._compat.mmcv.boxes import bbox_overlaps
 from geomops.torch._compat.mmcv.clouds import ball_query
@@ -34,10 +36,12 @@ __all__ = [
     "generalized_box_iou",
     "generalized_box_iou_loss",
     "nms",
+    "register",
     "register_mmcv",
     "register_mmdet",
     "register_pcdet",
     "register_torchair",
     "register_torchvision",
     "register_ultralytics",
+    "report",
 ]

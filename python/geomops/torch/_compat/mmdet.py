@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from geomops.torch import _gradients, _ops
-from geomops.torch._compat._replacing import replace
+from geomops.torch._compat._replacing import Declined, replace
 from geomops.torch._compat.mmcv import register_mmcv
 from torch import Tensor
 
@@ -23,10 +23,16 @@ def bbox_overlaps(
     bboxes1: Tensor, bboxes2: Tensor, mode: str = "iou", is_aligned: bool = False, eps: float = _DEFAULT_EPS
 ) -> Any:
     """Takes the matrices that need no gradient. The losses' calls, and odd shapes, are left to mmdetection."""
-    if mode not in ("iou", "iof") or is_aligned or eps != _DEFAULT_EPS or _gradients.are_wanted((bboxes1, bboxes2)):
-        return NotImplemented
+    if is_aligned:
+        return Declined("aligned pairs")
+    if _gradients.are_wanted((bboxes1, bboxes2)):
+        return Declined("needs a gradient")
+    if mode not in ("iou", "iof"):
+        return Declined("GIoU")
+    if eps != _DEFAULT_EPS:
+        return Declined("another eps")
     if bboxes1.shape[:-2] != bboxes2.shape[:-2] or not bboxes1.shape[1:][-1:] == bboxes2.shape[1:][-1:] == (4,):
-        return NotImplemented
+        return Declined("not two sets of boxes")
     first, second = _with_area(bboxes1), _with_area(bboxes2)
     if mode == "iou":
         overlap = _ops.iou.box_iou(first, second, mode, 0.0, False, None)

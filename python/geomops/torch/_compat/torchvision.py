@@ -5,10 +5,12 @@ from __future__ import annotations
 
 import functools
 import math
+from typing import Any
 
 import torch
 from geomops._runtime import checks
 from geomops.torch import _ops
+from geomops.torch._compat._replacing import Declined, Function, with_fallback
 from geomops.torch._tensors import require_tensors, widened
 from torch import Tensor
 
@@ -100,29 +102,44 @@ batched_nms.__prepare_scriptable__ = lambda: _scripted_batched_nms
 
 
 def register_torchvision() -> None:
-    """Makes `torchvision.ops.nms`, all that calls it, and `box_iou` of rotated boxes run our kernels on NPU tensors.
-
-    It may be called more than once, before or after importing torchvision.
-    Raises RuntimeError, and changes nothing, if another package has registered its own NPU kernel there.
+    """Makes `torchvision.ops.nms`, all that calls it, and `box_iou` of rotated boxes run on geomops, for CPU and NPU
+    tensors. It may be called more than once, and before or after importing torchvision or torchvision_npu.
     """
     _registration()
 
 
 @functools.cache
 def _registration() -> torch.library.Library:
-    """The cache also keeps the library alive; its kernel lasts only as long as it does."""
-    kernels = {"nms": nms, "box_iou_rotated": functools.partial(box_iou, fmt="cxcywhr")}
-    for name in kernels:
-        for line in torch._C._dispatch_dump(f"torchvision::{name}").splitlines():
-            if line.startswith("PrivateUse1:"):
-                raise RuntimeError(
-                    f"another package, such as torchvision_npu, already runs torchvision::{name} on the NPU ({line}); "
-                    "do not import it, or call the functions of geomops.torch directly"
-                )
+    """The cache also keeps the library alive; its kernels last only as long as it does."""
+    kernels: dict[str, Function] = {
+        "nms": nms,
+        "box_iou_rotated": functools.partial(box_iou, fmt="cxcywhr"),
+    }
     library = torch.library.Library("torchvision", "IMPL")
     for name, kernel in kernels.items():
-        library.impl(name, kernel, "PrivateUse1")
+        # The dispatcher's last stop before a device's own kernel, so ours neither replaces nor is replaced by one.
+        library.impl(name, _ahead_of_the_device(name, kernel), "BackendSelect", with_keyset=True)
     return library
+
+
+def _ahead_of_the_device(name: str, kernel: Function) -> Function:
+    key = torch._C.DispatchKey
+    devices = torch._C._dispatch_keyset_full_after(key.BackendSelect)
+
+    def ours(keys: torch.DispatchKeySet, *arguments: Any) -> Any:
+        is_dense = (keys & devices).highestPriorityTypeId() in (key.CPU, key.PrivateUse1)
+        return kernel(*arguments) if is_dense else Declined("quantised or sparse")
+
+    def theirs(keys: torch.DispatchKeySet, *arguments: Any) -> Any:
+        return getattr(torch.ops.torchvision, name).default.redispatch(keys & devices, *arguments)
+
+    either = with_fallback(f"torchvision.ops.{name}", ours, theirs)
+
+    def dispatch(keys: torch.DispatchKeySet, *arguments: Any) -> Any:
+        return (theirs if keys.has(key.Meta) else either)(keys, *arguments)  # a tracer that asks for shapes is no call
+
+    untraced: Function = torch.compiler.disable(dispatch)
+    return untraced
 
 
 def _pairwise(boxes1: Tensor, boxes2: Tensor, mode: str, eps: float) -> Tensor:

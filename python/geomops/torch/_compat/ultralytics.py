@@ -10,7 +10,7 @@ import torch
 from geomops._ops.multiclass_nms import multiclass_nms
 from geomops._runtime import arrays, checks
 from geomops.torch import _gradients
-from geomops.torch._compat._replacing import replace
+from geomops.torch._compat._replacing import Declined, replace
 from geomops.torch._tensors import type_name
 from torch import Tensor
 
@@ -41,10 +41,16 @@ def non_max_suppression(
 ) -> Any:
     """Waits for the device once, for the counts. There is no time limit, and no shift by `max_wh`."""
     head = prediction[0] if isinstance(prediction, (list, tuple)) else prediction
-    if rotated or end2end or unknown or head.shape[-1] == _END_TO_END_COLUMNS:
-        return NotImplemented
-    if type_name(head) not in checks.FLOAT_TYPES or _gradients.are_wanted([head]) or not 0 <= conf_thres <= 1:
-        return NotImplemented
+    if rotated:
+        return Declined("rotated boxes")
+    if end2end or head.shape[-1] == _END_TO_END_COLUMNS:
+        return Declined("an end-to-end model")
+    if type_name(head) not in checks.FLOAT_TYPES:
+        return Declined(type_name(head))
+    if _gradients.are_wanted([head]):
+        return Declined("needs a gradient")
+    if unknown or not 0 <= conf_thres <= 1:
+        return Declined("an unknown argument, or a threshold out of range")
     _, channels, anchors = head.shape
     class_count = nc or channels - 4
     boxes, scores, extras = head.split([4, class_count, channels - 4 - class_count], 1)

@@ -11,7 +11,7 @@ def register_mmcv() -> None:
     It may be called more than once, and before or after importing mmcv; but without mmcv's compiled extension,
     `mmcv.ops` can be imported only after it. The other operators then raise NotImplementedError when called.
     """
-    do_without("mmcv._ext")
+    do_without("mmcv._ext", get_compiler_version="n/a", get_compiling_cuda_version="n/a")  # for `collect_env`
     # The wrappers are replaced, and not the extension's functions: they synchronise, hold back limits, allocate on
     # CUDA, and change the arguments for NPU tensors in a different way in each version.
     replace(

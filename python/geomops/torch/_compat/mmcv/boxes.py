@@ -12,6 +12,7 @@ from geomops._runtime import checks
 from geomops.torch import _ops
 from geomops.torch._compat import _rotated, torchvision
 from geomops.torch._compat._arguments import as_boxes, as_threshold, in_type_of
+from geomops.torch._compat._replacing import Declined
 from geomops.torch._tensors import HALF_TYPES, as_labels, require_tensors, widened
 from torch import Tensor
 
@@ -27,8 +28,10 @@ def batched_nms(
     boxes: Tensor, scores: Tensor, idxs: Tensor, nms_cfg: dict[str, Any] | None, class_agnostic: bool = False
 ) -> Any:
     """One call for all classes. Other kinds of NMS, such as soft NMS, are left to mmcv."""
-    if nms_cfg is None or (kind := nms_cfg.get("type", "nms")) not in ("nms", "nms_rotated"):
-        return NotImplemented
+    if nms_cfg is None:
+        return Declined("only sorting")
+    if (kind := nms_cfg.get("type", "nms")) not in ("nms", "nms_rotated"):
+        return Declined("another type of NMS")
     options = {name: value for name, value in nms_cfg.items() if name != "type"}
     agnostic = options.pop("class_agnostic", class_agnostic)
     split = len(boxes) >= options.pop("split_thr", 10000)  # mmcv then goes class by class, even if agnostic

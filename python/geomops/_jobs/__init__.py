@@ -1,0 +1,1 @@
+"""What `geomops run`, `register()` and `report()` share. None of it imports torch."""
