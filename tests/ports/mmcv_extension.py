@@ -67,7 +67,9 @@ def box_iou_rotated(first, second, out, *, mode_flag, aligned):
 
 
 def nms_rotated(dets, scores, order, sorted_dets, labels, threshold, multi_label):
-    return torch.from_numpy(rotated.nms(dets[:, :5].detach().numpy(), scores.detach().numpy(), threshold))
+    """As mmcv's NPU kernel. Its others ignore the labels."""
+    boxes, scores = dets[:, :5].detach().numpy(), scores.detach().numpy()
+    return torch.from_numpy(rotated.nms(boxes, scores, threshold, labels.numpy() if multi_label else None))
 
 
 def iou3d_boxes_overlap_bev_forward(first, second, out):
@@ -92,7 +94,7 @@ def furthest_point_sampling_forward(xyz, gaps, out, *, b, n, m):
 def knn_forward(xyz, centers, indices, squares, *, b, n, m, nsample):
     found = nearest_neighbors(xyz.detach().numpy(), centers.detach().numpy(), nsample)
     squares[...], indices[...] = map(torch.from_numpy, found)
-    indices[squares >= 1e10] = 0
+    indices.clamp_(min=0)
 
 
 def three_nn_forward(targets, sources, squares, indices, **sizes):

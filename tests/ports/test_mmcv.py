@@ -31,13 +31,21 @@ def test_the_watch_sees_mmcvs_own_waits():
 @pytest.mark.parametrize("score_threshold", [-1, 0, 0.5, 2])
 @pytest.mark.parametrize("offset", [0, 1])
 def test_nms(offset, score_threshold, max_num):
-    [(_, arguments)] = assert_as_upstream(nms, BOXES, SCORES, 0.4, offset, score_threshold, max_num)
+    waits = ["aten::_local_scalar_dense"] * (score_threshold > 0)  # on a device, in place of the operator's own
+    [(_, arguments)] = assert_as_upstream(nms, BOXES, SCORES, 0.4, offset, score_threshold, max_num, waits=waits)
     assert arguments[4] == (max_num if max_num > 0 else None)
 
 
 @pytest.mark.parametrize("threshold", [-0.1, 0, 1, 1.5])
 def test_nms_takes_any_threshold(threshold):
     assert_as_upstream(nms, boxes=BOXES, scores=SCORES, iou_threshold=threshold)
+
+
+def test_a_score_threshold_on_a_chip_that_has_no_nan(monkeypatch):
+    monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", "Ascend310P3")
+    boxes = torch.tensor([[0.0, 0, 1, 1], [5, 5, 6, 6]])
+    assert nms(boxes, torch.tensor([0.9, 0.1]), 0.5, score_threshold=0.3)[1].tolist() == [0]
 
 
 def test_the_threshold_is_a_float32():
@@ -72,21 +80,28 @@ def test_the_kept_rows_have_gradients():
 
 
 @pytest.mark.filterwarnings("ignore:.*iou_thr.*:DeprecationWarning")
-@pytest.mark.parametrize("agnostic", [False, True])
-@pytest.mark.parametrize("split", [{}, {"split_thr": 300}])
+@pytest.mark.parametrize(("split", "agnostic"), [({}, False), ({}, True), ({"split_thr": 300}, False)])
 @pytest.mark.parametrize(
     "options",
     [
         {"type": "nms", "iou_threshold": 0.3},
         {"iou_thr": 0.3},
-        {"iou_threshold": 0.3, "class_agnostic": True},
         {"iou_threshold": 0.3, "offset": 1, "score_threshold": 0.2, "max_num": 20},
     ],
 )
 def test_batched_nms(options, split, agnostic):
     given = options | split
-    [(_, arguments)] = assert_as_upstream(batched_nms, BOXES, SCORES, CLASSES, given, agnostic)
+    waits = ["aten::_local_scalar_dense"] * ("score_threshold" in options)
+    [(_, arguments)] = assert_as_upstream(batched_nms, BOXES, SCORES, CLASSES, given, agnostic, waits=waits)
     assert (arguments[4], given) == (options.get("max_num"), options | split)
+
+
+@pytest.mark.parametrize("split_thr", [1, 10_000])
+def test_class_agnostic_holds_for_any_number_of_boxes(split_thr):
+    """From `split_thr` boxes on, mmcv forgets it."""
+    config, expected = {"iou_threshold": 0.3, "split_thr": split_thr}, nms(BOXES, SCORES, 0.3)
+    assert_close(batched_nms(BOXES, SCORES, CLASSES, config, class_agnostic=True), expected)
+    assert_close(batched_nms(BOXES, SCORES, CLASSES, config | {"class_agnostic": True}), expected)
 
 
 def test_batched_nms_takes_float_classes_and_no_boxes():
@@ -162,7 +177,7 @@ def test_both_ball_queries(min_radius):
     xyz, centers = random_points(3, 40, seed=1), random_points(3, 15, seed=2)
     assert_as_upstream(ball_query, min_radius, 0.2, 3, xyz, centers)
     counts = torch.tensor([[50, 70], [40, 5]], dtype=torch.int32)
-    assert_as_upstream(ball_query, min_radius, 0.2, 3, xyz.view(-1, 3), centers.view(-1, 3), *counts)
+    assert_as_upstream(ball_query, 0, 0.2, 3, xyz.view(-1, 3), centers.view(-1, 3), *counts)
 
 
 def test_an_operator_that_we_lack_is_named():

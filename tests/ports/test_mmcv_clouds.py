@@ -43,7 +43,18 @@ def test_three_nn(sources):
 def test_knn(k):
     assert_as_upstream(knn, k, XYZ)
     assert_as_upstream(knn, k, XYZ.mT, CENTERS.mT, True)
-    assert_as_upstream(knn, k, XYZ * 3e5, CENTERS * 3e5)  # most are beyond mmcv's reach
+
+
+@pytest.mark.parametrize("far", [2e5, 2.0**23])
+def test_neighbours_are_found_at_any_distance(far):
+    """mmcv's `knn` reaches only 100,000."""
+    xyz, center = torch.tensor([[[0.0, 0, 0], [9, 0, 0], [-9, 0, 0]]]), torch.tensor([[[far, 0, 0]]])
+    assert knn(1, xyz, center).tolist() == [[[1]]]
+    assert [each.flatten().tolist() for each in three_nn(center, xyz)] == [[far - 9, far, far + 9], [1, 0, 2]]
+
+
+def test_distances_are_constants_as_in_mmcv():
+    assert not three_nn(CENTERS.clone().requires_grad_(), XYZ.clone().requires_grad_())[0].requires_grad
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64])
@@ -70,26 +81,38 @@ def test_query_and_group(radius):
     assert_as_upstream(QueryAndGroup(radius, 4, normalize_xyz=bool(radius)), xyz, centers, FEATURES)
 
 
-@each_index_type
-@pytest.mark.parametrize("stray", [-1, -2, 2, 3, 4, "min", "max"])
-@pytest.mark.parametrize(
-    "read",
-    [
-        lambda table, indices: gather_points(table.view(2, 1, 2), indices),
-        lambda table, indices: grouping_operation(table.view(2, 1, 2), indices[:, None]),
-        lambda table, indices: grouping_operation(
-            table.view(4, 1), indices, torch.tensor([2, 2]), torch.tensor([1, 1])
-        ),
-        lambda table, indices: three_interpolate(
-            table.view(2, 1, 2), indices[..., None].expand(2, 2, 3), torch.tensor([0.5, 0.25, 0.25]).expand(2, 2, 3)
-        ),
-    ],
-    ids=["gather", "group", "stacked", "interpolate"],
-)
-def test_an_index_outside_its_cloud_reads_zero(read, stray, dtype):
+each_stray = pytest.mark.parametrize("stray", [-1, -2, 2, 3, 4, "min", "max"])
+
+
+def with_stray(stray, dtype):
     stray = getattr(torch.iinfo(dtype), stray) if isinstance(stray, str) else stray
+    return torch.tensor([[stray, 1], [1, stray]], dtype=dtype)
+
+
+@each_index_type
+@each_stray
+def test_an_index_outside_its_cloud_is_refused(stray, dtype):
+    """tests/torch_npu has what it reads on a device."""
+    features, indices = torch.ones(2, 1, 2), with_stray(stray, dtype)
+    for read, *arguments in (
+        (gather_points, indices),
+        (grouping_operation, indices[:, None]),
+        (three_interpolate, indices[..., None].expand(2, 2, 3), torch.ones(2, 2, 3)),
+    ):
+        with pytest.raises(ValueError, match=f"indices must be from 0 to 1, got {indices[0, 0]}"):
+            read(features, *arguments)
+
+
+def test_it_is_refused_in_a_compiled_graph_too():
+    with pytest.raises(RuntimeError, match="indices are out of range"):
+        torch.compile(gather_points, backend="aot_eager")(torch.ones(2, 1, 2), with_stray(2, torch.int32))
+
+
+@each_index_type
+@each_stray
+def test_stacked_grouping_reads_it_as_zero(stray, dtype):
     table = torch.tensor([float("nan"), 2, float("inf"), 4], requires_grad=True)
-    result = read(table, torch.tensor([[stray, 1], [1, stray]], dtype=dtype))
+    result = grouping_operation(table.view(4, 1), with_stray(stray, dtype), torch.tensor([2, 2]), torch.tensor([1, 1]))
     result.sum().backward()
     assert (result.flatten().tolist(), table.grad.tolist()) == ([0, 2, 4, 0], [0, 1, 0, 1])
 

@@ -31,12 +31,22 @@ def test_overlaps_have_the_first_sets_type(first, second):
 
 
 @each_direction
-@pytest.mark.parametrize("labels", [None, CLASSES], ids=["plain", "labelled"])
-@pytest.mark.parametrize("threshold", [-0.5, 0, 0.3, 1.5])
+@pytest.mark.parametrize(("threshold", "labels"), [(-0.5, None), (0, None), (0.3, None), (1.5, None), (0.3, CLASSES)])
 def test_nms_rotated(threshold, labels, clockwise):
     boxes = BOXES.clone()
     assert_as_upstream(nms_rotated, boxes, SCORES, threshold, labels, clockwise)
     assert torch.equal(boxes, BOXES)
+
+
+@pytest.mark.parametrize("threshold", [0.5, -0.5])
+@pytest.mark.parametrize("dtype", [torch.int64, torch.float32])
+def test_nms_rotated_heeds_labels(dtype, threshold):
+    boxes, labels = BOXES[:1].expand(3, 5), torch.tensor([0, 1, 1], dtype=dtype)
+    assert nms_rotated(boxes, torch.tensor([0.9, 0.7, 0.8]), threshold, labels)[1].tolist() == [0, 2]
+
+
+def test_overlaps_are_constants_as_in_mmcv():
+    assert not box_iou_rotated(BOXES.clone().requires_grad_(), BOXES).requires_grad
 
 
 def test_nms_rotated_of_nothing():
@@ -45,8 +55,10 @@ def test_nms_rotated_of_nothing():
     assert (rows.shape, keep.shape) == ((0, 6), (0,))
 
 
-@pytest.mark.parametrize("agnostic", [False, True])
-@pytest.mark.parametrize("options", [{}, {"clockwise": False}, {"split_thr": 50}, {"split_thr": 50, "max_num": 7}])
+@pytest.mark.parametrize(
+    ("options", "agnostic"),
+    [({}, False), ({}, True), ({"clockwise": False}, False), ({"split_thr": 50, "max_num": 7}, False)],
+)
 @pytest.mark.parametrize("classes", [CLASSES, CLASSES / 2], ids=["integers", "floats"])
 def test_batched_nms(classes, options, agnostic):
     config = {"type": "nms_rotated", "iou_threshold": 0.2, **options}

@@ -68,6 +68,18 @@ def test_overlaps(rng, overlap, rows):
     assert_as_upstream(overlap, first, boxes_b=second, atol=1e-5)
 
 
+def test_an_area_is_never_float16():
+    boxes = torch.tensor([[500, 500, 0, 300, 300, 1, 0.3]]).half()
+    assert_close(boxes_overlap_bev(boxes, boxes), torch.tensor([[90_000.0]]))
+    assert_close(boxes_iou3d(boxes, boxes), torch.ones(1, 1).half())
+
+
+@pytest.mark.parametrize("overlap", [boxes_overlap_bev, boxes_iou3d])
+def test_overlaps_are_constants(overlap):
+    boxes = torch.ones(2, 7, requires_grad=True)
+    assert not overlap(boxes, boxes).requires_grad
+
+
 def test_z_is_the_centre_for_overlaps():
     first, second = torch.tensor([[0, 0, 0, 2, 2, 4, 0]]), torch.tensor([[0, 0, 2, 2, 2, 2, 0]], dtype=torch.float16)
     assert_close(boxes_iou3d(first, second), torch.tensor([[0.2]]))

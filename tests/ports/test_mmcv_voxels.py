@@ -35,6 +35,14 @@ def test_voxelization(cloud, max_points, max_voxels):
     assert watch.waits == ["aten::lift_fresh"] * 2 + ["aten::_local_scalar_dense"] * (1 + 3) * hard
 
 
+@pytest.mark.parametrize("side", [2.0**-8, 2.0**-9, 2.0**-17])
+def test_cells_that_differ_in_any_bits_of_their_number_stay_apart(side):
+    corners = torch.cartesian_prod(*[torch.tensor([0, side, 0.5, 1 - side])] * 3)
+    voxels, cells, counts = voxelization(corners.repeat(3, 1), [side] * 3, [0, 0, 0, 1, 1, 1], 4, 100)
+    torch.testing.assert_close((voxels[:, 2], cells), (corners, (corners / side).int().flip(1)), rtol=0, atol=0)
+    assert counts.tolist() == [3] * 64
+
+
 def test_cells_come_in_the_order_of_their_first_points():
     points = torch.tensor([[2.5, 0, 0], [9, 0, 0], [0, 1, 0], [2, 0, 0], [2.1, 0, 0], [1, 0, 0]])
     voxels, cells, counts = voxelization(points, [1, 1, 1], [0, 0, 0, 3, 2, 1], 2, 2)

@@ -219,13 +219,32 @@ def test_reading_by_index_with_gradients(pcdet, dtype):
 
 @pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
 @pytest.mark.parametrize("stray", [-1, 4, "min", "max"])
-def test_stacked_interpolation_reads_zero_outside_the_clouds(pcdet, stray, dtype):
+def test_stacked_interpolation_refuses_an_index_outside_the_clouds(pcdet, stray, dtype):
     """The other readers are mmcv's too, and are tested there."""
     stray = getattr(torch.iinfo(dtype), stray) if isinstance(stray, str) else stray
-    table = torch.tensor([[torch.nan], [2], [4], [torch.inf]], requires_grad=True)
-    result = pcdet.stacked.three_interpolate(table, torch.tensor([[1, stray, 2]], dtype=dtype), torch.ones(1, 3))
-    result.sum().backward()
-    assert (result.item(), table.grad.flatten().tolist()) == (6, [0, 1, 1, 0])
+    with pytest.raises(ValueError, match=f"indices must be from 0 to 3, got {stray}"):
+        pcdet.stacked.three_interpolate(torch.ones(4, 1), torch.tensor([[1, stray, 2]], dtype=dtype), torch.ones(1, 3))
+
+
+def test_the_neighbours_in_an_empty_last_cloud_can_be_read(pcdet):
+    distances, rows = pcdet.stacked.three_nn(ROWS[:2], torch.tensor([1, 1]), ROWS[:5], torch.tensor([5, 0]))
+    assert pcdet.stacked.three_interpolate(ROWS[:5], rows, 1 / (distances + 1))[1].tolist() == [0, 0, 0]
+
+
+def test_an_area_is_never_float16(pcdet):
+    boxes, areas = torch.tensor([[500, 500, 0, 300, 300, 1, 0.3]]).half(), torch.zeros(1, 1)
+    pcdet.overlaps.compiled.boxes_overlap_bev_gpu(boxes, boxes, areas)
+    assert areas.item() == pytest.approx(90_000)
+    with pytest.raises(TypeError, match="ans_overlap must be float32 or float64"):
+        pcdet.overlaps.compiled.boxes_overlap_bev_gpu(boxes, boxes, areas.half())
+
+
+def test_float64_arrays_are_not_rounded(pcdet):
+    """At this northing, float32 has steps of half a metre."""
+    boxes = np.array([[5e5, 5_400_000.2, 0, 1, 1, 1, 0], [5e5, 5_400_000.3, 0, 1, 1, 1, 0]])
+    points = np.array([[5e5, 5_400_000.75, 0], [5e5, 5_399_999.72, 0]])
+    assert_close(pcdet.overlaps.boxes_bev_iou_cpu(boxes[:1], boxes[1:]), np.float32([[0.9 / 1.1]]))
+    assert pcdet.searches.points_in_boxes_cpu(points, boxes).tolist() == [[0, 1], [1, 0]]
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,12 @@ def test_bbox_overlaps_of_nothing(nothing, mode):
     assert bbox_overlaps(nothing, nothing, mode, aligned=True).shape == (0,)
 
 
+def test_stacked_balls_can_be_hollow():
+    """mmcv's stacked form forgets `min_radius`."""
+    xyz = torch.tensor([[0.2, 0, 0], [0.7, 0, 0], [0, 0, 0]])
+    assert ball_query(0.5, 1, 3, xyz, torch.zeros(1, 3), counts(3), counts(1)).tolist() == [[1, 2, 1]]
+
+
 def test_ball_query_has_two_rules_for_an_empty_ball():
     xyz, centers = random_points(3, 40, seed=1), random_points(3, 15, seed=2)
     balls = [upstream.ball(xyz[batch], center, 0.2, 3) for batch in range(3) for center in centers[batch]]
@@ -52,7 +58,7 @@ def test_ball_query_has_two_rules_for_an_empty_ball():
 
     dense = ball_query(0, 0.2, 3, xyz, centers)
     assert_close(dense, counts(*(hits or [0, 0, 0] for hits in balls)).view(3, 15, 3))
-    stacked = ball_query(0.1, 0.2, 3, xyz.view(-1, 3), centers.view(-1, 3), counts(40, 40, 40), counts(15, 15, 15))
+    stacked = ball_query(0, 0.2, 3, xyz.view(-1, 3), centers.view(-1, 3), counts(40, 40, 40), counts(15, 15, 15))
     assert_close(stacked, counts(*(hits or [-1, 0, 0] for hits in balls)))
 
 

@@ -32,6 +32,18 @@ def require_counts(**totals: tuple[Tensor, int]) -> None:
             backends.host_place("numpy").counts((total,), **{name: to_array(counts)})
 
 
+def require_indices(name: str, indices: Tensor, size: int) -> None:
+    """Integers from 0 to below `size`, which only the host can check without a wait."""
+    checks.index_type(name, type_name(indices))
+    if not indices.is_cpu:
+        return
+    if torch.compiler.is_compiling():
+        torch._assert_async(((indices >= 0) & (indices.long() < size)).all(), f"{name} are out of range")
+    elif (values := to_array(indices)).size and not 0 <= values.min() <= values.max() < size:
+        stray = values.min() if values.min() < 0 else values.max()
+        raise ValueError(f"{name} must be from 0 to {size - 1}, got {stray}")
+
+
 def as_boxes(name: str, boxes: Tensor, columns: int) -> Tensor:
     """(n, columns). Upstream lets "no boxes" have any shape, such as that of `torch.tensor([])`."""
     require_tensors(**{name: boxes})

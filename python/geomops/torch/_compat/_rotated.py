@@ -11,7 +11,7 @@ from torch import Tensor
 
 
 def overlap(first: Tensor, second: Tensor, mode: str, aligned: bool) -> Tensor:
-    """`geomops.rotated_iou` for any mix of types."""
+    """`geomops.rotated_iou` for any mix of types. As upstream, the result is a constant."""
     result: Tensor = _ops.rotated.rotated_iou(widened(first), widened(second), mode, aligned, None)
     return result
 
@@ -23,7 +23,9 @@ def overlap_of_solids(
     sets = [as_boxes("boxes_a", boxes_a, 7), as_boxes("boxes_b", boxes_b, 7)]
     if from_above:
         sets = [torch.cat([boxes[:, :2], boxes[:, 3:5], boxes[:, 6:]], dim=1) for boxes in sets]
-    return in_type_of(boxes_a, overlap(sets[0], sets[1], mode, aligned))
+    result = overlap(sets[0], sets[1], mode, aligned)
+    overflows = mode == "overlap" and boxes_a.dtype == torch.float16  # from an area of 256 x 256
+    return result if overflows else in_type_of(boxes_a, result)
 
 
 def select(

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from geomops._runtime import checks
 from geomops.torch import _ops
+from geomops.torch._compat import _quadrilaterals
 from geomops.torch._compat._replacing import Declined, Function, with_fallback
 from geomops.torch._tensors import require_tensors, widened
 from torch import Tensor
@@ -21,12 +22,14 @@ def box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str = "xyxy") -> Tensor:
     `fmt` is "xyxy", "xywh" or "cxcywh". Batch dimensions broadcast. The result is float64 if either set is, and else
     float32. Both sets get gradients.
 
-    Or `fmt` is "cxcywhr", "xywhr" or "xyxyxyxy", for rotated boxes (N, 5) or (N, 8), in degrees. As in torchvision,
-    these have no batch dimensions and no gradients, and give float32.
+    Or `fmt` is "cxcywhr" or "xywhr", for rotated boxes (N, 5) in degrees, or "xyxyxyxy", for any four corners (N, 8).
+    As in torchvision, these have no batch dimensions and no gradients, and give float32.
     """
     if not torch.jit.is_scripting():
         require_tensors(boxes1=boxes1, boxes2=boxes2)
-    if fmt in ("cxcywhr", "xywhr", "xyxyxyxy"):
+    if fmt == "xyxyxyxy":
+        return _quadrilaterals.iou(_table("boxes1", boxes1, 8), _table("boxes2", boxes2, 8))
+    if fmt in ("cxcywhr", "xywhr"):
         first, second = _rotated("boxes1", boxes1, fmt), _rotated("boxes2", boxes2, fmt)
         overlap: Tensor = _ops.rotated.rotated_iou(first, second, "iou", False, None)
         return overlap
@@ -169,21 +172,20 @@ def _corners(name: str, boxes: Tensor, fmt: str) -> Tensor:
     return torch.cat([point, point + size] if fmt == "xywh" else [2 * point - size, 2 * point + size], dim=-1)
 
 
-def _rotated(name: str, boxes: Tensor, fmt: str) -> Tensor:
-    """As `rotated_iou` takes them. torchvision's angles turn from the x axis away from the y axis."""
-    columns = 8 if fmt == "xyxyxyxy" else 5
+def _table(name: str, boxes: Tensor, columns: int) -> Tensor:
     if not torch.jit.is_tracing() and (boxes.dim() != 2 or boxes.size(1) != columns):
         raise ValueError(f"{name} must have shape (N, {columns}), got {list(boxes.shape)}")
+    return boxes
+
+
+def _rotated(name: str, boxes: Tensor, fmt: str) -> Tensor:
+    """As `rotated_iou` takes them. torchvision's angles turn from the x axis away from the y axis."""
     wide = boxes.is_cpu and not boxes.is_floating_point()
-    boxes = boxes.detach().to(torch.promote_types(boxes.dtype, torch.float64 if wide else torch.float32))
-    point = boxes[:, :2]
-    if fmt == "xyxyxyxy":
-        top, right = boxes[:, 2:4] - point, boxes[:, 4:6] - boxes[:, 2:4]
-        sides = torch.stack([top, right], 1).square().sum(2).sqrt()
-        angle = torch.atan2(top[:, 1:], top[:, :1])
-    else:
-        sides, angle = boxes[:, 2:4], boxes[:, 4:] * (-math.pi / 180)
-    if fmt != "cxcywhr":  # the point is the corner where both sides start
+    boxes = (
+        _table(name, boxes, 5).detach().to(torch.promote_types(boxes.dtype, torch.float64 if wide else torch.float32))
+    )
+    point, sides, angle = boxes[:, :2], boxes[:, 2:4], boxes[:, 4:] * (-math.pi / 180)
+    if fmt == "xywhr":  # the point is the corner where both sides start
         cos, sin = angle.cos(), angle.sin()
         point = point + (sides[:, :1] * torch.cat([cos, sin], 1) + sides[:, 1:] * torch.cat([-sin, cos], 1)) / 2
     return torch.cat([point, sides, angle], 1)
@@ -197,10 +199,16 @@ def _is_empty(boxes: Tensor) -> bool:
 
 def select(boxes: Tensor, scores: Tensor, labels: Tensor | None, threshold: float, limit: int | None) -> Tensor:
     """`geomops.nms` for any threshold and any labels."""
-    if threshold < 0:
-        boxes, threshold = _all_overlapping(boxes), 0.0
-    keep: Tensor = _ops.nms.torchvision_nms(boxes, scores, labels, threshold if threshold < 1 else 1.0, limit, None)
+    boxes, threshold = within_range(boxes, threshold)
+    keep: Tensor = _ops.nms.torchvision_nms(boxes, scores, labels, threshold, limit, None)
     return keep
+
+
+def within_range(boxes: Tensor, threshold: float) -> tuple[Tensor, float]:
+    """Boxes and a threshold from 0 to 1 of which NMS keeps the same."""
+    if threshold < 0:
+        return _all_overlapping(boxes), 0.0
+    return boxes, threshold if threshold < 1 else 1.0
 
 
 def _all_overlapping(boxes: Tensor) -> Tensor:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
+from torch.nn.functional import pad
 
 import torch
 from geomops._runtime import checks
 from geomops.torch import _ops
 from geomops.torch._compat import _rotated, torchvision
-from geomops.torch._compat._arguments import as_boxes, as_threshold, in_type_of
+from geomops.torch._compat._arguments import as_boxes, as_threshold, in_type_of, require_shapes
 from geomops.torch._compat._replacing import Declined
 from geomops.torch._tensors import HALF_TYPES, as_labels, require_tensors, widened
 from torch import Tensor
@@ -34,17 +34,17 @@ def batched_nms(
         return Declined("another type of NMS")
     options = {name: value for name, value in nms_cfg.items() if name != "type"}
     agnostic = options.pop("class_agnostic", class_agnostic)
-    split = len(boxes) >= options.pop("split_thr", 10000)  # mmcv then goes class by class, even if agnostic
-    labels = idxs.to(boxes.device) if split or not agnostic else None
+    options.pop("split_thr", None)  # from which size on mmcv goes class by class, to save memory
+    labels = None if agnostic else idxs.to(boxes.device)
     return (_select if kind == "nms" else _select_rotated)(boxes, scores, labels, **options)
 
 
 def nms_rotated(
     dets: Tensor, scores: Tensor, iou_threshold: float, labels: Tensor | None = None, clockwise: bool = True
 ) -> tuple[Tensor, Tensor | None]:
-    """The kept rows [cx, cy, w, h, radians, score] and their indices. mmcv's CPU and CUDA kernels ignore `labels`."""
-    require_tensors(dets=dets)
-    return _select_rotated(dets, scores, None, iou_threshold, clockwise) if len(dets) else (dets, None)
+    """The kept rows [cx, cy, w, h, radians, score] and their indices. Different labels never suppress each other."""
+    require_tensors(dets=dets, **({} if labels is None else {"labels": labels}))
+    return _select_rotated(dets, scores, labels, iou_threshold, clockwise) if len(dets) else (dets, None)
 
 
 def _select(
@@ -61,13 +61,30 @@ def _select(
     require_tensors(boxes=boxes, scores=scores)
     _check_offset(offset)
     threshold = as_threshold(iou_thr if iou_threshold is None else iou_threshold)
-    corners, ranks = boxes, scores
-    if offset:
-        corners = torch.cat([boxes[:, :2], widened(boxes[:, 2:]) + 1], dim=1)
-    if score_threshold > 0:  # a NaN is never kept; leaving rows out would synchronise
-        ranks = torch.where(scores > score_threshold, scores, math.nan)
-    keep = torchvision.select(corners, ranks, labels, threshold, max_num if max_num > 0 else None)
+    corners = torch.cat([boxes[:, :2], widened(boxes[:, 2:]) + 1], dim=1) if offset else boxes
+    limit = max_num if max_num > 0 else None
+    if score_threshold > 0:
+        keep = _select_wanted(scores > score_threshold, corners, scores, labels, threshold, limit)
+    else:
+        keep = torchvision.select(corners, scores, labels, threshold, limit)
     return torch.cat([boxes[keep], scores[keep, None]], dim=1), keep
+
+
+def _select_wanted(
+    wanted: Tensor, boxes: Tensor, scores: Tensor, labels: Tensor | None, threshold: float, limit: int | None
+) -> Tensor:
+    """NMS of the `wanted` boxes, which outscore the others. To leave those out first would take a second wait.
+
+    They all become one box instead, of which little is kept, and that last.
+    """
+    require_shapes(boxes=(boxes, "N, 4"), scores=(scores, "N"))
+    boxes = torch.where(wanted[:, None], boxes, torch.arange(4, device=boxes.device) > 1)
+    if boxes.is_cpu:  # ONNX has no padded form
+        keep = torchvision.select(boxes, scores, labels, threshold, limit)
+    else:
+        boxes, threshold = torchvision.within_range(boxes, threshold)
+        keep, _ = _ops.nms.nms_padded(boxes, scores, labels, threshold, limit, None)
+    return keep[: pad(wanted.int(), (0, 1))[keep].sum()]
 
 
 def _select_rotated(

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import torch
 from geomops.torch import _ops
 from geomops.torch._compat import _gathering, _searching
 from geomops.torch._compat._arguments import require_shapes
 from geomops.torch._tensors import require_tensors, widened
 from torch import Tensor
-
-_KNN_REACH = 1e10  # mmcv's search starts from this squared distance
 
 
 def ball_query(
@@ -23,15 +20,16 @@ def ball_query(
 ) -> Tensor:
     """The int32 indices, within its batch, of the first `sample_num` points closer than `max_radius` to each centre.
 
-    With counts, `xyz` (N, 3) and `center_xyz` (M, 3) give (M, sample_num); an empty ball is [-1, 0, ...], and
-    `min_radius` is ignored. Without, (B, N, 3) and (B, M, 3) give (B, M, sample_num); an empty ball is all 0, and
-    points closer than `min_radius` are left out, unless they lie on the centre itself.
+    With counts, `xyz` (N, 3) and `center_xyz` (M, 3) give (M, sample_num); an empty ball is [-1, 0, ...].
+    Without, (B, N, 3) and (B, M, 3) give (B, M, sample_num); an empty ball is all 0. Points closer than `min_radius`
+    are left out, unless they lie on the centre itself.
     """
     if not min_radius < max_radius:
         raise ValueError(f"min_radius must be below max_radius, got {min_radius} and {max_radius}")
     require_tensors(xyz=xyz, center_xyz=center_xyz)
     if xyz_batch_cnt is not None and center_xyz_batch_cnt is not None:
-        return _searching.stacked_query(xyz, center_xyz, xyz_batch_cnt, center_xyz_batch_cnt, max_radius, sample_num)
+        counts = xyz_batch_cnt, center_xyz_batch_cnt
+        return _searching.stacked_query(xyz, center_xyz, *counts, max_radius, sample_num, max(min_radius, 0.0))
     if any(cloud.shape[2:] != (3,) for cloud in (xyz, center_xyz)) or xyz.shape[0] != center_xyz.shape[0]:
         shapes = f"{tuple(xyz.shape)} and {tuple(center_xyz.shape)}"
         raise ValueError(f"without both counts, xyz and center_xyz must be (B, N, 3) and (B, M, 3), got {shapes}")
@@ -52,5 +50,5 @@ def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool 
     layout = "B, 3, {}" if transposed else "B, {}, 3"
     require_shapes(xyz=(xyz, layout.format("N")), center_xyz=(centers, layout.format("M")))
     clouds = (widened(cloud.mT if transposed else cloud) for cloud in (xyz, centers))
-    squares, indices = _ops.nearest_neighbors.search(*clouds, k, None, None, True, None)
-    return torch.where(squares < _KNN_REACH, indices, 0).mT.contiguous()
+    indices: Tensor = _ops.nearest_neighbors.search(*clouds, k, None, None, True, None)[1]
+    return indices.clamp(min=0).mT.contiguous()

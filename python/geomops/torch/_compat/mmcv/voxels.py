@@ -6,7 +6,7 @@ import math
 
 import torch
 from geomops.torch._compat._arguments import require_shapes
-from geomops.torch._compat._gathering import take
+from geomops.torch._compat._gathering import EXACT_IN_FLOAT32, take
 from geomops.torch._tensors import widened
 from torch import Tensor
 
@@ -33,21 +33,34 @@ def hard_voxelize_forward(
     deterministic: bool = True,
 ) -> None:
     """The first points of the first cells that points fall into. Waits once, for the number of cells."""
-    cells, (width, depth, _) = _cells(points, voxel_size, coors_range)
-    keys = (cells[:, 0] * depth + cells[:, 1]) * width + cells[:, 2]  # negative outside the range
-    sorted_keys, order = keys.sort(stable=True)
-    # The points of a cell now lie side by side, in their own order.
-    starts = torch.searchsorted(sorted_keys, keys)
-    opens_cell = (order[starts] == torch.arange(len(keys), device=keys.device)) & (keys >= 0)
+    cells, (width, depth, height) = _cells(points, voxel_size, coors_range)
+    size = len(points)
+    keys = ((cells[:, 0] * depth + cells[:, 1]) * width + cells[:, 2]).clamp(min=-1) + 1  # 0 outside the range
+    order = _stable_order(keys, width * depth * height)
+    # The points of a cell now lie side by side, in their own order, between two keys that no cell has.
+    fenced = torch.cat([keys.new_zeros(1), keys[order], keys.new_zeros(1)])
+    sorted_keys = fenced[1:]
+    opens_cell = sorted_keys[:-1] != fenced[:-2]
+    starts = _stable_order(torch.where(opens_cell, order, size), size)
     count = min(int(opens_cell.sum()), max_voxels)
-    openers = torch.searchsorted(opens_cell.cumsum(0), torch.arange(count, device=keys.device), right=True)
 
-    starts, ends = starts[openers], torch.searchsorted(sorted_keys, keys[openers], right=True)
-    places = starts[:, None] + torch.arange(max_points, device=keys.device)
-    voxels[:count] = take(points[order], torch.where(places < ends[:, None], places, -1))
-    coors[:count] = cells[openers]
-    num_points_per_voxel[:count] = (ends - starts).clamp(max=max_points)
+    starts = starts[:count]
+    places = (starts[:, None] + torch.arange(max_points, device=keys.device)).clamp(max=size)
+    members = sorted_keys[places] == sorted_keys[starts, None]
+    voxels[:count] = take(points[order], torch.where(members, places, -1))
+    coors[:count] = cells[order[starts]]
+    num_points_per_voxel[:count] = members.sum(1)
     voxel_num.fill_(count)
+
+
+def _stable_order(keys: Tensor, largest: int) -> Tensor:
+    """Sorts whole numbers from 0 to `largest` by as many bits at a time as float32 holds, the lowest first."""
+    order, reach = torch.arange(len(keys), device=keys.device), 1
+    while reach <= largest:
+        reach *= EXACT_IN_FLOAT32
+        digits = keys % reach if reach <= largest else keys
+        order, keys = order[digits.float()[order].argsort(stable=True)], keys - digits
+    return order
 
 
 def _cells(points: Tensor, voxel_size: Tensor, coors_range: Tensor) -> tuple[Tensor, list[int]]:

@@ -11,7 +11,7 @@ import torch
 from geomops.torch import _ops
 from geomops.torch._compat import _gathering, _rotated
 from geomops.torch._compat._arguments import as_boxes, require_shapes
-from geomops.torch._tensors import widened
+from geomops.torch._tensors import type_name, widened
 from torch import Tensor
 
 _GPU_MARGIN, _CPU_MARGIN = 1e-5, 1e-2  # by which OpenPCDet's two searches move a box's sides outwards
@@ -24,12 +24,14 @@ def boxes_iou_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
 def boxes_bev_iou_cpu(boxes_a: Any, boxes_b: Any) -> Any:
     """Takes arrays too, and gives one if `boxes_b` is one."""
     overlap = boxes_iou_bev(_as_tensor(boxes_a), _as_tensor(boxes_b))
-    return overlap.numpy() if isinstance(boxes_b, np.ndarray) else overlap
+    return overlap.float().numpy() if isinstance(boxes_b, np.ndarray) else overlap
 
 
 def boxes_overlap_bev_gpu(boxes_a: Tensor, boxes_b: Tensor, ans_overlap: Tensor) -> None:
     """Fills `ans_overlap` with the shared areas, seen from above."""
     require_shapes(boxes_a=(boxes_a, "N, 7"), boxes_b=(boxes_b, "M, 7"), ans_overlap=(ans_overlap, "N, M"))
+    if ans_overlap.dtype not in (torch.float32, torch.float64):
+        raise TypeError(f"ans_overlap must be float32 or float64 to hold any area, got {type_name(ans_overlap)}")
     ans_overlap.copy_(_rotated.overlap_of_solids(boxes_a, boxes_b, "overlap", from_above=True))
 
 
@@ -102,4 +104,8 @@ def _limit(config: dict[str, Any]) -> int | None:
 
 
 def _as_tensor(value: Any) -> Any:
-    return torch.from_numpy(value.astype(np.float32)) if isinstance(value, np.ndarray) else value
+    return (
+        torch.from_numpy(value.astype(np.promote_types(value.dtype, np.float32)))
+        if isinstance(value, np.ndarray)
+        else value
+    )

@@ -69,8 +69,8 @@ def stack_farthest_point_sample(xyz: Tensor, xyz_batch_cnt: Tensor, npoint: int 
     if len(wanted) != len(xyz_batch_cnt) or min(wanted, default=0) < 0:
         raise ValueError(f"npoint must be a count, or one for each of the {len(xyz_batch_cnt)} clouds, got {given}")
     indices: Tensor = _ops.farthest_point_sample.sample(xyz, max(wanted, default=0), xyz_batch_cnt, None)
-    sizes = xyz_batch_cnt.clamp(min=0)
-    rows = (indices.clamp(min=0) + (sizes.cumsum(0) - sizes)[:, None]).int()
+    sizes = xyz_batch_cnt.clamp(min=0).int()
+    rows = indices.clamp(min=0) + (sizes.cumsum(0, dtype=torch.int32) - sizes)[:, None]
     return rows.flatten() if len(set(wanted)) < 2 else torch.cat([row[:count] for row, count in zip(rows, wanted)])
 
 
@@ -81,4 +81,4 @@ def three_nn(
     require_tensors(unknown_batch_cnt=unknown_batch_cnt, known_batch_cnt=known_batch_cnt)
     distances, indices = three_nearest(unknown, known, unknown_batch_cnt, known_batch_cnt)
     starts, _ = cloud_spans(known_batch_cnt, unknown_batch_cnt, len(unknown))
-    return distances, (indices + starts).int()
+    return distances, (indices + starts).clamp(max=max(len(known) - 1, 0))  # the last cloud may be empty
