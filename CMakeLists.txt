@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
-project(geomops VERSION 0.2.0 LANGUAGES NONE)
+file(STRINGS op_host/include/geomops.h version REGEX "define GEOMOPS_VERSION")
+string(REGEX MATCH "[0-9][0-9.]*" version "${version}")
+project(geomops VERSION ${version} LANGUAGES NONE)
 
 set(GEOMOPS_BACKENDS "sim;cpu" CACHE STRING "The host libraries to build: sim, cpu, both or neither")
 string(COMPARE NOTEQUAL "$ENV{ASCEND_HOME_PATH}" "" cann_found)

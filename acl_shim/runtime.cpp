@@ -15,12 +15,7 @@ namespace {
 std::atomic<bool> initialized{false};
 
 // A context is no more than its device here: its handle is the address of that device's entry.
-std::array<char, 8> contexts;
-
-int32_t ValidDevice(int64_t deviceId) {
-  Require(deviceId >= 0 && deviceId < device::Count(), "no such device", ACL_ERROR_RT_INVALID_DEVICEID);
-  return static_cast<int32_t>(deviceId);
-}
+std::array<char, kMostDevices> contexts;
 
 int32_t DeviceOf(aclrtContext context) {
   for (uint32_t deviceId = 0; deviceId < device::Count(); ++deviceId) {

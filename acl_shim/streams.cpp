@@ -101,7 +101,8 @@ using namespace acl_shim;
 aclError aclrtCreateStream(aclrtStream* stream) {
   return Guard(__func__, [&] {
     Require(stream != nullptr, "stream is null");
-    const Stream created{device::NewStream(), CurrentDevice(), nullptr};
+    static std::atomic<int32_t> lastId{0};
+    const Stream created{device::NewStream(), CurrentDevice(), nullptr, ++lastId, std::make_shared<CoreLimits>()};
     Streams& streams = AllStreams();
     const std::lock_guard lock(streams.mutex);
     streams.live.emplace(created.queue.get(), created);
@@ -111,6 +112,13 @@ aclError aclrtCreateStream(aclrtStream* stream) {
 
 aclError aclrtSynchronizeStream(aclrtStream stream) {
   return Guard(__func__, [&] { Drain(NotCapturing(Find(stream)).queue); });
+}
+
+aclError aclrtStreamGetId(aclrtStream stream, int32_t* streamId) {
+  return Guard(__func__, [&] {
+    Require(streamId != nullptr, "streamId is null");
+    *streamId = Find(stream).id;
+  });
 }
 
 aclError aclrtDestroyStream(aclrtStream stream) {

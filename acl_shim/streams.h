@@ -1,6 +1,8 @@
 // What the other runtime calls need of the streams.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -17,10 +19,18 @@ struct Capture {
   device::Tasks tasks;
 };
 
+// The most cores of each aclrtDevResLimitType that a stream or a device may use.
+struct CoreLimits {
+  static constexpr int64_t kNone = -1;
+  std::array<std::atomic<int64_t>, 2> cores{kNone, kNone};
+};
+
 struct Stream {
   std::shared_ptr<void> queue;
   int32_t deviceId = 0;
   std::shared_ptr<Capture> capture;
+  int32_t id = 0;
+  std::shared_ptr<CoreLimits> limits;
 };
 
 struct Streams {
@@ -32,7 +42,7 @@ struct Streams {
 
 Streams& AllStreams();
 
-// A copy, which keeps the stream alive while the caller uses it. The default stream's has a null queue.
+// A copy, which keeps the stream alive while the caller uses it. The default stream's pointers are null.
 Stream Find(aclrtStream stream);
 // For calls that a stream refuses while it is being captured.
 Stream NotCapturing(const Stream& stream);

@@ -5,6 +5,9 @@
 #include <cstdio>
 #include <utility>
 
+#include "acl_shim/device.h"
+#include "opdev/shim_errors.h"
+
 namespace acl_shim {
 namespace {
 
@@ -14,6 +17,11 @@ thread_local aclError lastError = ACL_SUCCESS;
 thread_local std::array<char, 4096> lastMessage;  // fixed, so that running out of memory can be reported
 
 }  // namespace
+
+int32_t ValidDevice(int64_t deviceId) {
+  Require(deviceId >= 0 && deviceId < device::Count(), "no such device", ACL_ERROR_RT_INVALID_DEVICEID);
+  return static_cast<int32_t>(deviceId);
+}
 
 int32_t CurrentDevice() {
   const int32_t deviceId = currentDevice != kNoDevice ? currentDevice : defaultDevice.load();
@@ -33,6 +41,10 @@ aclError Remember(aclError status, const char* call, const char* message) noexce
   std::snprintf(lastMessage.data(), lastMessage.size(), "%s: %s", call, message);
   lastError = status;
   return status;
+}
+
+void SetRecentErrorMessage(const char* message) noexcept {
+  std::snprintf(lastMessage.data(), lastMessage.size(), "%s", message);
 }
 
 }  // namespace acl_shim

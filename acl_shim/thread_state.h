@@ -20,7 +20,10 @@ inline void Require(bool condition, const char* message, aclError status = ACL_E
 }
 
 constexpr int32_t kNoDevice = -1;
+constexpr size_t kMostDevices = 8;
 
+// Fails unless there is such a device.
+int32_t ValidDevice(int64_t deviceId);
 // Fails, as CANN does, on a thread that has not chosen a device, unless there is a default one.
 int32_t CurrentDevice();
 void SetDefaultDevice(int32_t deviceId);

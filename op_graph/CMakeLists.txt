@@ -3,7 +3,10 @@ cmake_minimum_required(VERSION 3.20)
 project(geomops_graph LANGUAGES CXX)
 
 set(cann "$ENV{ASCEND_HOME_PATH}")
-if(NOT EXISTS "${cann}/include/graph/custom_op.h")
+if(EXISTS "${cann}/include/graph/custom_op.h")  # 9.0 has the header, but not this class
+  file(STRINGS "${cann}/include/graph/custom_op.h" shape_inference REGEX "ShapeInferOp")
+endif()
+if(NOT shape_inference)
   message(FATAL_ERROR "GE's custom operators need CANN 9.1 or later; source its set_env.sh. ASCEND_HOME_PATH is '${cann}'.")
 endif()
 

@@ -10,7 +10,8 @@ namespace {
 
 // GE and acl number their types and formats alike.
 static_assert(int{ge::DT_FLOAT} == ACL_FLOAT && int{ge::DT_FLOAT16} == ACL_FLOAT16 && int{ge::DT_BF16} == ACL_BF16);
-static_assert(int{ge::DT_INT32} == ACL_INT32 && int{ge::DT_INT64} == ACL_INT64 && int{ge::FORMAT_ND} == ACL_FORMAT_ND);
+static_assert(int{ge::DT_INT32} == ACL_INT32 && int{ge::DT_INT64} == ACL_INT64);
+static_assert(int{ge::FORMAT_ND} == ACL_FORMAT_ND && int{ge::FORMAT_NCHW} == ACL_FORMAT_NCHW);
 
 template <typename T>
 T& Need(T* pointer, const char* what) {
@@ -28,6 +29,21 @@ gert::Shape ToGe(const Shape& sizes) {
   gert::Shape shape;
   for (const int64_t size : sizes) shape.AppendDim(size);
   return shape;
+}
+
+// GE allocates nothing of size 0. So an empty output asks for one element, which it can do without, and then shrinks.
+void AllocateOutput(gert::EagerOpExecutionContext& context, size_t index, const Shape& sizes, ge::DataType type) {
+  const bool empty = std::count(sizes.begin(), sizes.end(), 0) > 0;
+  gert::StorageShape shape;
+  shape.MutableOriginShape() = shape.MutableStorageShape() = ToGe(empty ? Shape{1} : sizes);
+  const gert::StorageFormat format(ge::FORMAT_ND, ge::FORMAT_ND, {});
+  if (context.MallocOutputTensor(index, shape, format, type) == nullptr && !empty) {
+    throw std::runtime_error("no memory for an output");
+  }
+  if (empty) {
+    auto& output = const_cast<gert::Tensor&>(Need(context.GetOutputTensor(index), "an output is missing"));
+    output.MutableOriginShape() = output.MutableStorageShape() = ToGe(sizes);
+  }
 }
 
 // GE takes a status and no text.
@@ -113,11 +129,7 @@ ge::graphStatus EntryOp::Execute(gert::EagerOpExecutionContext* context) {
     for (size_t i = 0; i < outputs.size(); ++i) {
       // Only bad arguments leave a size unknown here, and the entry will say which.
       for (int64_t& size : outputs[i]) size = std::max<int64_t>(size, 0);
-      gert::StorageShape shape;
-      shape.MutableOriginShape() = shape.MutableStorageShape() = ToGe(outputs[i]);
-      const gert::StorageFormat format(ge::FORMAT_ND, ge::FORMAT_ND, {});
-      Need(context->MallocOutputTensor(i, shape, format, OutputType(i, input(0).GetDataType())),
-           "no memory for an output");
+      AllocateOutput(*context, i, outputs[i], OutputType(i, input(0).GetDataType()));
     }
     Call call(*context);
     description_.launch(call, attributes);

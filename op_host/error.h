@@ -23,6 +23,11 @@ struct Error : std::runtime_error {
   Status status;
 };
 
+// The chip lacks an operator or a type.
+struct Unsupported : Error {
+  using Error::Error;
+};
+
 // A shape or its strides, whatever the rank.
 struct Axes {
   const int64_t* values;
@@ -41,13 +46,13 @@ std::ostream& operator<<(std::ostream& out, const std::array<int64_t, Rank>& axe
   return out << Axes{axes.data(), Rank};
 }
 
-template <typename... Parts>
+template <typename Thrown = Error, typename... Parts>
 [[noreturn, gnu::cold]] void Fail(Status status, Parts... parts) {
   std::ostringstream message;
   message.imbue(std::locale::classic());
   message.precision(9);  // tells any two floats apart
   (message << ... << parts);
-  throw Error(status, message.str());
+  throw Thrown(status, message.str());
 }
 
 // The parts name the argument, what was expected and what arrived.

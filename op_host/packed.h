@@ -17,6 +17,7 @@ namespace geomops {
 struct Planned {
   uint64_t workspaceSize;
   aclOpExecutor* executor;
+  aclrtStream stream;  // given by the caller: where phase 2 will run
 };
 
 // Hands out a frame's arguments in order, and owns their descriptors.
@@ -77,6 +78,7 @@ aclnnStatus CallPacked(const char* entry, aclnnStatus (*prepare)(Parameters...),
   try {
     const DefaultFloatMode floatMode;  // doubles are rounded to float here
     Planned own{};
+    const PlanningFor planning(planned != nullptr ? &planned->stream : nullptr);
     Frame frame(words, planned != nullptr ? *planned : own);
     const aclnnStatus status = std::apply(prepare, std::tuple<Parameters...>{frame.Read<Parameters>()...});
     return status != ACL_SUCCESS || planned != nullptr ? status : ExecuteOnHost(entry, own);

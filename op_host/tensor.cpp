@@ -12,6 +12,10 @@ constexpr int64_t kMaxExtent = INT32_MAX;
 constexpr int64_t kMaxSpan =
     int64_t{1} << 44;  // elements: past any memory, and far from overflow when counted in bytes
 
+// Their memory lies as the strides say. Frameworks put any of these labels on a tensor of any rank.
+constexpr std::array kPlainFormats = {ACL_FORMAT_ND,   ACL_FORMAT_NCL,   ACL_FORMAT_NCHW,
+                                      ACL_FORMAT_NHWC, ACL_FORMAT_NCDHW, ACL_FORMAT_NDHWC};
+
 // A getter's answer, which is ours to delete.
 struct Dims {
   std::unique_ptr<int64_t[]> values;
@@ -147,8 +151,8 @@ Storage ReadDescriptor(const aclTensor* tensor, const char* name, Kind kind, siz
 
   aclFormat format = ACL_FORMAT_UNDEFINED;
   aclGetFormat(tensor, &format);
-  Require(format == ACL_FORMAT_ND || format == ACL_FORMAT_NCL, name, " must have format ND or NCL, got aclFormat ",
-          format);
+  Require(std::count(kPlainFormats.begin(), kPlainFormats.end(), format) == 1, name,
+          " must have format ND, NCL, NCHW, NHWC, NCDHW or NDHWC, got aclFormat ", format);
 
   ReadAxes(GetDims(aclGetViewShape, tensor), name, rank, shapeValues);
   ReadAxes(GetDims(aclGetViewStrides, tensor), name, rank, strideValues);

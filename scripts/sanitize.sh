@@ -27,7 +27,7 @@ for kind in "$@"; do
       ASAN_OPTIONS=allocator_may_return_null=1 GEOMOPS_FUZZ_FIRST=1000 GEOMOPS_FUZZ_CASES=${GEOMOPS_FUZZ_CASES:-200} \
         check asan address,undefined,float-cast-overflow . ;;
     thread)
-      TSAN_OPTIONS=halt_on_error=1 check tsan thread test_streams.cpp ;;
+      TSAN_OPTIONS=halt_on_error=1 check tsan thread 'test_streams.cpp\|^Concurrent' ;;
     *)
       echo "usage: $0 [address] [thread]" >&2
       exit 2 ;;

@@ -10,8 +10,8 @@ import pytest
 
 import geomops
 from geomops._runtime import backends
+from geomops._runtime.aclnn import UnsupportedError
 from geomops._runtime.host import NumpyPlace
-from geomops._tools.chips import is_refusal
 from support.builds import BUILD_DIR, DATA, REPO
 from support.chips import SOC_NAMES, simulate
 from support.float_modes import float_mode
@@ -89,8 +89,8 @@ def pytest_collection_modifyitems(config, items):
 def pytest_runtest_call(item):
     try:
         return (yield)
-    except (RuntimeError, ValueError) as error:
-        if item.get_closest_marker("chips") and is_refusal(error):  # test_chips.py holds refusals to docs/chips.md
+    except UnsupportedError as error:
+        if item.get_closest_marker("chips"):  # test_chips.py holds refusals to docs/chips.md
             pytest.skip(str(error).partition("GetWorkspaceSize: ")[2])
         raise
 

@@ -10,14 +10,12 @@
 namespace geomops {
 
 struct Chip {
-  uint32_t vectorCores;  // those that run our kernels: on the 310P and the 910A, the AI cores
+  uint32_t vectorCores;  // those that our kernels may use: on the 310P and the 910A, the AI cores
   Family family = Family::kA2;
 };
 
-// The calling thread's device. Throws if it has chosen none.
-int32_t CurrentDevice();
-
-// That device's chip. Throws, naming both, if this library, the operator or one of its tensors' types is not for it.
+// The chip of the calling thread's device. Throws, naming both, if this library, the operator or one of its tensors'
+// types is not for it.
 Chip ChipFor(const char* operatorName, std::initializer_list<Family> families,
              std::initializer_list<ElementType> types);
 

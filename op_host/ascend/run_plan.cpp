@@ -1,12 +1,12 @@
-// A launch returns nothing; it leaves its error with the thread. Each reading of that writes a line to CANN's log, so
-// only an entry's first call is checked, which is where a kernel that cannot be loaded shows.
+// A launch returns nothing. It leaves its error with the thread, which is read after every call.
+#include <pthread.h>
+
+#include <atomic>
 #include <cstdint>
-#include <cstdlib>
 #include <mutex>
 #include <set>
-#include <string_view>
 
-#include "op_host/ascend/chip.h"
+#include "op_host/ascend/runtime_check.h"
 #include "op_host/executor.h"
 
 namespace geomops {
@@ -14,7 +14,19 @@ namespace {
 
 constexpr uintptr_t kWorkspaceAlignment = 32;
 
-aclError LaunchChecked(const Plan& plan, std::byte* workspace, aclrtStream stream) {
+// An entry's first launch loads its kernels. If that fails, only this launch has an error: CANN skips the later ones.
+struct Loading {
+  std::mutex mutex;  // held during a first launch, so that no other thread's is skipped unnoticed
+  std::set<const char*> entries;
+};
+Loading* loading = new Loading;  // never destroyed: a framework's thread may outlive main
+std::atomic<aclError> loadingError{ACL_SUCCESS};
+
+// A child starts afresh, as the mutex may be held. Waiting for it instead would hold up a fork behind the runtime's
+// locks.
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { loading = new Loading; });
+
+aclError Launch(const Plan& plan, std::byte* workspace, aclrtStream stream) {
   aclrtGetLastError(ACL_RT_THREAD_LEVEL);  // clears an older error, which is not ours
   plan.run(workspace, stream);
   return aclrtGetLastError(ACL_RT_THREAD_LEVEL);
@@ -22,20 +34,14 @@ aclError LaunchChecked(const Plan& plan, std::byte* workspace, aclrtStream strea
 
 // Launches the plan only if this is the entry's first call, and says whether it was.
 bool LaunchIfFirst(const char* entry, const Plan& plan, std::byte* workspace, aclrtStream stream) {
-  static std::mutex mutex;  // held throughout: only the thread that loads the kernels sees that this failed
-  static auto& launched = *new std::set<const char*>;  // never destroyed: a framework's thread may outlive main
-  static aclError failure = ACL_SUCCESS;
-
-  const std::lock_guard lock(mutex);
-  const bool first = launched.count(entry) == 0;
-  if (first && failure == ACL_SUCCESS) {
-    CurrentDevice();  // a thread without one must not pass for kernels that failed to load
-    failure = LaunchChecked(plan, workspace, stream);
-    launched.insert(entry);
+  const std::lock_guard lock(loading->mutex);
+  const bool first = loading->entries.count(entry) == 0;
+  if (first && loadingError == ACL_SUCCESS) {
+    loadingError = Launch(plan, workspace, stream);
+    loading->entries.insert(entry);
   }
-  // After a failed load, CANN skips later launches without an error.
-  if (failure != ACL_SUCCESS) {
-    Fail(Status::kRuntimeError, "a kernel's first launch failed with acl error ", failure,
+  if (loadingError != ACL_SUCCESS) {
+    Fail(Status::kRuntimeError, "a kernel's first launch failed with acl error ", loadingError.load(),
          ", so this process cannot use geomops on the device");
   }
   return first;
@@ -46,12 +52,12 @@ bool LaunchIfFirst(const char* entry, const Plan& plan, std::byte* workspace, ac
 void RunPlan(const char* entry, const Plan& plan, std::byte* workspace, aclrtStream stream) {
   Require(plan.workspaceBytes == 0 || reinterpret_cast<uintptr_t>(workspace) % kWorkspaceAlignment == 0,
           "workspace must be aligned to ", kWorkspaceAlignment, " bytes, got ", static_cast<void*>(workspace));
-  if (LaunchIfFirst(entry, plan, workspace, stream)) return;
+  // A thread without a device, or a dead stream, must not pass for kernels that failed to load.
+  RequireDevice();
+  int32_t streamId = 0;
+  CheckRuntime(aclrtStreamGetId(stream, &streamId), "aclrtStreamGetId");
 
-  const char* const checkAll = std::getenv("GEOMOPS_CHECK_LAUNCHES");
-  if (checkAll == nullptr || checkAll != std::string_view("1")) return plan.run(workspace, stream);
-  const aclError error = LaunchChecked(plan, workspace, stream);
-  if (error != ACL_SUCCESS) Fail(Status::kRuntimeError, "a kernel launch failed with acl error ", error);
+  if (!LaunchIfFirst(entry, plan, workspace, stream)) CheckRuntime(Launch(plan, workspace, stream), "a kernel launch");
 }
 
 }  // namespace geomops

@@ -7,6 +7,8 @@
 
 #include "acl/acl.h"
 
+#define GEOMOPS_VERSION "0.2.0" /* CMakeLists.txt reads this line */
+
 #ifdef __cplusplus
 #include "aclnn/aclnn_base.h"
 extern "C" {
@@ -32,8 +34,23 @@ aclnnStatus aclDestroyFloatArray(const aclFloatArray*);
 /* Why the calling thread's latest failed entry failed. Never null; valid until that thread's next failure. */
 const char* geomopsLastError(void);
 
+/* Whether it failed because the chip lacks the operator, or the type of a tensor. */
+bool geomopsLastErrorIsUnsupported(void);
+
 /* Frees an executor that will not be run; phase 2 frees the others. Null is allowed. */
-void geomopsDestroyExecutor(aclOpExecutor* executor);
+aclnnStatus geomopsDestroyExecutor(aclOpExecutor* executor);
+
+/* The GEOMOPS_VERSION that the library was built with. */
+const char* geomopsVersion(void);
+
+enum {
+  GEOMOPS_CHIP_SATURATES = 1, /* it computes no infinity and no NaN, so tensors must be finite */
+  GEOMOPS_CHIP_HAS_BFLOAT16 = 2,
+  GEOMOPS_CHIP_DIVIDES_EXACTLY = 4 /* other chips' quotients may be one unit off in the last place */
+};
+
+/* Those flags, for a name that aclrtGetSocName gives. A chip that geomops does not know has none. */
+uint32_t geomopsChipTraits(const char* socName);
 
 /* In the cpu library only: the most threads that one call may use, and the instruction set in use.
    The level is "none" if GEOMOPS_CPU_LEVEL names one that this CPU lacks; geomopsLastError then says so. */

@@ -1,5 +1,4 @@
-// What a device library for A2 asks of CANN's runtime, which a stand-in here counts and answers.
-#include <cstdlib>
+// What a device library for A2 asks of CANN's runtime, which a stand-in here answers.
 #include <utility>
 
 #include "op_host/ascend/chip.h"
@@ -12,10 +11,8 @@ namespace {
 struct Runtime {
   int32_t device = 0;  // negative for none
   const char* chip = "Ascend910B2";
-  int64_t cores = 48;
+  uint32_t cores = 48;
   aclError lastError = ACL_SUCCESS;
-  int driverQueries = 0;
-  int logLines = 0;
   int launches = 0;
 } runtime;
 
@@ -47,42 +44,47 @@ aclnnStatus PrepareOnChip() {
 }
 
 // One test, because the library remembers all this for the life of the process.
-TEST(OnlyFirstLaunchesAreCheckedAndAFailedOneIsRemembered) {
+TEST(EveryLaunchIsCheckedAndAFailedFirstOneIsRemembered) {
   const char* const first = "aclnnFirst";
   runtime = {};
   runtime.device = -1;
   CheckFails(Call(first), "this thread has no device");
   runtime.device = 0;
-  runtime.lastError = ACL_ERROR_INVALID_PARAM;  // someone else's
-  for (int call = 0; call < 100; ++call) CHECK_EQ(Call(first), ACL_SUCCESS);
-  CHECK_EQ(runtime.launches, 100);
-  CHECK_EQ(runtime.logLines, 2);
-
-  setenv("GEOMOPS_CHECK_LAUNCHES", "1", 1);
-  CheckFails(Call(first, ACL_ERROR_RT_PARAM_INVALID), "a kernel launch failed with acl error 107000");
-  CHECK_EQ(Call(first), ACL_SUCCESS);
-  unsetenv("GEOMOPS_CHECK_LAUNCHES");
+  for (int round = 0; round < 3; ++round) {
+    runtime.lastError = ACL_ERROR_INVALID_PARAM;  // someone else's
+    CHECK_EQ(Call(first), ACL_SUCCESS);
+    CheckFails(Call(first, ACL_ERROR_RT_PARAM_INVALID), "a kernel launch failed with acl error 107000");
+  }
 
   const char* const second = "aclnnSecond";
   CheckFails(Call(second, ACL_ERROR_RT_INTERNAL_ERROR), "first launch failed with acl error 507000");
   for (const char* entry : {second, first, "aclnnThird"}) CheckFails(Call(entry), "acl error 507000");
-  CHECK_EQ(runtime.launches, 103);
+  CHECK_EQ(runtime.launches, 7);
 }
 
-TEST(TheDriverIsAskedOnceForEachDevice) {
+TEST(EachPlanAsksHowManyCoresItMayUse) {
   runtime = {};
-  for (int32_t call = 0; call < 100; ++call) {
-    runtime.device = call % 2;
-    runtime.cores = runtime.device == 0 ? 48 : 40;
-    CHECK_EQ(ToyChip().vectorCores, runtime.cores);
+  for (const uint32_t cores : {48, 8, 48}) {
+    runtime.cores = cores;
+    CHECK_EQ(ToyChip().vectorCores, cores);
   }
-  CHECK_EQ(runtime.driverQueries, 2);
+}
+
+TEST(ASpentOrAnotherEntrysExecutorIsRefusedInADeviceBuild) {
+  uint64_t size = 0;
+  aclOpExecutor* executor = nullptr;
+  CHECK_EQ(Prepare("aclnnToyGetWorkspaceSize", &size, &executor, [] { return Plan{}; }), ACL_SUCCESS);
+  CHECK_EQ(Execute("aclnnTo", nullptr, 0, executor, nullptr), 161002);
+  harness::CheckContains(geomopsLastError(), "got one from aclnnToyGetWorkspaceSize");
+  CHECK_EQ(Execute("aclnnToy", nullptr, 0, executor, nullptr), 161002);
+  CHECK_EQ(geomopsDestroyExecutor(executor), 161002);
+  harness::CheckContains(geomopsLastError(), "executor is spent");
 }
 
 // tests/ascend/test_ascend.py also looks for these messages on standard error.
 TEST(NoCoresAndAnUnknownChipHaveMessagesOfTheirOwn) {
   runtime = {2, "Ascend910B2", 0};
-  CheckFails(PrepareOnChip(), "the runtime reports no cores on device 2, Ascend910B2");
+  CheckFails(PrepareOnChip(), "the runtime reports no cores on the chip Ascend910B2");
   runtime = {2, "Ascend1", 0};
   CheckFails(PrepareOnChip(), "the chip Ascend1 is not supported");
   runtime = {2, "Ascend950PR_9579"};
@@ -99,18 +101,20 @@ using geomops::runtime;
 const char* aclGetRecentErrMsg() { return nullptr; }
 const char* aclrtGetSocName() { return runtime.chip; }
 
-aclError aclrtGetLastError(aclrtLastErrLevel /*level*/) {
-  ++runtime.logLines;
-  return std::exchange(runtime.lastError, ACL_SUCCESS);
-}
+aclError aclrtGetLastError(aclrtLastErrLevel /*level*/) { return std::exchange(runtime.lastError, ACL_SUCCESS); }
 
 aclError aclrtGetDevice(int32_t* deviceId) {
   *deviceId = runtime.device;
   return runtime.device < 0 ? ACL_ERROR_RT_CONTEXT_NULL : ACL_SUCCESS;
 }
 
-aclError aclrtGetDeviceInfo(uint32_t /*deviceId*/, aclrtDevAttr /*attr*/, int64_t* value) {
-  ++runtime.driverQueries;
-  *value = runtime.cores;
+aclError aclrtGetResInCurrentThread(aclrtDevResLimitType type, uint32_t* value) {
+  *value = type == ACL_RT_DEV_RES_VECTOR_CORE ? runtime.cores : runtime.cores / 2;
   return ACL_SUCCESS;
 }
+
+aclError aclrtGetStreamResLimit(aclrtStream /*stream*/, aclrtDevResLimitType type, uint32_t* value) {
+  return aclrtGetResInCurrentThread(type, value);
+}
+
+aclError aclrtStreamGetId(aclrtStream /*stream*/, int32_t* /*streamId*/) { return ACL_SUCCESS; }

@@ -124,7 +124,10 @@ def test_the_graph_library_and_its_example_build(repo, cann, real_headers, tmp_p
     assert "CANN 9.1 or later" in run(*configure, fails=True, **environment)
     for folder in "ge", "graph":
         shutil.copytree(real_headers / folder, cann / "include" / folder)
-    shutil.copy(repo / "tests/op_graph/include/graph/custom_op.h", cann / "include/graph")
+    header = (repo / "tests/op_graph/include/graph/custom_op.h").read_text()
+    (cann / "include/graph/custom_op.h").write_text(re.sub(r"struct ShapeInferOp.*?};", "", header, flags=re.DOTALL))
+    assert "CANN 9.1 or later" in run(*configure, fails=True, **environment)  # that is 9.0's
+    (cann / "include/graph/custom_op.h").write_text(header)
     for library in "lowering", "register", "gert", "graph", "graph_base", "ge_runner", "ge_compiler":
         (cann / f"lib64/lib{library}.so").symlink_to("libascendcl.so")
     run(*configure, **environment)

@@ -48,6 +48,11 @@ void CheckAnswer(const Call& call, const Tensors& actual) {
   CheckUntouched(expected, actual);
 }
 
+void CheckMessage(const std::string& part) {
+  harness::CheckContains(geomopsLastError(), part);
+  CHECK_EQ(std::string(aclGetRecentErrMsg()), geomopsLastError());
+}
+
 void CheckRefused(const Call& call, const std::string& message, int status) {
   Launch launch(call);
   launch.workspaceSize = 77;
@@ -55,7 +60,7 @@ void CheckRefused(const Call& call, const std::string& message, int status) {
   const int actual = launch.Prepare();
   CHECK_EQ(LiveAllocations(), allocations);
   if (actual != status) harness::Fail("status ", actual, " where '", message, "' was due, for ", call.Describe());
-  harness::CheckContains(geomopsLastError(), message);
+  CheckMessage(message);
   CHECK(launch.executor == nullptr && launch.workspaceSize == 77);
   CheckUntouched(call, launch.Finish());
 }

@@ -7,6 +7,9 @@
 void CheckAnswer(const Call& call, const Tensors& actual);
 void CheckUntouched(const Call& call, const Tensors& actual);
 
+// The latest failure's text must have this in it, and the shim must give the same text.
+void CheckMessage(const std::string& part);
+
 // Phase 1 must give this status and a text with this message in it, and must write and leak nothing.
 void CheckRefused(const Call& call, const std::string& message, int status = kInvalidArgument);
 

@@ -36,6 +36,8 @@ void Entry::Register() const {
   for (const EntryTest& test : KnownSoFar().tests) RegisterPair(test, this);
 }
 
+const std::vector<const Entry*>& Entry::All() { return KnownSoFar().entries; }
+
 bool Entry::TestEach(const char* testName, const char* file, void (*test)(const Entry&)) {
   KnownSoFar().tests.push_back({testName, file, test});
   for (const Entry* entry : KnownSoFar().entries) RegisterPair(KnownSoFar().tests.back(), entry);

@@ -69,6 +69,7 @@ class Entry {
   Call Large() const;
   const Parameter& Find(const std::string& parameter) const;
 
+  static const std::vector<const Entry*>& All();
   static bool TestEach(const char* testName, const char* file, void (*test)(const Entry&));
 
   const char* name;

@@ -7,8 +7,6 @@
 
 namespace {
 
-void CheckMessage(const std::string& part) { harness::CheckContains(geomopsLastError(), part); }
-
 bool IsPointer(Kind kind) {
   return kind == Kind::kTensor || kind == Kind::kText || kind == Kind::kIntArray || kind >= Kind::kFloatPointer;
 }
@@ -46,7 +44,8 @@ TEST_EACH_ENTRY(BrokenDescriptors) {
   };
   refuseEach([](Tensor& t) { t.type = ACL_DOUBLE; }, " must be ");
   refuseEach([](Tensor& t) { t.type = t.IsInteger() ? ACL_FLOAT : ACL_INT32; }, " must be ");
-  refuseEach([](Tensor& t) { t.format = ACL_FORMAT_FRACTAL_NZ; }, " must have format ND or NCL");
+  refuseEach([](Tensor& t) { t.format = ACL_FORMAT_FRACTAL_NZ; }, " must have format ND, ");
+  refuseEach([](Tensor& t) { t.format = ACL_FORMAT_NC1HWC0; }, " must have format ND, ");
   refuseEach([](Tensor& t) { t = Tensor(t.type, {}); }, " must have rank");
   refuseEach([](Tensor& t) { t = Tensor(t.type, Dims(7, 1)); }, " must have rank");
   refuseEach([](Tensor& t) { t.shape[0] = -1; }, " must have extents");
@@ -60,6 +59,15 @@ TEST_EACH_ENTRY(BrokenDescriptors) {
   for (auto [name, tensor] : entry.Sample().tensors) {
     tensor.addressShift = 1;
     if (tensor.ElementBytes() > 1) CheckRefused(entry.With(name, tensor), name + " must be aligned");
+  }
+}
+
+TEST_EACH_ENTRY(APlainFormatIsOnlyALabel) {
+  for (const aclFormat format :
+       {ACL_FORMAT_NCL, ACL_FORMAT_NCHW, ACL_FORMAT_NHWC, ACL_FORMAT_NCDHW, ACL_FORMAT_NDHWC}) {
+    Call call = entry.Sample();
+    for (auto& [name, tensor] : call.tensors) tensor.format = format;
+    CheckAnswer(call, Run(call));
   }
 }
 

@@ -66,9 +66,7 @@ bool IsPromised(const Call& call) {
 
 bool ChipHas(const Entry& entry) {
   Launch launch(entry.Sample());
-  const int status = launch.Prepare();
-  return status != kRuntimeError ||
-         std::string(geomopsLastError()).find("not supported on the chip") == std::string::npos;
+  return launch.Prepare() == ACL_SUCCESS || !geomopsLastErrorIsUnsupported();
 }
 
 // Returns whether the call was accepted.

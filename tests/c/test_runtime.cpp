@@ -61,6 +61,40 @@ TEST(EventsFollowTheirStream) {
   Succeed(aclrtDestroyStream(stream));
 }
 
+TEST(SimAStreamsLimitOnCoresComesBeforeItsDevices) {
+  if (!OnSimulator()) throw harness::Skipped();
+  constexpr auto kVector = ACL_RT_DEV_RES_VECTOR_CORE;
+  const auto usable = [](aclrtDevResLimitType type = ACL_RT_DEV_RES_VECTOR_CORE) {
+    uint32_t cores = 0;
+    Succeed(aclrtSetDevice(0) + aclrtGetResInCurrentThread(type, &cores));
+    return cores;
+  };
+  CHECK_EQ(usable(), 48);
+  CHECK_EQ(aclrtSetDeviceResLimit(0, kVector, 49), 107000);
+  Succeed(aclrtSetDeviceResLimit(0, kVector, 8));
+  Succeed(aclrtSetDeviceResLimit(1, kVector, 2));
+
+  aclrtStream created = nullptr;
+  Succeed(aclrtCreateStream(&created));
+  for (aclrtStream stream : {created, aclrtStream{}}) {
+    Succeed(aclrtSetStreamResLimit(stream, kVector, 12));
+    CHECK_EQ(usable(), 8);
+    Succeed(aclrtUseStreamResInCurrentThread(stream));
+    CHECK_EQ(usable(), 12);
+    CHECK_EQ(usable(ACL_RT_DEV_RES_CUBE_CORE), 24);
+    CHECK_EQ(std::async(std::launch::async, usable, kVector).get(), 8);
+    Succeed(aclrtUnuseStreamResInCurrentThread(stream));
+    CHECK_EQ(usable(), 8);
+    uint32_t cores = 0;
+    Succeed(aclrtResetStreamResLimit(stream));
+    Succeed(aclrtGetStreamResLimit(stream, kVector, &cores));
+    CHECK_EQ(cores, 8);
+  }
+  Succeed(aclrtDestroyStream(created));
+  for (const int32_t device : {0, 1}) Succeed(aclrtResetDeviceResLimit(device));
+  CHECK_EQ(usable(), 48);
+}
+
 TEST(BadRuntimeArguments) {
   Succeed(aclrtSetDevice(0));
   void* memory = nullptr;

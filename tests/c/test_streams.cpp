@@ -48,6 +48,28 @@ TEST_EACH_ENTRY(AnEarlierRuntimeErrorIsNotALaunchError) {
   CheckAnswer(call, Run(call));
 }
 
+TEST_EACH_ENTRY(SimRefusesEveryLaunchThatCannotRun) {
+  if (!OnSimulator()) throw harness::Skipped();
+  const Call call = entry.Sample();
+  for (int round = 0; round < 2; ++round) {  // before the entry's first launch, and after it
+    Launch launch(call);
+    Succeed(launch.Prepare());
+    const DeviceMemory workspace = AllocateOnDevice(launch.workspaceSize);
+    std::async(std::launch::async, [&] {
+      CHECK_EQ(launch.Execute(workspace.get(), launch.workspaceSize), kRuntimeError);
+      CheckMessage("this thread has no device");
+    }).get();
+
+    Succeed(launch.Prepare());
+    Succeed(aclrtDestroyStream(launch.stream));
+    CHECK_EQ(launch.Execute(), kRuntimeError);
+    CheckMessage("stream is not a live stream");
+    launch.stream = nullptr;
+    CheckUntouched(call, launch.Finish());
+    CheckAnswer(call, Run(call));
+  }
+}
+
 TEST_EACH_ENTRY(AUsedWorkspaceServesAgain) {
   constexpr size_t kBytes = 1 << 24;
   Succeed(aclrtSetDevice(0));

@@ -162,5 +162,36 @@ def test_a_bad_node_fails_and_says_why(case, capfd):
 
 def test_no_memory_for_the_workspace(capfd):
     with pytest.raises(RuntimeError, match="GRAPH_FAILED"):
-        NMS().execute(torch.ones(2, 4).npu(), torch.ones(2).npu(), None, no_workspace=True)
+        NMS().execute(torch.ones(2, 4).npu(), torch.ones(2).npu(), None, no_memory_for=["workspace"])
     assert "workspace" in capfd.readouterr().err
+
+
+def two_boxes():
+    return torch.tensor([[0.0, 0, 2, 2], [0, 0, 2, 1]]).npu()
+
+
+@pytest.mark.parametrize("label", ["ND", "NCHW", "NHWC", "NCDHW", "NDHWC"])
+def test_a_plain_format_is_only_a_label(label):
+    (overlap,) = IOU().execute(two_boxes(), two_boxes(), label=label)
+    assert overlap.tolist() == [[1, 0.5], [0.5, 1]]
+
+
+def test_a_blocked_format_is_refused(capfd):
+    with pytest.raises(RuntimeError, match="GRAPH_FAILED"):
+        IOU().execute(two_boxes(), two_boxes(), label="NC1HWC0")
+    assert "got aclFormat 3" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("no_memory_for", [[], [0]])
+def test_an_empty_output_needs_no_memory(no_memory_for):
+    options = {"label": "ND", "no_memory_for": no_memory_for}
+    keep, count = NMS(max_output=0).execute(two_boxes(), torch.ones(2).npu(), None, **options)
+    assert keep.shape == (0,) and count.tolist() == [0]
+    (overlap,) = IOU().execute(two_boxes(), two_boxes()[:0], **options)
+    assert overlap.shape == (2, 0)
+
+
+def test_no_memory_for_an_output(capfd):
+    with pytest.raises(RuntimeError, match="GRAPH_FAILED"):
+        IOU().execute(two_boxes(), two_boxes(), no_memory_for=[0])
+    assert "no memory for an output" in capfd.readouterr().err

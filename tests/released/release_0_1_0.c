@@ -20,7 +20,7 @@ KEPT(aclnnStatus, aclDestroyTensor, const aclTensor*);
 KEPT(aclnnStatus, aclDestroyIntArray, const aclIntArray*);
 KEPT(aclnnStatus, aclDestroyFloatArray, const aclFloatArray*);
 KEPT(const char*, geomopsLastError, void);
-KEPT(void, geomopsDestroyExecutor, aclOpExecutor*);
+KEPT(aclnnStatus, geomopsDestroyExecutor, aclOpExecutor*);
 KEPT(aclnnStatus, aclnnGeomNonMaxSuppressionGetWorkspaceSize, const aclTensor*, const aclTensor*, int64_t, float,
      const float*, int32_t, bool, aclTensor*, aclTensor*, uint64_t*, aclOpExecutor**);
 KEPT(aclnnStatus, aclnnGeomNonMaxSuppression, void*, uint64_t, aclOpExecutor*, aclrtStream);

@@ -7,6 +7,7 @@ import pytest
 
 import geomops
 from geomops._runtime import backends
+from support.builds import run
 from support.common import A, output_of, run_python
 
 
@@ -60,6 +61,26 @@ def test_a_broken_library_is_not_a_quiet_switch(bare_package):
     (bare_package / "geomops/lib/libgeomops_cpu.so").write_text("damaged")
     result = run_python("-c", f"import geomops; geomops.iou([{A}], [{A}])", cwd=bare_package)
     assert "libgeomops_cpu.so" in result.stderr and "reinstall" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "library", "cure"),
+    [
+        ("cpu", "geomops/lib/libgeomops_cpu.so", "reinstall geomops"),
+        ("npu", "geomops/lib/libcust_opapi.so", "reinstall geomops"),
+        ("npu", "vendor/op_api/lib/libcust_opapi.so", "take it off ASCEND_CUSTOM_OPP_PATH"),
+    ],
+)
+@pytest.mark.parametrize(("symbol", "said"), [("geomopsVersion", "9.9.9"), ("other", "an older release")])
+def test_a_library_of_another_version_is_refused(bare_package, name, library, cure, symbol, said):
+    path = bare_package / library
+    path.parent.mkdir(parents=True)
+    source = f'void geomopsLastError(void) {{}} const char* {symbol}(void) {{ return "9.9.9"; }}'
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", path, stdin=source)
+    script = f"import geomops; geomops.iou([{A}], [{A}], backend={name!r})"
+    result = run_python("-c", script, cwd=bare_package, ASCEND_CUSTOM_OPP_PATH=str(bare_package / "vendor"))
+    assert f"{library} is from {said}, but this is geomops {geomops.__version__}; " in result.stderr
+    assert cure in result.stderr
 
 
 @pytest.mark.skipif("npu" in geomops.available_backends(), reason="needs a machine without CANN")

@@ -7,8 +7,8 @@ import pytest
 
 import geomops
 from geomops._runtime import backends
+from geomops._runtime.aclnn import Chip, UnsupportedError
 from geomops._tools import check
-from geomops._tools.chips import saturates
 from support.builds import REPO
 from support.chips import SOC_NAMES
 from support.common import BFLOAT16, assert_same
@@ -34,15 +34,17 @@ def test_a_chip_gives_the_answer_or_a_refusal(make, family, monkeypatch):
     chip = SOC_NAMES[family]
     monkeypatch.setenv("GEOMOPS_SIM_SOC", chip)
     if family not in documented_families()[make().call.func.__name__]:
-        with pytest.raises(RuntimeError, match=f"GetWorkspaceSize: .+ is not supported on the chip {chip}$"):
+        with pytest.raises(RuntimeError, match=f"GetWorkspaceSize: .+ is not supported on the chip {chip}$") as raised:
             make()(backend="sim")
+        assert isinstance(raised.value, UnsupportedError)
         return
     if family == "950":
         monkeypatch.setenv("GEOMOPS_SIM_DIV", "perturbed")  # which spares the exact division
     for n, dtype in (1, np.float32), (70, np.float32), (37, np.float16), (37, BFLOAT16):
-        if dtype is BFLOAT16 and saturates(chip):
-            with pytest.raises(ValueError, match=f"bfloat16 is not supported on the chip {chip}"):
+        if dtype is BFLOAT16 and family != "950":
+            with pytest.raises(ValueError, match=f"bfloat16 is not supported on the chip {chip}") as raised:
                 make(n).in_type(dtype)(backend="sim")
+            assert isinstance(raised.value, UnsupportedError)
         else:
             assert_same(make(n).in_type(dtype)(backend="sim"), make(n).in_type(dtype)(backend="numpy"))
 
@@ -79,6 +81,30 @@ def test_the_operator_package_says_its_family(monkeypatch, tmp_path):
     folder.mkdir(parents=True)
     (folder / "libcust_opapi.so").write_bytes(b"geomopsLastError")
     monkeypatch.setenv("ASCEND_CUSTOM_OPP_PATH", str(tmp_path))
-    assert backends.npu_family() == "A2"  # release 0.1.0 had no other, and no record
     (folder / "npu_family.txt").write_text("310P\n")
     assert backends.npu_family() == "310P"
+
+
+@pytest.mark.parametrize(
+    "chip",
+    [
+        *(Chip(name, False, True, False) for name in ("Ascend910B2", "Ascend910_9391")),
+        Chip("Ascend950PR_9579", False, True, True),
+        *(Chip(name, True, False, False) for name in ("Ascend310P3", "Ascend910B", "Ascend910ProA", "KirinX90")),
+        Chip("Ascend1", False, False, False),
+    ],
+    ids=lambda chip: chip.name,
+)
+def test_the_library_knows_each_chips_traits(chip):
+    assert backends.library("sim").chip(chip.name) == chip
+
+
+def test_only_what_a_chip_lacks_counts_as_unsupported(monkeypatch):
+    boxes, chip = np.float32([[0, 0, 1, 1]]), "Ascend910A"
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", chip)
+    with pytest.raises(UnsupportedError):
+        geomops.iou(boxes, boxes, backend="sim")
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", f"{chip} is not supported on the chip")
+    with pytest.raises(RuntimeError, match="is not supported on the chip") as raised:
+        geomops.iou(boxes, boxes, backend="sim")
+    assert not isinstance(raised.value, UnsupportedError)

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
+from geomops._runtime import backends
 from geomops._tools.compare import first_difference
 from support.common import FLOAT_TYPES, assert_same, assert_same_quotients, cast, each
 
@@ -64,7 +65,7 @@ def test_the_first_difference_is_described(case):
     ],
 )
 def test_only_quotients_of_a_chip_may_be_an_ulp_off(monkeypatch, name, chip, division, allowed):
-    monkeypatch.setattr("geomops._tools.chips.chip_of", lambda backend: chip)
+    monkeypatch.setattr(backends, "chip", lambda backend: backends.library("sim").chip(chip))
     monkeypatch.setenv("GEOMOPS_BACKEND", name)
     monkeypatch.setenv("GEOMOPS_SIM_DIV", division)
     third = np.float32([1 / 3])

@@ -13,7 +13,10 @@ REPO = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("GEOMOPS_BUILD_DIR", REPO / "build"))
 DATA = Path(os.environ.get("GEOMOPS_TEST_DATA", REPO.parent / "shared" / "data"))
 HEADERS = "".join(header.read_text() for header in REPO.glob("op_host/include/aclnnop/*.h"))
-ENTRIES = {*re.findall(r"aclnnStatus (aclnn\w+)\(", HEADERS), "geomopsLastError", "geomopsDestroyExecutor"}
+ENTRIES = {
+    *re.findall(r"aclnnStatus (aclnn\w+)\(", HEADERS),
+    *(f"geomops{name}" for name in ("LastError", "LastErrorIsUnsupported", "DestroyExecutor", "Version", "ChipTraits")),
+}
 
 
 def run(*command, fails=False, stdin="", **environment):

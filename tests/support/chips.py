@@ -5,7 +5,7 @@ import pytest
 
 from geomops._runtime import backends
 from geomops._runtime.host import NumpyPlace
-from geomops._tools.chips import beyond_promise, saturates
+from geomops._tools.chips import beyond_promise
 
 SOC_NAMES = {
     "950": "Ascend950PR_9579",
@@ -19,15 +19,15 @@ _STATEMENT = NumpyPlace.call
 
 def simulate(family, monkeypatch):
     """Until the test ends. A call that the chip does not promise to get right skips the test, and says why."""
-    chip, place = SOC_NAMES[family], backends.host_place("sim")
-    monkeypatch.setenv("GEOMOPS_SIM_SOC", chip)
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", SOC_NAMES[family])
+    chip, place = backends.chip("sim"), backends.host_place("sim")
     if family == "950":
         monkeypatch.setenv("GEOMOPS_SIM_DIV", "perturbed")  # so that only its exact division passes
 
     def guarded(method):
         def run(entry, inputs, scalars, outputs, *others):
             results = []
-            if saturates(chip) and not others and any(output.dtype.kind == "f" for output in outputs):
+            if chip.saturates and not others and any(output.dtype.kind == "f" for output in outputs):
                 results = [np.empty_like(output) for output in outputs]
                 _STATEMENT(place, entry, inputs, scalars, results)
             if reason := beyond_promise(chip, [*inputs, *results]):

@@ -36,7 +36,7 @@ define_as(Refuse
   MsprofGetHashId MsprofReportAdditionalInfo MsprofReportApi MsprofReportCompactInfo MsprofSysCycleTime
   rtDevBinaryRegister rtFunctionRegister rtGetC2cCtrlAddr rtKernelLaunch)
 
-file(MAKE_DIRECTORY "${cann}")
+file(WRITE "${cann}/npu_family.txt" "A2\n")
 foreach(name cust_opapi nnopbase)
   file(CREATE_LINK "${PROJECT_BINARY_DIR}/lib/libgeomops_sim.so" "${cann}/lib${name}.so" SYMBOLIC)
 endforeach()

@@ -107,11 +107,6 @@ aclError aclrtGetMemInfo(int /*attribute*/, size_t* free, size_t* total) {
   return ACL_SUCCESS;
 }
 
-aclError aclrtGetStreamResLimit(aclrtStream /*stream*/, int /*kind*/, uint32_t* cores) {
-  *cores = 0;
-  return ACL_SUCCESS;
-}
-
 aclError aclrtGetSysParamOpt(int /*option*/, int64_t* value) {
   *value = 0;
   return ACL_SUCCESS;

@@ -58,6 +58,7 @@ typedef enum {
   ACL_FORMAT_ND = 2,
   ACL_FORMAT_NC1HWC0 = 3,
   ACL_FORMAT_FRACTAL_Z = 4,
+  ACL_FORMAT_NDHWC = 27,
   ACL_FORMAT_FRACTAL_NZ = 29,
   ACL_FORMAT_NCDHW = 30,
   ACL_FORMAT_NCL = 47
@@ -92,6 +93,7 @@ typedef enum {
 typedef enum aclrtRunMode { ACL_DEVICE = 0, ACL_HOST = 1 } aclrtRunMode;
 typedef enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL = 0 } aclrtLastErrLevel;
 typedef enum { ACL_DEV_ATTR_AICORE_CORE_NUM = 101, ACL_DEV_ATTR_VECTOR_CORE_NUM = 201 } aclrtDevAttr;
+typedef enum { ACL_RT_DEV_RES_CUBE_CORE = 0, ACL_RT_DEV_RES_VECTOR_CORE = 1 } aclrtDevResLimitType;
 
 aclError aclInit(const char* configPath);
 aclError aclFinalize(void);
@@ -114,7 +116,18 @@ aclError aclrtDestroyContext(aclrtContext context);
 
 aclError aclrtCreateStream(aclrtStream* stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
+aclError aclrtStreamGetId(aclrtStream stream, int32_t* streamId);
 aclError aclrtDestroyStream(aclrtStream stream);
+
+aclError aclrtSetDeviceResLimit(int32_t deviceId, aclrtDevResLimitType type, uint32_t value);
+aclError aclrtGetDeviceResLimit(int32_t deviceId, aclrtDevResLimitType type, uint32_t* value);
+aclError aclrtResetDeviceResLimit(int32_t deviceId);
+aclError aclrtSetStreamResLimit(aclrtStream stream, aclrtDevResLimitType type, uint32_t value);
+aclError aclrtGetStreamResLimit(aclrtStream stream, aclrtDevResLimitType type, uint32_t* value);
+aclError aclrtResetStreamResLimit(aclrtStream stream);
+aclError aclrtUseStreamResInCurrentThread(aclrtStream stream);
+aclError aclrtUnuseStreamResInCurrentThread(aclrtStream stream);
+aclError aclrtGetResInCurrentThread(aclrtDevResLimitType type, uint32_t* value);
 
 aclError aclrtCreateEvent(aclrtEvent* event);
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream);

@@ -10,8 +10,8 @@ import ctypes
 import functools
 import struct
 from collections.abc import Sequence
-from ctypes import c_char_p, c_int32, c_uint64, c_void_p
-from typing import Any, Callable, Optional
+from ctypes import c_bool, c_char_p, c_int32, c_uint32, c_uint64, c_void_p
+from typing import Any, Callable, NamedTuple, Optional
 
 from geomops._runtime.arrays import HEADER_OFFSET, Array
 
@@ -31,12 +31,35 @@ _SPELLINGS: dict[Any, Callable[[Any], tuple[Any, ...]]] = {
     OptionalIntegers: lambda array: (0, _ABSENT) if array is None else (array.ctypes.data, len(array)),
 }
 _EXCEPTIONS = {161001: ValueError, 161002: ValueError, 200000: MemoryError, 207001: MemoryError}
-_Planned = c_uint64 * 2  # the workspace's size and the executor
+_Planned = c_uint64 * 3  # the workspace's size, the executor and the stream
 
 
-def error(call: str, status: int, message: bytes | None) -> Exception:
-    text = (message or b"no message").decode(errors="replace")
-    return _EXCEPTIONS.get(status, RuntimeError)(f"{call} failed with status {status}: {text}")
+class Chip(NamedTuple):
+    """A name that the runtime gives, and the flags of geomopsChipTraits, from the lowest bit up."""
+
+    name: str
+    saturates: bool
+    has_bfloat16: bool
+    divides_exactly: bool
+
+
+class UnsupportedError(Exception):
+    """The chip lacks the operator or the type."""
+
+
+class UnsupportedOperatorError(UnsupportedError, RuntimeError):
+    pass
+
+
+class UnsupportedTypeError(UnsupportedError, ValueError):
+    pass
+
+
+def error(call: str, status: int, message: bytes | None, unsupported: bool = False) -> Exception:
+    kind = _EXCEPTIONS.get(status, RuntimeError)
+    if unsupported:
+        kind = UnsupportedTypeError if kind is ValueError else UnsupportedOperatorError
+    return kind(f"{call} failed with status {status}: {(message or b'no message').decode(errors='replace')}")
 
 
 def bind(library: ctypes.CDLL, name: str, result: Any, *arguments: Any, brief: bool = False) -> Any:
@@ -111,8 +134,14 @@ class Library:
     def __init__(self, cdll: ctypes.CDLL) -> None:
         self.cdll = cdll
         self.last_error = bind(cdll, "geomopsLastError", c_char_p, brief=True)
-        self._destroy_executor = bind(cdll, "geomopsDestroyExecutor", None, c_void_p, brief=True)
+        self._unsupported = bind(cdll, "geomopsLastErrorIsUnsupported", c_bool, brief=True)
+        self._chip_traits = bind(cdll, "geomopsChipTraits", c_uint32, c_char_p, brief=True)
+        self._destroy_executor = bind(cdll, "geomopsDestroyExecutor", c_int32, c_void_p, brief=True)
         self._functions = functools.cache(self._bind)
+
+    def chip(self, name: str) -> Chip:
+        flags = self._chip_traits(name.encode())
+        return Chip(name, *(bool(flags >> bit & 1) for bit in range(3)))
 
     def run(self, entry: Entry, frame: bytes) -> None:
         """Both phases in one call, with a workspace in host memory: for `cpu` alone."""
@@ -123,15 +152,19 @@ class Library:
     def launch(
         self, entry: Entry, frame: bytes, allocate: Callable[[int], int], stream: Callable[[], int | None]
     ) -> None:
-        """Enqueues the kernels, and never synchronises. `allocate` gives the address of a workspace."""
+        """Enqueues the kernels, and never synchronises. `allocate` gives the address of a workspace.
+
+        The plan keeps to the stream's limit on cores. Binding the stream to the thread, as C callers do, would undo
+        torch_npu's own binding behind its back.
+        """
         _, plan, execute = self._functions(entry)
-        planned = _Planned()
+        planned = _Planned(0, 0, stream() or 0)
         try:
             status = plan(frame, planned)
             if status:
-                raise error(f"{entry.name}GetWorkspaceSize", status, self.last_error())
-            size, executor = planned
-            workspace, queue = allocate(size) if size else None, stream()
+                raise error(f"{entry.name}GetWorkspaceSize", status, self.last_error(), self._unsupported())
+            size, executor, queue = planned
+            workspace, queue = (allocate(size), stream()) if size else (None, queue)  # allocating may enqueue work
             planned[1] = 0  # phase 2 frees the executor, even when it fails
             status = execute(workspace, size, executor, queue)
             if status:

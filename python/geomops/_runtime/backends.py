@@ -78,14 +78,14 @@ def library(name: str) -> aclnn.Library:
     """Loads the entries of "npu", "sim" or "cpu", without touching a device."""
     try:
         if name == "npu":
-            package = ctypes.CDLL(str(_operator_package()))
+            package = _load(name, _operator_package())
             ctypes.CDLL("libnnopbase.so")  # a package made for the simulator loads without CANN, and must not pass
             return aclnn.Library(package)
         path = _library_path(name)
         if not path.exists():
             reason = "it was not built, for want of a C++17 compiler; install g++ or clang++ on Linux, then reinstall"
             raise UnavailableError(name, reason)
-        return aclnn.Library(ctypes.CDLL(str(path)))
+        return aclnn.Library(_load(name, path))
     except OSError as error:
         cure = "source CANN's set_env.sh first" if name == "npu" else "reinstall geomops on this machine"
         raise UnavailableError(name, f"{error}; {cure}") from None
@@ -100,10 +100,16 @@ def runtime(name: str) -> Runtime:
     )
 
 
+def chip(name: str) -> aclnn.Chip:
+    """What a back end computes on. The host is a chip without a name."""
+    if name in ("npu", "sim"):
+        return library(name).chip(runtime(name).chip())
+    return aclnn.Chip("", saturates=False, has_bfloat16=True, divides_exactly=True)
+
+
 def npu_family() -> str:
     """The chips that the device library was built for."""
-    record = _operator_package().with_name("npu_family.txt")
-    return record.read_text().strip() if record.exists() else "A2"  # as in every package that does not say
+    return _operator_package().with_name("npu_family.txt").read_text().strip()
 
 
 def native_root() -> Path:
@@ -117,6 +123,19 @@ def _is_available(name: Name) -> bool:
         return name == "numpy" or library(name) is not None
     except UnavailableError:
         return False
+
+
+def _load(name: str, path: Path) -> ctypes.CDLL:
+    """A library of another version would misread our frames."""
+    cdll, ours = ctypes.CDLL(str(path)), sys.modules["geomops"].__version__
+    says = hasattr(cdll, "geomopsVersion")
+    version = aclnn.bind(cdll, "geomopsVersion", ctypes.c_char_p)().decode() if says else "an older release"
+    if version != ours:
+        cure = "reinstall geomops"
+        if path.parent != native_root() / "lib":
+            cure = f"put the operator package of {ours} in its place, or take it off ASCEND_CUSTOM_OPP_PATH"
+        raise UnavailableError(name, f"{path} is from {version}, but this is geomops {ours}; {cure}")
+    return cdll
 
 
 def _library_path(name: str) -> Path:

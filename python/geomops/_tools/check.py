@@ -11,8 +11,10 @@ from typing import Any, Callable
 import numpy as np
 from numpy.random import Generator
 
+from geomops._runtime import backends
+from geomops._runtime.aclnn import UnsupportedError
 from geomops._tools.cases import OPERATORS
-from geomops._tools.chips import beyond_promise, chip_of, division_ulps, is_refusal
+from geomops._tools.chips import beyond_promise, division_ulps
 from geomops._tools.compare import COMPOUND_SLACK, first_difference
 from geomops._tools.scenes import Cases
 
@@ -57,13 +59,13 @@ def run(backend: str) -> int:
 
 def _failure(call: Call, backend: str, expected: Any, ulps: int, slack: float) -> str | None:
     results = expected if isinstance(expected, tuple) else (expected,)
-    if reason := beyond_promise(chip_of(backend), [*call.args, *call.keywords.values(), *results]):
+    if reason := beyond_promise(backends.chip(backend), [*call.args, *call.keywords.values(), *results]):
         raise _NotPromisedError(reason)
     try:
         return first_difference(call(backend=backend), expected, ulps, slack)
+    except UnsupportedError as error:
+        raise _NotPromisedError(str(error).partition("GetWorkspaceSize: ")[2]) from None
     except (MemoryError, RuntimeError, ValueError) as error:
-        if is_refusal(error):
-            raise _NotPromisedError(str(error).rpartition(": ")[2]) from None
         return f"{type(error).__name__}: {error}"
 
 

@@ -12,7 +12,7 @@ using graphStatus = uint32_t;
 constexpr graphStatus GRAPH_SUCCESS = 0;
 constexpr graphStatus GRAPH_FAILED = 0xFFFFFFFF;
 enum DataType : int32_t { DT_FLOAT = 0, DT_FLOAT16 = 1, DT_INT32 = 3, DT_INT64 = 9, DT_BF16 = 27, DT_UNDEFINED = 28 };
-enum Format : int32_t { FORMAT_ND = 2 };
+enum Format : int32_t { FORMAT_NCHW = 0, FORMAT_ND = 2 };
 
 }  // namespace ge
 
@@ -43,6 +43,8 @@ struct StorageFormat {
 
 struct Tensor {
   const Shape& GetStorageShape() const { return shape; }
+  Shape& MutableStorageShape() { return shape; }
+  Shape& MutableOriginShape() { return origin; }
   ge::DataType GetDataType() const { return type; }
   ge::Format GetStorageFormat() const { return format; }
   const void* GetAddr() const { return address; }
@@ -51,6 +53,7 @@ struct Tensor {
   ge::DataType type;
   ge::Format format;
   void* address;
+  Shape origin;
 };
 
 template <typename T>
@@ -107,7 +110,7 @@ struct EagerOpExecutionContext : Node {
   void* GetStream() const { return stream; }
   void* MallocWorkSpace(size_t bytes) { return allocateWorkspace(bytes); }
   Tensor* MallocOutputTensor(size_t index, const StorageShape& shape, StorageFormat format, ge::DataType dataType) {
-    *outputs.at(index) = {shape.storage, dataType, format.storage, nullptr};
+    *outputs.at(index) = {shape.storage, dataType, format.storage, nullptr, shape.origin};
     return allocateOutput(index) ? outputs.at(index) : nullptr;
   }
 };
