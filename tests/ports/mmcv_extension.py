@@ -21,6 +21,32 @@ def nms(boxes, scores, *, iou_threshold, offset):
     return torch.tensor(keep, dtype=torch.int64)
 
 
+def softnms(boxes, scores, dets, *, iou_threshold, sigma, min_score, method, offset):
+    overlaps, scores = _bbox_overlaps_cpu(boxes, boxes, offset=offset).numpy(), scores.numpy().copy()
+    keep, rest = [], list(range(len(boxes)))
+    while rest:
+        keep.append(best := max(rest, key=scores.__getitem__))
+        rest.remove(best)
+        for other, overlap in zip(rest, overlaps[best, rest]):
+            if method == 2:
+                scores[other] *= np.exp(-(overlap**2) / np.float32(sigma))
+            elif overlap >= np.float32(iou_threshold):
+                scores[other] *= 1 - overlap if method == 1 else 0
+        rest = [other for other in rest if scores[other] >= min_score]
+    dets[: len(keep)] = torch.cat([boxes[keep], torch.from_numpy(scores[keep, None])], dim=1)
+    return torch.tensor(keep, dtype=torch.int64)
+
+
+def nms_match(dets, *, iou_threshold):
+    matches, groups = (_bbox_overlaps_cpu(dets[:, :4], dets[:, :4]) >= iou_threshold).numpy(), []
+    for index in dets[:, 4].argsort(descending=True).tolist():
+        if group := next((group for group in groups if matches[group[0], index]), None):
+            group.append(index)
+        else:
+            groups.append([index])
+    return groups
+
+
 def bbox_overlaps(first, second, out, *, mode, aligned, offset):
     out[...] = _bbox_overlaps_cpu(first, second, ("iou", "iof")[mode], aligned, offset)
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 import torch
@@ -42,6 +45,24 @@ def require_indices(name: str, indices: Tensor, size: int) -> None:
     elif (values := to_array(indices)).size and not 0 <= values.min() <= values.max() < size:
         stray = values.min() if values.min() < 0 else values.max()
         raise ValueError(f"{name} must be from 0 to {size - 1}, got {stray}")
+
+
+def require_offset(offset: int) -> None:
+    if offset not in (0, 1):
+        raise ValueError(f"offset must be 0 or 1, got {offset!r}")
+
+
+def as_pair(name: str, sizes: int | Sequence[int], least: int = 1) -> tuple[int, int]:
+    """For height and width."""
+    pair = checks.integers(name, sizes)
+    if len(pair) not in (1, 2) or min(pair) < least:
+        raise ValueError(f"{name} must be one or two integers of at least {least}, got {sizes}")
+    return pair[0], pair[-1]
+
+
+def as_tensor(value: Any) -> Any:
+    """For the functions that take NumPy arrays too. A copy, as torch cannot share every view."""
+    return torch.from_numpy(value.copy()) if isinstance(value, np.ndarray) else value
 
 
 def as_boxes(name: str, boxes: Tensor, columns: int) -> Tensor:

@@ -2,7 +2,9 @@
 
 from geomops.torch._compat import _gathering, _searching
 from geomops.torch._compat._replacing import do_without, replace
-from geomops.torch._compat.mmcv import boxes, clouds, solids, voxels
+from geomops.torch._compat.mmcv import attention, boxes, clouds, convolutions, losses, pooling, soft, solids, voxels
+
+_ATTENTION = "mmcv.ops.multi_scale_deform_attn"
 
 
 def register_mmcv() -> None:
@@ -19,6 +21,11 @@ def register_mmcv() -> None:
             "mmcv.ops.ball_query:ball_query": clouds.ball_query,
             "mmcv.ops.bbox:bbox_overlaps": boxes.bbox_overlaps,
             "mmcv.ops.box_iou_rotated:box_iou_rotated": boxes.box_iou_rotated,
+            "mmcv.ops.carafe:carafe": convolutions.carafe,
+            "mmcv.ops.carafe:carafe_naive": convolutions.carafe,
+            "mmcv.ops.deform_conv:deform_conv2d": convolutions.deform_conv2d,
+            "mmcv.ops.deform_roi_pool:deform_roi_pool": pooling.deform_roi_pool,
+            "mmcv.ops.focal_loss:sigmoid_focal_loss": losses.sigmoid_focal_loss,
             "mmcv.ops.furthest_point_sample:furthest_point_sample": _searching.sample,
             "mmcv.ops.gather_points:gather_points": _gathering.gather,
             "mmcv.ops.group_points:grouping_operation": clouds.grouping_operation,
@@ -27,12 +34,19 @@ def register_mmcv() -> None:
             "mmcv.ops.iou3d:nms3d": solids.nms3d,
             "mmcv.ops.iou3d:nms3d_normal": solids.nms3d_normal,
             "mmcv.ops.knn:knn": clouds.knn,
+            "mmcv.ops.masked_conv:masked_conv2d": convolutions.masked_conv2d,
+            "mmcv.ops.modulated_deform_conv:modulated_deform_conv2d": convolutions.modulated_deform_conv2d,
+            f"{_ATTENTION}:MultiScaleDeformableAttnFunction.apply": attention.multi_scale_deformable_attn,
+            f"{_ATTENTION}:multi_scale_deformable_attn_pytorch": attention.multi_scale_deformable_attn_pytorch,
             "mmcv.ops.nms:batched_nms": boxes.batched_nms,
             "mmcv.ops.nms:nms": boxes.nms,
+            "mmcv.ops.nms:nms_match": soft.nms_match,
             "mmcv.ops.nms:nms_rotated": boxes.nms_rotated,
+            "mmcv.ops.nms:soft_nms": soft.soft_nms,
             "mmcv.ops.points_in_boxes:points_in_boxes_all": solids.points_in_boxes_all,
             "mmcv.ops.points_in_boxes:points_in_boxes_cpu": solids.points_in_boxes_all,
             "mmcv.ops.points_in_boxes:points_in_boxes_part": solids.points_in_boxes_part,
+            "mmcv.ops.roi_pool:roi_pool": pooling.roi_pool,
             "mmcv.ops.roipoint_pool3d:RoIPointPool3dFunction.apply": solids.roipoint_pool3d,
             "mmcv.ops.three_interpolate:three_interpolate": _gathering.interpolate,
             "mmcv.ops.three_nn:three_nn": _searching.three_nearest,

@@ -11,32 +11,40 @@ import torch
 from geomops._runtime import checks
 from geomops.torch import _ops
 from geomops.torch._compat import _rotated, torchvision
-from geomops.torch._compat._arguments import as_boxes, as_threshold, in_type_of, require_shapes
-from geomops.torch._compat._replacing import Declined
+from geomops.torch._compat._arguments import (
+    as_boxes,
+    as_tensor,
+    as_threshold,
+    in_type_of,
+    require_offset,
+    require_shapes,
+)
+from geomops.torch._compat._replacing import Declined, Function
+from geomops.torch._compat.mmcv import soft
 from geomops.torch._tensors import HALF_TYPES, as_labels, require_tensors, widened
 from torch import Tensor
 
 
 def nms(boxes: Any, scores: Any, *options: Any, **keywords: Any) -> tuple[Any, Any]:
     """The kept rows [x0, y0, x1, y1, score] and their indices, as NumPy arrays if `boxes` is one."""
-    corners, ranks = (torch.from_numpy(each) if isinstance(each, np.ndarray) else each for each in (boxes, scores))
-    rows, keep = _select(corners, ranks, None, *options, **keywords)
+    rows, keep = _select(as_tensor(boxes), as_tensor(scores), None, *options, **keywords)
     return (rows.numpy(), keep.numpy()) if isinstance(boxes, np.ndarray) else (rows, keep)
 
 
 def batched_nms(
     boxes: Tensor, scores: Tensor, idxs: Tensor, nms_cfg: dict[str, Any] | None, class_agnostic: bool = False
 ) -> Any:
-    """One call for all classes. Other kinds of NMS, such as soft NMS, are left to mmcv."""
+    """One call for all classes. Other kinds of NMS are left to mmcv."""
     if nms_cfg is None:
         return Declined("only sorting")
-    if (kind := nms_cfg.get("type", "nms")) not in ("nms", "nms_rotated"):
+    kinds: dict[Any, Function] = {"nms": _select, "nms_rotated": _select_rotated, "soft_nms": soft.select}
+    if (kind := nms_cfg.get("type", "nms")) not in kinds:
         return Declined("another type of NMS")
     options = {name: value for name, value in nms_cfg.items() if name != "type"}
     agnostic = options.pop("class_agnostic", class_agnostic)
     options.pop("split_thr", None)  # from which size on mmcv goes class by class, to save memory
     labels = None if agnostic else idxs.to(boxes.device)
-    return (_select if kind == "nms" else _select_rotated)(boxes, scores, labels, **options)
+    return kinds[kind](boxes, scores, labels, **options)
 
 
 def nms_rotated(
@@ -59,7 +67,7 @@ def _select(
     iou_thr: float | None = None,  # the name in older configurations
 ) -> tuple[Tensor, Tensor]:
     require_tensors(boxes=boxes, scores=scores)
-    _check_offset(offset)
+    require_offset(offset)
     threshold = as_threshold(iou_thr if iou_threshold is None else iou_threshold)
     corners = torch.cat([boxes[:, :2], widened(boxes[:, 2:]) + 1], dim=1) if offset else boxes
     limit = max_num if max_num > 0 else None
@@ -105,11 +113,6 @@ def _turned(boxes: Tensor, clockwise: bool) -> Tensor:
     return boxes if clockwise else torch.cat([boxes[:, :4], -widened(boxes[:, 4:])], dim=1)
 
 
-def _check_offset(offset: int) -> None:
-    if offset not in (0, 1):
-        raise ValueError(f"offset must be 0 or 1, got {offset!r}")
-
-
 def bbox_overlaps(
     bboxes1: Tensor, bboxes2: Tensor, mode: str = "iou", aligned: bool = False, offset: int = 0
 ) -> Tensor:
@@ -118,7 +121,7 @@ def bbox_overlaps(
     Mode "iof" divides by the area of `bboxes1`. `offset`, 0 or 1, is added to every width and height. The result
     has the type of `bboxes1`; integers, and half types under autocast, give float32.
     """
-    _check_offset(offset)
+    require_offset(offset)
     first, second = as_boxes("bboxes1", bboxes1, 4), as_boxes("bboxes2", bboxes2, 4)
     checks.choice("mode", mode, ("iou", "iof"))
     if mode == "iof":  # ours divides by the second set's area

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from geomops.torch import _ops
 from geomops.torch._compat import _gathering, _rotated
-from geomops.torch._compat._arguments import as_boxes, require_shapes
+from geomops.torch._compat._arguments import as_boxes, as_tensor, require_shapes
 from geomops.torch._tensors import type_name, widened
 from torch import Tensor
 
@@ -23,7 +23,7 @@ def boxes_iou_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
 
 def boxes_bev_iou_cpu(boxes_a: Any, boxes_b: Any) -> Any:
     """Takes arrays too, and gives one if `boxes_b` is one."""
-    overlap = boxes_iou_bev(_as_tensor(boxes_a), _as_tensor(boxes_b))
+    overlap = boxes_iou_bev(as_tensor(boxes_a), as_tensor(boxes_b))
     return overlap.float().numpy() if isinstance(boxes_b, np.ndarray) else overlap
 
 
@@ -69,7 +69,7 @@ def points_in_boxes_gpu(points: Tensor, boxes: Tensor) -> Tensor:
 
 def points_in_boxes_cpu(points: Any, boxes: Any) -> Any:
     """(N, 3) and (T, 7) give (T, N) int32 flags, as an array if `boxes` is one."""
-    cloud, solids = _as_tensor(points), _as_tensor(boxes)
+    cloud, solids = as_tensor(points), as_tensor(boxes)
     require_shapes(points=(cloud, "N, 3"), boxes=(solids, "T, 7"))
     flags = _search(cloud[None], solids[None], "all", _CPU_MARGIN)[0].T.contiguous().int()
     return flags.numpy() if isinstance(boxes, np.ndarray) else flags
@@ -101,11 +101,3 @@ def _search(points: Tensor, boxes: Tensor, mode: str, margin: float) -> Tensor:
 def _limit(config: dict[str, Any]) -> int | None:
     """OpenPCDet's callers pass their whole configuration, and cut the result to this length. The kernel stops there."""
     return config.get("NMS_POST_MAXSIZE")
-
-
-def _as_tensor(value: Any) -> Any:
-    return (
-        torch.from_numpy(value.astype(np.promote_types(value.dtype, np.float32)))
-        if isinstance(value, np.ndarray)
-        else value
-    )
