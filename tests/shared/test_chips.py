@@ -9,23 +9,12 @@ import geomops
 from geomops._runtime import backends
 from geomops._runtime.aclnn import Chip, UnsupportedError
 from geomops._tools import check
-from support.builds import REPO
-from support.chips import SOC_NAMES
+from support.chips import SOC_NAMES, documented_operators
 from support.common import BFLOAT16, assert_same
 from support.sampling import each_sample
 
 each_family = pytest.mark.parametrize("family", SOC_NAMES)
-
-
-def documented_families():
-    """For each public function, the families that have it."""
-    section = (REPO / "docs/chips.md").read_text().partition("## Operators\n\n")[2].partition("\n\n")[0]
-    heading, _, *rows = ([cell.strip() for cell in line.split("|")[2:-1]] for line in section.splitlines())
-    return {
-        function: {family for family, cell in zip(heading[1:], cells) if cell != "no"}
-        for functions, *cells in rows
-        for function in re.findall(r"`(\w+)`", functions)
-    }
+FAMILIES = {function: families for _, functions, families in documented_operators() for function in functions}
 
 
 @each_sample()
@@ -33,7 +22,7 @@ def documented_families():
 def test_a_chip_gives_the_answer_or_a_refusal(make, family, monkeypatch):
     chip = SOC_NAMES[family]
     monkeypatch.setenv("GEOMOPS_SIM_SOC", chip)
-    if family not in documented_families()[make().call.func.__name__]:
+    if family not in FAMILIES[make().call.func.__name__]:
         with pytest.raises(RuntimeError, match=f"GetWorkspaceSize: .+ is not supported on the chip {chip}$") as raised:
             make()(backend="sim")
         assert isinstance(raised.value, UnsupportedError)

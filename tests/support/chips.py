@@ -1,11 +1,14 @@
 """The simulated chips other than A2, and how a test is kept within what each of them promises."""
 
+import re
+
 import numpy as np
 import pytest
 
 from geomops._runtime import backends
 from geomops._runtime.host import NumpyPlace
 from geomops._tools.chips import beyond_promise
+from support.builds import REPO
 
 SOC_NAMES = {
     "950": "Ascend950PR_9579",
@@ -15,6 +18,15 @@ SOC_NAMES = {
     "Kirin9030": "Kirin9030",
 }
 _STATEMENT = NumpyPlace.call
+
+
+def documented_operators():
+    """For each row of the table in docs/chips.md: its page, its public functions, and the families that have them."""
+    section = (REPO / "docs/chips.md").read_text().partition("## Operators\n\n")[2].partition("\n\n")[0]
+    heading, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in section.splitlines())
+    for link, functions, *cells in rows:
+        families = {family for family, cell in zip(heading[2:], cells) if cell != "no"}
+        yield re.search(r"\((.+)\)", link)[1], re.findall(r"`(\w+)`", functions), families
 
 
 def simulate(family, monkeypatch):
