@@ -21,7 +21,7 @@ export OMP_NUM_THREADS=1
 # pip compiled nothing, so without a cache each process would spend 10 s on compiling torch.
 unset PYTHONDONTWRITEBYTECODE
 
-environment .venv-torch torch==2.14.1 torchvision==0.29.1 onnx onnxruntime onnxscript
+environment .venv-torch torch==2.14.1 torchvision==0.29.1 onnx onnxruntime onnxscript shapely
 .venv-torch/bin/pytest -q tests/torch tests/shared/test_docs.py
 
 scripts/ports_environment.sh .venv-ports .venv-torch

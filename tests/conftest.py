@@ -11,9 +11,8 @@ import pytest
 import geomops
 from geomops._runtime import backends
 from geomops._runtime.aclnn import UnsupportedError
-from geomops._runtime.host import NumpyPlace
 from support.builds import BUILD_DIR, DATA, REPO
-from support.chips import SOC_NAMES, simulate
+from support.chips import SOC_NAMES, simulate, skip_unless_the_chip_was_reached
 from support.float_modes import float_mode
 
 pytest.register_assert_rewrite(
@@ -88,11 +87,13 @@ def pytest_collection_modifyitems(config, items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     try:
-        return (yield)
+        result = yield
     except UnsupportedError as error:
         if item.get_closest_marker("chips"):  # test_chips.py holds refusals to docs/chips.md
             pytest.skip(str(error).partition("GetWorkspaceSize: ")[2])
         raise
+    skip_unless_the_chip_was_reached()
+    return result
 
 
 @pytest.fixture
@@ -127,13 +128,6 @@ def four_threads():
     geomops.set_num_threads(4)
     yield
     geomops.set_num_threads(len(os.sched_getaffinity(0)))
-
-
-@pytest.fixture
-def without_statements(monkeypatch):
-    """So that a native back end cannot fall back on NumPy."""
-    for method in "call", "select":
-        monkeypatch.setattr(NumpyPlace, method, None)
 
 
 @pytest.fixture

@@ -31,8 +31,14 @@ aclnnStatus aclnnGeomRotatedIouGetWorkspaceSize(const aclTensor* boxes1, const a
     const auto second = ReadTensor<2>(boxes2, "boxes2", Kind::kFloating);
     const auto result = ReadTensor<2>(overlap, "overlap", Kind::kFloating);
     RequireSameType(second, first);
-    RequireSameType(result, first);
     const RotatedMode divisor = ReadMode(mode);
+    if (divisor == RotatedMode::kOverlap && first.type == ElementType::kFloat16) {
+      Require(result.type == ElementType::kFloat32,
+              "overlap must be float32 for the areas of float16 boxes, as float16 ends below 256 x 256, got ",
+              result.type);
+    } else {
+      RequireSameType(result, first);
+    }
 
     const auto [m, columns] = first.shape;
     const int64_t n = second.shape[0];

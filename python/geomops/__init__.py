@@ -1,6 +1,7 @@
 """Box and point-cloud operators for Ascend NPUs, with the same answers on any CPU."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING
 
 from geomops._ops.farthest_point_sample import farthest_point_sample
@@ -31,6 +32,11 @@ __all__ = [
     "set_num_threads",
     "stack_ball_query",
 ]
+
+for _name in __all__:  # so that help and pickles name nothing private
+    globals()[_name].__module__ = __name__
+for _name in "_backends", "_operators":  # the modules that pickles of release 0.1.0 name
+    sys.modules[f"{__name__}.{_name}"] = sys.modules[__name__]
 
 if TYPE_CHECKING:
     from geomops import sim as sim

@@ -5,10 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from geomops import bench
 from geomops._runtime import backends
 from geomops._tools.bench import cpu, npu, sim
-from geomops._tools.bench.command import workloads
+from geomops._tools.bench.command import main, workloads
 from geomops._tools.cases.iou.workloads import Iou
 from geomops._tools.cases.nms.workloads import Nms
 from geomops._tools.cases.stack_ball_query.workloads import BallQuery
@@ -110,7 +109,7 @@ def test_a_damaged_data_file_is_named_and_leaves_no_json(tmp_path, capsys):
     np.savez(path, det_boxes=np.zeros((99, 4)))
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(SystemExit, match="2"):
-        bench.main(["--data", str(tmp_path), "--json", str(tmp_path / "run.json")])
+        main(["--data", str(tmp_path), "--json", str(tmp_path / "run.json")])
     assert f"{path} is not a whole .npz file" in capsys.readouterr().err
     assert not (tmp_path / "run.json").exists()
 
@@ -127,5 +126,5 @@ def test_a_damaged_data_file_is_named_and_leaves_no_json(tmp_path, capsys):
 )
 def test_bad_options(capsys, options, message):
     with pytest.raises(SystemExit, match="2"):
-        bench.main(options)
+        main(options)
     assert message in capsys.readouterr().err

@@ -1,9 +1,9 @@
-"""Sampling of float64 and large integers: the right answer on the host, and a warning on a device."""
+"""Sampling of float64 and large integers: the right answer on the host, and a refusal on a device."""
 
 import numpy as np
 
 import geomops
-from support.wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
+from support.wide_input import ON_DEVICE, ON_HOST, refusal_of
 
 POINTS = [[0, 5_403_000 + y, 0] for y in (0, 0.1, 0.21, 0.04)]
 
@@ -22,11 +22,11 @@ def test_clouds_that_lie_far_apart(backend):
 
 @ON_DEVICE
 def test_on_a_device(backend):
-    with warning_at(__file__, "xyz"):
+    with refusal_of("xyz"):
         geomops.farthest_point_sample(POINTS, 4)
 
 
-@quietly_and_with_the_kernels
+@ON_DEVICE
 def test_ordinary_input_is_rounded(backend, rng):
     points = 100 * rng.random((900, 3))
     points[100:] = 0.1

@@ -33,7 +33,6 @@ def overlapping_output(strides):
     ({"bboxes": zeros(2**31, 4)}, ValueError, "at most 2147483647"),
     ({"gtboxes": zeros(1, 2, 4)}, ValueError, "(n, 4), got (1, 2, 4)"),
     ({"gtboxes": zeros(2, 4, dtype=bool)}, TypeError, "got bool"),
-    ({"gtboxes": zeros(2, 4, dtype=np.float16)}, TypeError, "same type, got float32 and float16"),
     ({"mode": "eiou"}, ValueError, "'iou', 'iof', 'giou', 'diou' or 'ciou', got 'eiou'"),
     ({"eps": 1e-7, "mode": "diou"}, ValueError, "must be 0 for mode 'diou', got 1e-07"),
     ({"mode": None}, ValueError, "got None"),

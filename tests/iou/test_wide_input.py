@@ -1,4 +1,4 @@
-"""IoU of float64 and large integers: the right answer on the host, and a warning where a device must round them."""
+"""IoU of float64 and large integers: the right answer on the host, and a refusal where a device would spoil it."""
 
 import numpy as np
 import pytest
@@ -6,18 +6,14 @@ import pytest
 import geomops
 from geomops._tools.scenes import random_boxes
 from iou import reference
-from support.common import (
-    assert_same,
-    each,
-)
+from support.common import assert_same, each
 from support.wide_input import (
     ON_DEVICE,
     ON_HOST,
     SPOILED_PAIRS,
     city,
     ordinary_boxes,
-    quietly_and_with_the_kernels,
-    warning_at,
+    refusal_of,
 )
 
 
@@ -46,11 +42,11 @@ def test_penalized_modes_on_the_host(backend, rng, mode):
 @ON_DEVICE
 @each("boxes", SPOILED_PAIRS)
 def test_on_a_device(backend, boxes):
-    with warning_at(__file__, "bboxes"):
+    with refusal_of("bboxes"):
         geomops.iou(boxes, boxes)
 
 
-@quietly_and_with_the_kernels
+@ON_DEVICE
 def test_ordinary_input_is_rounded(backend, rng):
     boxes = ordinary_boxes(rng)
     narrow = boxes.astype(np.float32)

@@ -3,7 +3,7 @@
 import pytest
 
 import geomops
-from support.common import BFLOAT16, assert_refused, each_refusal, zeros
+from support.common import assert_refused, each_refusal, zeros
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -13,7 +13,6 @@ pytestmark = pytest.mark.usefixtures("backend")
     ({"center_xyz": zeros(1, 2, 3)}, ValueError, "(M, 3), like xyz, got (1, 2, 3)"),
     ({"center_xyz": zeros(3, 2, 3), "xyz": zeros(2, 5, 3)}, ValueError, "(2, M, 3), like xyz, got (3, 2, 3)"),
     ({"center_xyz": zeros(2**31, 3)}, ValueError, "at most 2000000000"),
-    ({"center_xyz": zeros(2, 3, dtype=BFLOAT16)}, TypeError, "got float32 and bfloat16"),
     ({"xyz_batch_cnt": [5]}, ValueError, "together"),
     ({"center_xyz_batch_cnt": [2]}, ValueError, "together"),
     ({"center_xyz_batch_cnt": [1, 1], "xyz_batch_cnt": [5]}, ValueError, "(1,), like xyz_batch_cnt"),

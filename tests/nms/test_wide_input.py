@@ -1,4 +1,4 @@
-"""NMS of float64 and large integers: the right answer on the host, and a warning where a device must round them."""
+"""NMS of float64 and large integers: the right answer on the host, and a refusal where a device would spoil it."""
 
 import numpy as np
 import pytest
@@ -15,8 +15,7 @@ from support.wide_input import (
     SPOILED_PAIRS,
     city,
     ordinary_boxes,
-    quietly_and_with_the_kernels,
-    warning_at,
+    refusal_of,
 )
 
 
@@ -48,13 +47,13 @@ def test_a_city_of_boxes(backend, rng):
 @ON_DEVICE
 @each("boxes", SPOILED_PAIRS)
 def test_on_a_device(backend, boxes):
-    with warning_at(__file__, "boxes"):
+    with refusal_of("boxes"):
         geomops.nms(boxes, [0.9, 0.8], 0.5)
-    with warning_at(__file__, "boxes"):
+    with refusal_of("boxes"):
         geomops.non_max_suppression([boxes], [[[0.9, 0.8]]], 9, 0.5)
 
 
-@quietly_and_with_the_kernels
+@ON_DEVICE
 def test_ordinary_input_is_rounded(backend, rng):
     boxes, scores = ordinary_boxes(rng), rng.random(300)
     assert_same(geomops.nms(boxes, scores, 0.1), geomops.nms(boxes.astype(np.float32), scores.astype(np.float32), 0.1))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import geomops
-from support.common import BFLOAT16, assert_refused, each_refusal, zeros
+from support.common import assert_refused, each_refusal, zeros
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -18,7 +18,6 @@ pytestmark = pytest.mark.usefixtures("backend")
     ({"boxes": zeros(1, 4, 7)}, ValueError, "got (1, 4, 7)"),
     ({"boxes": zeros(2, 4, 8)}, ValueError, "got (2, 4, 8)"),
     ({"boxes": zeros(2, 2**31, 7)}, ValueError, "at most 2147483647"),
-    ({"boxes": zeros(2, 4, 7, dtype=BFLOAT16)}, TypeError, "got float32 and bfloat16"),
     ({"mode": "part"}, ValueError, "'first' or 'all', got 'part'"),
     ({"margin": np.nan}, ValueError, "finite in float32, got nan"),
     ({"margin": -1e39}, ValueError, "got -1e+39"),

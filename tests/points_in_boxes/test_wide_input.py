@@ -1,4 +1,4 @@
-"""Points in boxes of float64 and large integers: the right answer on the host, and a warning on a device."""
+"""Points in boxes of float64 and large integers: the right answer on the host, and a refusal on a device."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ import geomops
 from geomops._tools.cases.points_in_boxes.scenes import scene
 from points_in_boxes.reference import assert_both_modes, holds
 from support.common import assert_same
-from support.wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
+from support.wide_input import ON_DEVICE, ON_HOST, refusal_of
 
 NORTH = 5_403_000.0
 # In each, the first point is inside and the second is not.
@@ -41,11 +41,11 @@ def test_a_scene_in_map_coordinates(backend, rng):
 @ON_DEVICE
 @each_spoiled
 def test_on_a_device(backend, points, box):
-    with warning_at(__file__, "(points|boxes)"):
+    with refusal_of("(points|boxes)"):
         geomops.points_in_boxes([points], [[box]])
 
 
-@quietly_and_with_the_kernels
+@ON_DEVICE
 def test_ordinary_input_is_rounded(backend, rng):
     """Neither padding nor a stray point, box or height is a reason to leave float32."""
     points, boxes = (array * np.float64(1.1) for array in scene(rng, 1, 300, 30))
@@ -55,3 +55,12 @@ def test_ordinary_input_is_rounded(backend, rng):
     assert_same(geomops.points_in_boxes(points, boxes, margin=1e-5), expected)
     points[0, 0], boxes[0, 3, 5] = 0, 1e30
     assert geomops.points_in_boxes(points, boxes).shape == (1, 300)
+
+
+def test_a_margin_counts_as_a_side(backend):
+    call = [[[5e5, NORTH + 0.2, 0]]], [[[5e5, NORTH, 0, 0, 0, 1000, 0]]], "first", 0.1
+    if backend in ("numpy", "cpu"):
+        assert geomops.points_in_boxes(*call).tolist() == [[-1]]
+    else:
+        with refusal_of("points"):
+            geomops.points_in_boxes(*call)

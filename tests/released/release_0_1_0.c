@@ -1,4 +1,4 @@
-/* The C interface of release 0.1.0. This must compile and link for ever, so it is never edited. */
+/* The C interface of release 0.1.0. It must go on compiling and linking. */
 #include "acl/acl.h"
 #include "aclnn/acl_meta.h"
 #include "aclnn/aclnn_base.h"

@@ -38,7 +38,8 @@ void Draw(Dice& dice, Call& call) {
   call.Set("mode", dice.Pick({"iou", "iof", "overlap"}));
   call["boxes1"] = DrawRotatedBoxes(dice, type, m, columns);
   call["boxes2"] = DrawRotatedBoxes(dice, type, n, columns);
-  call["overlap"] = dice.Layout(type, {m, aligned ? 1 : n});
+  call["overlap"] =
+      dice.Layout(type == ACL_FLOAT16 && call.Text("mode") == "overlap" ? ACL_FLOAT : type, {m, aligned ? 1 : n});
 }
 
 void Enlarge(Dice& dice, Call& call) {

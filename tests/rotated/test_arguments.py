@@ -16,7 +16,6 @@ pytestmark = pytest.mark.usefixtures("backend")
     ({"boxes1": zeros(2**31, 5)}, ValueError, "at most 2147483647"),
     ({"boxes2": zeros(2, 7)}, ValueError, "(N, 5), like boxes1, got (2, 7)"),
     ({"boxes2": zeros(1, 2, 5)}, ValueError, "got (1, 2, 5)"),
-    ({"boxes2": zeros(2, 5, dtype=np.float16)}, TypeError, "same type, got float32 and float16"),
     ({"mode": "giou"}, ValueError, "'iou', 'iof' or 'overlap', got 'giou'"),
     ({"aligned": True}, ValueError, "(3, 5)"),
     ({"aligned": "no"}, TypeError, "got 'no'"),

@@ -1,4 +1,4 @@
-"""float64 and large integers: the right answer on the host, and a warning where a device must round them."""
+"""float64 and large integers: the right answer on the host, and a refusal where a device would spoil it."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ import geomops
 from geomops._tools.cases.rotated.scenes import cars
 from rotated import reference
 from support.common import assert_same, each
-from support.wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
+from support.wide_input import ON_DEVICE, ON_HOST, refusal_of
 
 PAIR = np.array([[0, 0, 0, 2, 2, 2, 0], [1, 0, 0, 2, 2, 2, 0]])  # their IoU is a third
 SPOILED = {
@@ -14,6 +14,7 @@ SPOILED = {
     "metres_as_a_list": (PAIR * 0.3 + [512_000, 5_403_000, 0, 0, 0, 0, 0]).tolist(),
     "int64": PAIR + np.array([2**30, 0, 0, 0, 0, 0, 0]),
     "many_turns": PAIR + np.array([0, 0, 0, 0, 0, 0, 1e6 * np.pi]),
+    "many_turns_that_float32_holds": PAIR + np.array([0, 0, 0, 0, 0, 0, 5_419_351]),  # 4e-8 from a half turn
     "too_large": PAIR * 2.0**50,
     "too_small": PAIR * 2.0**-40,
 }
@@ -38,16 +39,21 @@ def test_cars_on_a_map_and_at_an_altitude(backend, rng):
 @ON_DEVICE
 @each("boxes", SPOILED)
 def test_on_a_device(backend, boxes):
-    with warning_at(__file__, "boxes1"):
+    with refusal_of("boxes1"):
         geomops.rotated_iou(boxes, boxes)
-    with warning_at(__file__, "boxes"):
+    with refusal_of("boxes"):
         geomops.rotated_nms(boxes, [1, 2], 0.5)
 
 
-@quietly_and_with_the_kernels
+@ON_DEVICE
 def test_ordinary_input_is_rounded(backend, rng):
     boxes = cars(rng, 60, 30) + rng.random((60, 5)) + [2000, 0, 0, 0, 0]
     boxes[:3, 2] = 0, -1, np.nan
     narrow = boxes.astype(np.float32)
     assert_same(geomops.rotated_iou(boxes, boxes), geomops.rotated_iou(narrow, narrow))
     assert_same(geomops.rotated_nms(boxes, narrow[:, 0], 0.1), geomops.rotated_nms(narrow, narrow[:, 0], 0.1))
+
+
+def test_an_area_is_never_float16(backend):
+    box = np.float16([[500, 500, 300, 300, 0]])
+    assert_same(geomops.rotated_iou(box, box, "overlap"), np.float32([[90_000]]))

@@ -97,3 +97,31 @@ def test_only_what_a_chip_lacks_counts_as_unsupported(monkeypatch):
     with pytest.raises(RuntimeError, match="is not supported on the chip") as raised:
         geomops.iou(boxes, boxes, backend="sim")
     assert not isinstance(raised.value, UnsupportedError)
+
+
+SOLID, BOXES = np.float32([[[0, 0, 0, 2, 2, np.inf, 0]]]), np.float32([[0, 0, 2, 2], [0, 0, 2, 3]])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: geomops.points_in_boxes(np.zeros((1, 1, 3), np.float32), SOLID), "boxes holds inf"),
+        (lambda: geomops.points_in_boxes([[[0, 0, 0]]], SOLID.astype(np.float64)), "boxes holds inf"),
+        (lambda: geomops.nms(BOXES, np.float16([-np.inf, 1]), 0.5), "scores holds -inf"),
+        (lambda: geomops.nms(BOXES, [np.nan, 0.1], 0.5), "scores holds nan"),
+        (lambda: geomops.iou(BOXES, BOXES * np.float32(2**62)), "gtboxes holds 9.2"),
+        (lambda: geomops.farthest_point_sample(np.float32([[0, 0, 0], [np.nan, 0, 0]]), 2), "xyz holds nan"),
+    ],
+)
+def test_a_chip_that_saturates_refuses_what_it_cannot_compute(call, message, monkeypatch):
+    monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
+    call()
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", "Ascend310P3")
+    with pytest.raises(ValueError, match=f"{message}.*, and the Ascend310P3 has no infinity or NaN"):
+        call()
+
+
+def test_a_chip_that_saturates_takes_the_cure_that_its_refusal_names(monkeypatch):
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", "Ascend310P3")
+    points = np.float32([[[0.5, 0.5, 1e6], [2, 0, 0]]])
+    assert geomops.points_in_boxes(points, SOLID.clip(max=4.6e18), backend="sim").tolist() == [[0, -1]]

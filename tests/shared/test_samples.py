@@ -13,6 +13,12 @@ NOT_OPERATORS = {"available_backends", "set_num_threads"}
 installed = pytest.mark.backends("numpy", "cpu", "sim", "npu")
 
 
+def coordinate_sets(sample):
+    """Scores, which NMS takes beside its boxes, have a type of their own, and so have the features of regions."""
+    alone = any(word in sample.call.func.__name__ for word in ("nms", "suppression", "roi"))
+    return [] if alone else [array for array in sample.call.args[:2] if getattr(array, "dtype", 0) == np.float32]
+
+
 def test_every_public_function_has_a_sample():
     functions = {name for name in geomops.__all__ if not isinstance(getattr(geomops, name), type)} - NOT_OPERATORS
     assert functions == {make().call.func.__name__ for make in makers("calls").values()}
@@ -48,6 +54,34 @@ def test_containers(backend, make):
     expected = make()()
     for name, container in CONTAINERS.items():
         assert_same(make().with_inputs(container)(), expected, name)
+
+
+@each_sample()
+@installed
+def test_float64_and_lists_give_what_float32_does_but_for_rounding(backend, make):
+    wide = make().in_type(np.float64)()
+    for actual, expected in zip(parts(wide), parts(make()())):
+        np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-5)
+    assert_same(make().with_inputs(np.ndarray.tolist)(), wide)
+
+
+@pytest.mark.parametrize(
+    "make", [pytest.param(make, id=name) for name, make in makers("calls").items() if len(coordinate_sets(make())) == 2]
+)
+@pytest.mark.backends("numpy", "cpu", "sim")
+def test_the_wider_of_two_sets_decides_and_a_list_follows(backend, make):
+    def called(*conversions):
+        sample = make().in_type(np.float16).converted(lambda a: a.astype(np.float32) if a.dtype == np.float16 else a)
+        converters = dict(zip(map(id, coordinate_sets(sample)), conversions))
+        return sample.with_inputs(lambda array: converters.get(id(array), np.asarray)(array))()
+
+    narrow, wide = called(np.float32, np.float32), called(np.float64, np.float64)
+    for other in np.float16, np.ndarray.tolist:
+        assert_same(called(np.float32, other), narrow)
+        assert_same(called(other, np.float32), narrow)
+        assert_same(called(np.float64, other), wide)
+    assert_same(called(np.float16, np.ndarray.tolist), narrow)
+    assert_same(called(np.float32, np.float64), wide)
 
 
 @each_sample()

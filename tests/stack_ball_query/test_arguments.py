@@ -5,7 +5,6 @@ import pytest
 
 import geomops
 from support.common import (
-    BFLOAT16,
     assert_refused,
     each_refusal,
     zeros,
@@ -26,7 +25,6 @@ GOOD = {
     ({"xyz": zeros(5, 3)}, ValueError, "pass xyz.T"),
     ({"xyz": zeros(3, 2**31)}, ValueError, "at most 2147483647"),
     ({"center_xyz": zeros(3, 2)}, ValueError, "(M, 3), got (3, 2)"),
-    ({"center_xyz": zeros(2, 3, dtype=BFLOAT16)}, TypeError, "got float32 and bfloat16"),
     ({"xyz_batch_cnt": np.int32(5)}, ValueError, "(B,), got ()"),
     ({"xyz_batch_cnt": np.int32([5])}, ValueError, "(1,)"),
     ({"xyz_batch_cnt": [3.0, 2.0]}, TypeError, "got float64"),

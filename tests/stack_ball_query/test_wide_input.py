@@ -1,7 +1,7 @@
-"""Ball query of float64 and large integers: the right answer on the host, and a warning on a device."""
+"""Ball query of float64 and large integers: the right answer on the host, and a refusal on a device."""
 
 import geomops
-from support.wide_input import ON_DEVICE, ON_HOST, quietly_and_with_the_kernels, warning_at
+from support.wide_input import ON_DEVICE, ON_HOST, refusal_of
 
 NORTH = 5_403_000.123
 # The second point is 0.9 from the centre, and the third 1.1.
@@ -17,11 +17,18 @@ def test_on_the_host(backend):
 
 @ON_DEVICE
 def test_on_a_device(backend):
-    with warning_at(__file__, "xyz"):
+    with refusal_of("xyz"):
         geomops.stack_ball_query(*BALL)
 
 
-@quietly_and_with_the_kernels
+@ON_DEVICE
+def test_squares_that_float32_cannot_hold(backend):
+    for unit in 2.0**-80, 2.0**80:
+        with refusal_of("xyz"):
+            geomops.stack_ball_query([[unit], [0], [0]], [[0, 0, 0]], [1], [1], 2 * unit, 1)
+
+
+@ON_DEVICE
 def test_ordinary_input_is_rounded(backend, rng):
     points = rng.random((3, 99)) + NORTH
     assert geomops.stack_ball_query(points, points.T[:1], [99], [1], 500, 2).tolist() == [[0, 1]]

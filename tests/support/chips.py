@@ -17,7 +17,10 @@ SOC_NAMES = {
     "KirinX90": "KirinX90",
     "Kirin9030": "Kirin9030",
 }
-_STATEMENT = NumpyPlace.call
+
+
+class _Calls:
+    reasons = ()  # for each call of the current test, why it did not go to the chip, or None
 
 
 def documented_operators():
@@ -30,23 +33,30 @@ def documented_operators():
 
 
 def simulate(family, monkeypatch):
-    """Until the test ends. A call that the chip does not promise to get right skips the test, and says why."""
+    """Until the test ends. NumPy answers a call that the chip does not promise, so that the test's others still run."""
     monkeypatch.setenv("GEOMOPS_SIM_SOC", SOC_NAMES[family])
     chip, place = backends.chip("sim"), backends.host_place("sim")
     if family == "950":
         monkeypatch.setenv("GEOMOPS_SIM_DIV", "perturbed")  # so that only its exact division passes
+    monkeypatch.setattr(_Calls, "reasons", [])
+    monkeypatch.setattr(place, "require_computable", lambda name, array, largest: array)
 
-    def guarded(method):
+    def guarded(on_chip, statement):
         def run(entry, inputs, scalars, outputs, *others):
             results = []
             if chip.saturates and not others and any(output.dtype.kind == "f" for output in outputs):
                 results = [np.empty_like(output) for output in outputs]
-                _STATEMENT(place, entry, inputs, scalars, results)
-            if reason := beyond_promise(chip, [*inputs, *results]):
-                pytest.skip(reason)
-            return method(entry, inputs, scalars, outputs, *others)
+                statement(entry, inputs, scalars, results)
+            reason = beyond_promise(chip, [*inputs, *results])
+            _Calls.reasons.append(reason)
+            return (statement if reason else on_chip)(entry, inputs, scalars, outputs, *others)
 
         return run
 
     for name in "call", "select":
-        monkeypatch.setattr(place, name, guarded(getattr(place, name)))
+        monkeypatch.setattr(place, name, guarded(getattr(place, name), getattr(NumpyPlace(), name)))
+
+
+def skip_unless_the_chip_was_reached():
+    if _Calls.reasons and all(_Calls.reasons):
+        pytest.skip(_Calls.reasons[0])

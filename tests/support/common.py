@@ -124,9 +124,7 @@ LAYOUTS = {**WRITABLE_LAYOUTS, "read_only": _read_only}
 
 # Other ways to hold float32 or int64 values.
 CONTAINERS = {
-    "list": lambda a: a.tolist(),
     "byte_swapped": lambda a: a.astype(a.dtype.newbyteorder()),
-    "double": lambda a: a.astype(np.float64) if a.dtype.kind == "f" else a,
     "buffer": lambda a: memoryview(np.ascontiguousarray(a)),
 }
 

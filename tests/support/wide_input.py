@@ -1,6 +1,5 @@
-"""For the tests of float64 and large integers: the right answer on the host, and a warning where a device rounds."""
+"""For the tests of wide input: the right answer on the host, and a refusal where a device would spoil it."""
 
-from contextlib import contextmanager
 from fractions import Fraction
 
 import numpy as np
@@ -40,18 +39,8 @@ def ordinary_boxes(rng):
     return boxes
 
 
-@contextmanager
-def warning_at(file, name):
-    message = f"{name} is .* rounds large coordinates .* subtract a common origin"
-    with pytest.warns(UserWarning, match=message) as caught:
-        yield
-    assert [warning.filename for warning in caught] == [file]
-
-
-def quietly_and_with_the_kernels(test):
-    """Fails a test of the native back ends if it warns, or falls back on a NumPy statement."""
-    marks = pytest.mark.backends("cpu", "sim", "npu"), pytest.mark.filterwarnings("error")
-    return marks[0](marks[1](pytest.mark.usefixtures("without_statements")(test)))
+def refusal_of(name):
+    return pytest.raises(ValueError, match=f"{name} is .* would spoil the result.* Subtract a common origin")
 
 
 def _exact_iou(a, b):

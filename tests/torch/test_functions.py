@@ -29,6 +29,13 @@ def test_lists_arrays_and_boxed_scalars_mix_with_tensors():
     assert geomops.stack_ball_query(points.T, [[0, 0, 0]], [2], torch.tensor([1]).int(), 1, 2).tolist() == [[1, 1]]
 
 
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_a_list_takes_the_arithmetic_of_the_tensor_beside_it(requires_grad):
+    box, half_of_it = torch.tensor([[0.0, 0, 2**25, 1]], requires_grad=requires_grad), [[2**25 - 0.5, 0, 2**25, 1]]
+    assert geomops.iou(box, half_of_it).item() == 0
+    assert geomops.iou(box.double(), half_of_it).item() == 2**-26
+
+
 def test_out_is_filled_in_place():
     boxes, canvas = torch.tensor([A, F]), torch.full((2, 4), 7.0)
     out = canvas[:, ::2]
@@ -51,7 +58,6 @@ BOXES, SCORES, COUNTS = torch.ones(2, 4), torch.ones(2), torch.tensor([2])
     ("call", "error", "message"),
     [
         (lambda: geomops.iou(BOXES, BOXES[:, :3]), ValueError, r"gtboxes must have shape \(n, 4\)"),
-        (lambda: geomops.iou(BOXES, BOXES.half()), TypeError, "same type"),
         (lambda: geomops.iou(BOXES, BOXES.bool()), TypeError, "gtboxes must hold real numbers"),
         (lambda: geomops.iou(BOXES, BOXES, mode=1), ValueError, "mode must be"),
         (lambda: geomops.iou(BOXES, BOXES, out=np.ones((2, 2))), TypeError, "out must be a tensor"),

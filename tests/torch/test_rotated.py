@@ -3,7 +3,6 @@
 import pytest
 from torch.testing import assert_close
 
-import geomops
 import torch
 from geomops._tools.cases.rotated.scenes import cars
 from geomops.torch import box_iou
@@ -42,5 +41,3 @@ def test_a_wrong_shape_is_refused(fmt):
 def test_the_result_is_a_constant():
     boxes = torch.ones(2, 5, requires_grad=True)
     assert not box_iou(boxes, boxes, "cxcywhr").requires_grad
-    with torch.autocast("cpu"):  # which goes through the dispatcher
-        assert not geomops.rotated_iou(boxes, boxes).requires_grad

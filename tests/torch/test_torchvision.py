@@ -87,10 +87,10 @@ def test_box_iou_of_integers_is_rounded_once(scale, origin):
     assert torch.equal(box_iou(boxes, boxes), torchvision.ops.box_iou(boxes.double(), boxes.double()).float())
 
 
-def test_box_iou_of_float64_on_a_device_warns_where_rounding_spoils_it(monkeypatch):
+def test_box_iou_of_float64_on_a_device_is_refused_where_rounding_spoils_it(monkeypatch):
     monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
     assert_close(box_iou(B.double(), B), torchvision.ops.box_iou(B.double(), B))
-    with pytest.warns(UserWarning, match="subtract a common origin"):
+    with pytest.raises(ValueError, match="Subtract a common origin"):
         box_iou(DEGREES, DEGREES)
 
 

@@ -128,7 +128,6 @@ def test_a_private_format_is_refused():
     [
         lambda table, _: geomops.iou(table[:, :4], table),
         lambda table, _: geomops.iou(table[:, :4], table[:, :4], out=table),
-        lambda table, _: geomops.iou(table[:, :4], table[:, :4].view(torch.float16)[:, :4]),
         lambda table, _: geomops.nms(table[:, :4], table[:, 4], 1.5),
         lambda table, _: geomops.non_max_suppression(table[None, :, :4], table[None], 1),
         lambda table, ints: geomops.stack_ball_query(table[:, 4:], table[:, 4:], ints[0], ints[0], 1, 1),
@@ -187,3 +186,28 @@ def test_torch_npu_started_in_its_lazy_mode():
     torch.npu.init()
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(ctypes.CDLL("libascendcl.so").aclrtGetDevice, ctypes.byref(ctypes.c_int32())).result() == 0
+
+
+def test_wide_tensors_are_judged_on_the_host(probes):
+    harmless, far = torch.tensor([A, F]).long(), torch.tensor([[0, 0, 2, 2], [1, 0, 3, 2]]) + 2**30
+    assert geomops.iou(harmless.npu(), harmless.float().npu()).cpu().tolist() == [[1, 0], [0, 1]]
+    with pytest.raises(ValueError, match=r"bboxes is int64, .* Subtract a common origin"):
+        geomops.iou(far.npu(), far.npu())
+    points, counts = torch.tensor([[0, 0, 0], [9, 0, 0], [2**30 + 1, 0, 0], [2**30, 0, 0]]), torch.tensor([2, 2])
+    with pytest.raises(ValueError, match="xyz is int64"):
+        geomops.farthest_point_sample(points.npu(), 2, counts.npu())
+
+
+def test_wide_scores_keep_their_order():
+    boxes, scores = on("npu", [torch.tensor([A, A]), torch.tensor([2**40, 2**40 + 1])])
+    assert geomops.nms(boxes, scores, 0.5).cpu().tolist() == [1]
+
+
+def test_wide_tensors_are_refused_under_capture():
+    boxes, scores = on("npu", [torch.tensor([A]), torch.tensor([3])])
+    whole = torch.tensor([A]).int().npu()
+    with torch.npu.graph(torch.npu.NPUGraph()):
+        with pytest.raises(ValueError, match=r"pass gtboxes.float\(\)"):
+            geomops.iou(boxes, whole)
+        with pytest.raises(ValueError, match=r"pass scores.float\(\)"):
+            geomops.nms(boxes, scores, 0.5, padded=True)

@@ -14,6 +14,7 @@ extern "C" {
 /*
  * boxes1 is (m, 5) and boxes2 (n, 5), for areas; or both have 7 columns, for volumes. overlap is (m, n), or (m, 1) when
  * aligned. mode "iou" divides the intersection by the union, "iof" by the box from boxes2, and "overlap" by nothing.
+ * overlap has the boxes' type, except that mode "overlap" of float16 boxes gives float32.
  */
 aclnnStatus aclnnGeomRotatedIouGetWorkspaceSize(const aclTensor* boxes1, const aclTensor* boxes2, const char* mode,
                                                 bool aligned, aclTensor* overlap, uint64_t* workspaceSize,

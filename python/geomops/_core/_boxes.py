@@ -12,7 +12,6 @@ from geomops._runtime.arrays import Array
 Measure = Callable[[Array, Array], Array]
 
 FEW_SLIVERS = 64
-SIDE_RANGE = 2.0**60  # beyond this and its reciprocal, areas leave the range of float32
 
 
 def planes(boxes: Array) -> Array:
@@ -68,13 +67,13 @@ def spoiled(measure: Measure, first: Array, second: Array, eps: float = 0, align
 def _slivers(boxes: Array, eps: float) -> Array:
     """The indices of the boxes with a side that rounding changes too much."""
     largest = max(boxes.max(initial=0), -boxes.min(initial=0)) + eps
-    safe_side = max(largest * 2.0**-23 / wide.TOLERANCE, 1 / SIDE_RANGE)
+    safe_side = max(largest * 2.0**-23 / wide.TOLERANCE, 1 / wide.LENGTH_RANGE)
     shortest = np.minimum(boxes[2] - boxes[0], boxes[3] - boxes[1])
-    suspects = np.flatnonzero(~(shortest + eps > (safe_side if largest < SIDE_RANGE else np.inf)))
+    suspects = np.flatnonzero(~(shortest + eps > (safe_side if largest < wide.LENGTH_RANGE else np.inf)))
     if suspects.size == 0:
         return suspects
     low, high = boxes[:2, suspects], boxes[2:, suspects] + eps
     sides = np.abs(high - low)
     moved = wide.rounding(low) + wide.rounding(high) > wide.TOLERANCE * sides
-    harmed = (moved | (sides > SIDE_RANGE) | (sides < 1 / SIDE_RANGE)) & (sides > 0) & (sides < np.inf)
+    harmed = (moved | (sides > wide.LENGTH_RANGE) | (sides < 1 / wide.LENGTH_RANGE)) & (sides > 0) & (sides < np.inf)
     return suspects.compress(harmed.any(axis=0))

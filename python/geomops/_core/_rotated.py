@@ -132,9 +132,8 @@ def _moved(boxes: Array) -> Array:
     axes, limits = boxes.shape[1] // 2, _RANGES[4]
     centers, sides, angle = boxes.T[:axes], boxes.T[axes:-1], boxes.T[-1]
     reach, shortest = np.abs(centers).sum(0) + sides.sum(0), sides.min(0)
-    shift = wide.rounding(centers[:2]).sum(0) + wide.rounding(angle) * sides[:2].max(0) / 2
-    moved = (shift > wide.TOLERANCE * sides[:2].min(0)) | (wide.rounding(centers[2:]) > wide.TOLERANCE * sides[2:]).any(
-        0
-    )
+    shift = wide.rounding(centers[:2]).sum(0) + wide.angle_error(angle) * sides[:2].max(0) / 2
+    lifted = (wide.rounding(centers[2:]) > wide.TOLERANCE * sides[2:]).any(0)
+    moved = (shift > wide.TOLERANCE * sides[:2].min(0)) | lifted
     lost = (shortest <= limits.shortest_side) | (reach >= limits.farthest_reach)
     return np.asarray((moved | lost) & _in_range(reach + angle * 0, shortest))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from geomops._core import _clouds
+from geomops._core import _clouds, _spacing
 from geomops._runtime import checks, wide
 from geomops._runtime.aclnn import Entry
 from geomops._runtime.arrays import Array
@@ -23,12 +23,11 @@ def run(place: Place, xyz: Any, samples: Any, counts: Any) -> Any:
         raise ValueError(f"sample_num must not be negative, got {samples}")
     checks.at_most("sample_num", samples, checks.MAX_INDEX)
 
-    if counts is not None:
-        (counts,) = place.counts((len(xyz),), xyz_batch_cnt=counts)
-    (xyz,) = place.coordinates(wide.blurs_spacing, xyz=xyz)
+    stacks = () if counts is None else place.counts((len(xyz),), xyz_batch_cnt=counts)
+    (xyz,) = place.coordinates(_spacing.judge(place, *stacks), xyz=xyz)
     indices = place.empty((*(xyz.shape[:-2] if counts is None else counts.shape), samples), "int32")
     if counts is not None:
-        place.call(STACKED, (xyz, counts), (samples,), (indices,))
+        place.call(STACKED, (xyz, *stacks), (samples,), (indices,))
     elif xyz.ndim == 3:
         place.call(DENSE, (xyz,), (samples,), (indices,))
     else:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from geomops._core import _boxes, _greedy
-from geomops._runtime import checks, wide
+from geomops._runtime import checks
 from geomops._runtime.aclnn import Entry, OptionalIntegers
 from geomops._runtime.arrays import Array
 from geomops._runtime.place import Place
@@ -62,18 +62,29 @@ def run(
         return any(_boxes.spoiled(_boxes.over_union, corners, corners) for corners in images)
 
     (coordinates,) = place.coordinates(spoils, boxes=boxes)
-    if place.type_name(coordinates) == "float64":
-        wide.warn({"boxes": boxes}, "the result's", "take the exact boxes by its indices")
     keys, key_threshold = place.scores(scores, threshold)
     shapes = (batches, rows, 4), (batches, rows), (batches, rows), (batches, rows), (batches,)
     found = _Outputs(*map(place.empty, shapes, ("float32", "float32", "int64", "int64", "int64")))
     inputs = coordinates if boxes.ndim == 4 else coordinates[:, :, None], keys
     place.call(ENTRY, inputs, (key_threshold, *options), found)
-    if isinstance(scores, np.ndarray) and scores.dtype.name not in checks.FLOAT_TYPES:  # the keys may be ranks
-        image, row = np.nonzero(found.labels >= 0)
-        with np.errstate(over="ignore"):
-            found.scores[image, row] = scores[image, found.labels[image, row], found.indices[image, row]] + 0.0
+    if place.type_name(scores) not in checks.FLOAT_TYPES:  # the keys may be ranks
+        _take(found.scores, found, scores.swapaxes(1, 2))
+    if place.type_name(boxes) not in checks.FLOAT_TYPES:
+        found = found._replace(boxes=place.empty(shapes[0], "float64"))
+        _take(found.boxes, found, boxes if boxes.ndim == 4 else boxes[:, :, None])
+        if center_size:
+            center, half = found.boxes[..., :2], found.boxes[..., 2:] / 2
+            found.boxes[..., :2], found.boxes[..., 2:] = center - half, center + half
     return tuple(found)
+
+
+@np.errstate(over="ignore")
+def _take(out: Any, found: _Outputs, table: Any) -> None:
+    """Fills a result from the caller's own values, which lie by image, anchor and class, or by the first two alone."""
+    if 0 not in table.shape:
+        images = np.arange(len(table))[:, None]
+        out[...] = table[images, found.indices, found.labels % table.shape[2]] + 0
+    out[found.labels < 0] = 0
 
 
 def _checked_shape(boxes: checks.Shape, scores: checks.Shape) -> checks.Shape:

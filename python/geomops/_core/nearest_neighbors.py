@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from geomops._core import _clouds
+from geomops._core import _clouds, _spacing
 from geomops._runtime import checks, wide
 from geomops._runtime.aclnn import Entry
 from geomops._runtime.arrays import Array
@@ -35,7 +35,7 @@ def run(place: Place, xyz: Any, centers: Any, k: Any, point_counts: Any, center_
 
     totals = len(xyz), len(centers)
     counts = place.counts(totals, xyz_batch_cnt=point_counts, center_xyz_batch_cnt=center_counts) if stacked else ()
-    clouds = place.coordinates(wide.blurs_spacing, xyz=xyz, center_xyz=centers)
+    clouds = place.coordinates(_spacing.judge(place, *counts), xyz=xyz, center_xyz=centers)
     shape = *centers.shape[:-1], k
     results = place.empty(shape, "float32"), place.empty(shape, "int32")
     if stacked:

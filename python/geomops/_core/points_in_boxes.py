@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -31,7 +32,7 @@ def run(place: Place, points: Any, boxes: Any, mode: Any, margin: Any) -> Any:
     for what, size in ("clouds", clouds), ("points", count), ("boxes", boxes.shape[1]):
         checks.at_most(f"the number of {what}", size, checks.MAX_INDEX)
 
-    inputs = place.coordinates(_spoils, points=points, boxes=boxes)
+    inputs = place.coordinates(partial(_spoils, margin), points=points, boxes=boxes)
     if mode == "all":
         entry, out = ALL_ENTRY, place.empty((clouds, count, boxes.shape[1]), "bool")
     else:
@@ -73,13 +74,15 @@ def _tests(points: Array, boxes: Array, margin: float) -> Iterator[tuple[int, in
             yield cloud, first, (np.abs(along) < reach_x) & (np.abs(across) < reach_y) & (np.abs(z - cz) <= reach_z)
 
 
-def _spoils(points: Array, boxes: Array) -> bool:
-    """Whether rounding moves any box, or the points around it, too far beside its shortest side."""
+def _spoils(margin: float, points: Array, boxes: Array) -> bool:
+    """Whether rounding moves any box, or the points around it, too far beside its shortest side, margins included."""
     columns = np.ascontiguousarray(boxes.reshape(-1, 7).T)
-    moves, sides = np.fmax(wide.rounding(columns), 0), np.fmax(columns[3:6], 0)
+    margins = np.array([[2], [2], [0]]) * margin
+    moves, sides = np.fmax(wide.rounding(columns), 0), np.fmax(columns[3:6] + margins, 0)
     reach = np.abs(columns[:3]).max(axis=0) + sides.sum(axis=0)
     around = np.minimum(np.fmax.reduce(wide.rounding(points), axis=None, initial=0), reach * 2.0**-24)
-    shift = np.maximum(moves[:3].max(axis=0), around) + np.fmax(moves[6] * sides[:2].max(axis=0) / 2, 0)
+    swing = wide.angle_error(columns[6]) * sides[:2].max(axis=0) / 2
+    shift = np.maximum(moves[:3].max(axis=0), around) + np.fmax(swing, 0)
     shortest = np.where(sides > 0, sides, np.inf).min(axis=0)
     return bool(
         (shift > wide.TOLERANCE * shortest).any() or ((moves[3:6] > wide.TOLERANCE * sides) & (sides > 0)).any()

@@ -34,9 +34,14 @@ def run(place: Place, boxes1: Any, boxes2: Any, mode: Any, aligned: Any) -> Any:
     checks.at_most("the number of boxes2", n, checks.MAX_INDEX)
 
     inputs = place.coordinates(_rotated.spoiled, boxes1=boxes1, boxes2=boxes2)
-    result = place.empty((m, 1 if aligned else n), checks.float_type("boxes1", place.type_name(inputs[0])))
+    result = place.empty((m, 1 if aligned else n), result_type(place.type_name(inputs[0]), mode))
     place.call(ENTRY, inputs, (mode, aligned), (result,))
     return result
+
+
+def result_type(dtype: str, mode: str) -> str:
+    """An area is never float16, which ends below 256 x 256."""
+    return "float32" if (dtype, mode) == ("float16", "overlap") else checks.float_type("boxes1", dtype)
 
 
 def statement(boxes1: Array, boxes2: Array, mode: str, aligned: bool, out: Array) -> None:

@@ -49,7 +49,7 @@ def run(
     checks.at_most("the number of centres in center_xyz", totals[1], checks.MAX_INDEX)
 
     counts = place.counts(totals, xyz_batch_cnt=point_counts, center_xyz_batch_cnt=center_counts)
-    clouds = place.coordinates(partial(wide.moves_points, hollow or radius), xyz=xyz, center_xyz=centers)
+    clouds = place.coordinates(partial(_spoils, hollow or radius), xyz=xyz, center_xyz=centers)
     indices = place.empty((len(centers), samples), "int32")
     place.call(ENTRY, (*clouds, *counts), (hollow, radius, samples), (indices,))
     return indices
@@ -79,6 +79,14 @@ def statement(
             row[: len(inside)], row[len(inside) :] = inside, inside[0]
         else:
             row[0], row[1:] = -1, 0
+
+
+def _spoils(radius: float, *clouds: Array) -> bool:
+    """Whether rounding moves any point too far beside the radius, or float32 cannot square the distances that count."""
+    if any((wide.rounding(cloud) > wide.TOLERANCE * radius).any() for cloud in clouds):
+        return True
+    reach = max(np.abs(cloud).max(initial=0, where=np.isfinite(cloud)) for cloud in clouds)
+    return bool(radius < 1 / wide.LENGTH_RANGE or min(radius, reach) > wide.LENGTH_RANGE)
 
 
 ENTRY = Entry(

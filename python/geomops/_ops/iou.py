@@ -37,7 +37,7 @@ def iou(
 
     Args:
         bboxes: (m, 4), rows [x0, y0, x1, y1].
-        gtboxes: (n, 4), of the same type.
+        gtboxes: (n, 4), likewise.
         mode: "iou" divides the intersection by the union, "iof" by the area of the box from `gtboxes`.
             "giou", "diou" and "ciou" are torchvision's generalized, distance and complete IoU.
         eps: added to the sides of both boxes and of their intersection; 1 counts inclusive pixels. It must be 0 for

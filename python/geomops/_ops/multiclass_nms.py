@@ -14,7 +14,7 @@ class Detections(NamedTuple):
     """K rows for each of B images, by falling score. After an image's count, floats are 0 and integers -1."""
 
     boxes: Any
-    """(B, K, 4) float32, rows [x0, y0, x1, y1]."""
+    """(B, K, 4), rows [x0, y0, x1, y1]: float32, or float64 if the boxes were float64, integers or a list."""
     scores: Any
     """(B, K) float32."""
     labels: Any
@@ -55,7 +55,7 @@ def multiclass_nms(
         backend: as for `iou`.
 
     Returns:
-        `Detections` of the kind of `boxes`: arrays or tensors. No gradient flows through them.
+        `Detections` of the kind of `boxes`: arrays or tensors. Boxes and scores pass gradients to those kept.
     """
     thresholds = score_threshold, iou_threshold
     options = max_output, multi_label, class_agnostic, classes, max_candidates, center_point_box

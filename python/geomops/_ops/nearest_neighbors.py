@@ -41,7 +41,7 @@ def nearest_neighbors(
 
     Args:
         xyz: (N, 3) for one cloud, or (B, N, 3). With the counts, (N, 3): the clouds one after another.
-        center_xyz: (M, 3) or (B, M, 3) likewise, of the same type.
+        center_xyz: (M, 3) or (B, M, 3) likewise.
         k: from 1 to 256.
         xyz_batch_cnt: (B,) integers, the number of points in each cloud.
         center_xyz_batch_cnt: (B,) integers, the number of centres in each cloud.
@@ -51,10 +51,11 @@ def nearest_neighbors(
     Returns:
         float32 distances and int32 indices, each (M, k) or (B, M, k). The nearest point comes first, and the lower
         index in a tie. Indices count from the start of their cloud. A missing neighbour is inf and -1. A point that
-        is not finite is no neighbour, and such a centre has none. The distances carry no gradient.
+        is not finite is no neighbour, and such a centre has none. The distances have gradients, which are
+        0 at a distance of 0 or inf.
     """
     if any_tensor(xyz, center_xyz, xyz_batch_cnt, center_xyz_batch_cnt):
         from geomops.torch._ops import nearest_neighbors as ops
 
-        return ops.search(xyz, center_xyz, k, xyz_batch_cnt, center_xyz_batch_cnt, squared, backend)
+        return ops.search_with_gradient(xyz, center_xyz, k, xyz_batch_cnt, center_xyz_batch_cnt, squared, backend)
     return on_arrays(run, backend, xyz, center_xyz, k, xyz_batch_cnt, center_xyz_batch_cnt, squared)

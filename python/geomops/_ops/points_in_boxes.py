@@ -30,7 +30,7 @@ def points_in_boxes(
 
     Args:
         points: (B, N, 3).
-        boxes: (B, T, 7), of the same type: x, y and z of the centre, the sides dx, dy and dz, and the heading, which
+        boxes: (B, T, 7): x, y and z of the centre, the sides dx, dy and dz, and the heading, which
             is the angle in radians from the x axis to the side dx, towards the y axis.
         mode: "first" or "all".
         margin: moves the four upright faces outwards. A point on one is outside; one on the top or bottom is inside.

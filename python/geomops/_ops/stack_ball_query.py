@@ -42,7 +42,7 @@ def stack_ball_query(
 
     Args:
         xyz: (3, N), the points of all batches, one batch after another. For points in rows pass `xyz.T`.
-        center_xyz: (M, 3), the centres of all batches, of the same type.
+        center_xyz: (M, 3), the centres of all batches.
         xyz_batch_cnt: (B,) integers, the number of points in each batch.
         center_xyz_batch_cnt: (B,) integers, the number of centres in each batch.
         max_radius: a point at exactly this distance is outside.

@@ -21,15 +21,18 @@ HEADER_OFFSET = object.__basicsize__
 """From `id(array)` to its data pointer, rank, shape and strides, which NumPy's ABI fixes and `cpu` reads."""
 
 
-def _has_the_known_header(array: Array) -> bool:
+def has_the_known_header(array: Array) -> bool:
+    """Of an array with one axis."""
+    if sys.implementation.name != "cpython":
+        return False
     data, rank, shape, strides = struct.unpack("PiPP", ctypes.string_at(id(array) + HEADER_OFFSET, 32))
     if (data, rank) != (array.ctypes.data, 1):
         return False
     return [ctypes.c_ssize_t.from_address(at).value for at in (shape, strides)] == [len(array), array.itemsize]
 
 
-if sys.implementation.name != "cpython" or (sys.maxsize > 2**32 and not _has_the_known_header(np.empty(3))):
-    raise ImportError("geomops needs CPython, and a NumPy that lays out its arrays as versions 1 and 2 do")
+class Listed(np.ndarray):  # type: ignore[type-arg, unused-ignore]
+    """An array that was made of a list. NumPy chose its type, which therefore says nothing of what the caller wants."""
 
 
 def bfloat16() -> np.dtype[Any]:
@@ -64,6 +67,7 @@ def is_addressable(array: Array) -> bool:
 
 
 def converted(array: Array, dtype: str) -> Array:
+    array = np.asarray(array)  # no longer `Listed`
     if type_name(array.dtype) == dtype:
         return array if is_addressable(array) else array.copy()
     with np.errstate(over="ignore"):

@@ -9,8 +9,11 @@ import sys
 from pathlib import Path
 from typing import Any, Literal, Optional, get_args
 
+import numpy as np
+
 from geomops._runtime import aclnn, checks
 from geomops._runtime.acl import Runtime
+from geomops._runtime.arrays import has_the_known_header
 from geomops._runtime.host import CpuPlace, NumpyPlace
 from geomops._runtime.place import Place
 from geomops._runtime.simulated import SimulatedRuntime
@@ -85,6 +88,8 @@ def library(name: str) -> aclnn.Library:
         if not path.exists():
             reason = "it was not built, for want of a C++17 compiler; install g++ or clang++ on Linux, then reinstall"
             raise UnavailableError(name, reason)
+        if name == "cpu" and not has_the_known_header(np.empty(3)):
+            raise UnavailableError(name, "it needs CPython, and a NumPy that lays out arrays as versions 1 and 2 do")
         return aclnn.Library(_load(name, path))
     except OSError as error:
         cure = "source CANN's set_env.sh first" if name == "npu" else "reinstall geomops on this machine"

@@ -18,7 +18,7 @@ MAX_INDEX = 2**31 - 1
 
 
 def float_type(name: str, dtype: str) -> str:
-    """The type in which coordinates or scores of `dtype` reach a kernel."""
+    """The type of results for coordinates or scores of `dtype`, and the type in which a device gets them."""
     if dtype in FLOAT_TYPES:
         return dtype
     if dtype.startswith(("float", "int", "uint")):
@@ -27,13 +27,10 @@ def float_type(name: str, dtype: str) -> str:
 
 
 def common_float_type(dtypes: dict[str, str], empty: Sequence[bool]) -> str:
-    """The one type of several sets of coordinates. An empty set, such as [], goes with any."""
-    types = {name: float_type(name, dtype) for name, dtype in dtypes.items()}
-    (name, dtype), *others = [pair for pair, vacant in zip(types.items(), empty) if not vacant or all(empty)]
-    for other_name, other_dtype in others:
-        if other_dtype != dtype and not all(empty):
-            raise TypeError(f"{name} and {other_name} must have the same type, got {dtype} and {other_dtype}")
-    return dtype
+    """The same for several sets of coordinates. An empty set, such as [], goes with any."""
+    types = [float_type(name, dtype) for name, dtype in dtypes.items()]
+    deciding = {dtype for dtype, vacant in zip(types, empty) if not vacant or all(empty)}
+    return deciding.pop() if len(deciding) == 1 else "float32"
 
 
 def index_type(name: str, dtype: str) -> str:

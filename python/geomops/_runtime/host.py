@@ -10,7 +10,7 @@ import numpy as np
 
 from geomops._runtime import checks, wide
 from geomops._runtime.aclnn import Entry, Library
-from geomops._runtime.arrays import Array, as_array, converted, is_addressable, type_name
+from geomops._runtime.arrays import Array, Listed, as_array, converted, is_addressable, type_name
 from geomops._runtime.checks import Shape
 from geomops._runtime.place import Judge
 
@@ -23,11 +23,13 @@ class NumpyPlace:
     on_host = True
 
     def array(self, name: str, value: Any, empty_shape: Shape = (0,)) -> Array:
-        array = value if type(value) is np.ndarray and not value.dtype.hasobject else as_array(name, value)
+        array = value
+        if type(value) not in (np.ndarray, Listed) or value.dtype.hasobject:
+            array = as_array(name, value).view(Listed) if isinstance(value, (list, tuple)) else as_array(name, value)
         return array if array.size or array.ndim != 1 else array.reshape(empty_shape)
 
     def type_name(self, array: Array) -> str:
-        return type_name(array.dtype)
+        return _plain_name(array.dtype)
 
     def coordinates(self, spoils: Judge, **arrays: Array) -> Sequence[Array]:
         given = [*arrays.values()]
@@ -38,15 +40,17 @@ class NumpyPlace:
             return given
         names = {name: _plain_name(array.dtype) for name, array in arrays.items()}
         dtype = checks.common_float_type(names, [array.size == 0 for array in given])
-        if not all(np.can_cast(array.dtype, _FLOAT32) or array.size == 0 for array in given):
-            doubles = [converted(array, "float64") for array in given]
-            with np.errstate(all="ignore"):
-                spoiled = spoils(*doubles)
-            if spoiled and self.on_host:
-                return doubles
-            if spoiled:
-                wide.warn(arrays)
+        filled = [array for array in given if array.size] or given
+        deciding = [array for array in filled if type(array) is not Listed] or filled
+        if any(_plain_name(array.dtype) not in checks.FLOAT_TYPES for array in deciding):
+            return self.wide_coordinates(spoils, arrays)
         return [converted(array, dtype) for array in given]
+
+    def wide_coordinates(self, spoils: Judge, arrays: dict[str, Array]) -> Sequence[Array]:
+        return [converted(array, "float64") for array in arrays.values()]
+
+    def read(self, array: Array) -> Array:
+        return array
 
     def floats(self, name: str, array: Array) -> Array:
         return converted(array, checks.float_type(name, _plain_name(array.dtype)))
@@ -57,14 +61,14 @@ class NumpyPlace:
         dtype = _plain_name(array.dtype)
         if checks.float_type("scores", dtype) == dtype:
             return converted(array, dtype), threshold
-        return wide.ranked(array, threshold)
+        return wide.ranked(np.asarray(array), threshold)
 
     def labels(self, array: Array) -> Array:
         dtype = _plain_name(array.dtype)
         if "float" not in dtype:
             return converted(array, checks.index_type("labels", dtype))
         with np.errstate(invalid="ignore"):
-            whole = array.astype(np.int64)
+            whole = np.asarray(array).astype(np.int64)
             wrong = array[whole != array]
         if wrong.size:
             raise ValueError(f"labels must be whole numbers within the range of int64, got {wrong[0]}")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Callable, Protocol
 
 from geomops._runtime.aclnn import Entry
+from geomops._runtime.arrays import Array
 from geomops._runtime.checks import Shape
 
 # Is given coordinates as float64 arrays, and says whether rounding them to float32 would spoil the result.
@@ -25,7 +26,13 @@ class Place(Protocol):
     def type_name(self, array: Any) -> str: ...
 
     def coordinates(self, spoils: Judge, **arrays: Any) -> Sequence[Any]:
-        """Converts them to one type that kernels take; or, where that `spoils` them and the place can, to float64."""
+        """Converts them to one type. Of two arrays the wider decides, and a list follows an array beside it.
+
+        The host takes float64 and integers as float64. A device rounds them, or refuses them if that `spoils` them.
+        """
+
+    def read(self, array: Any) -> Array:
+        """The values in host memory, which may take a wait."""
 
     def floats(self, name: str, array: Any) -> Any:
         """Converts it to a type that kernels take."""

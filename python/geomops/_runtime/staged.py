@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from geomops._runtime import wide
 from geomops._runtime.acl import Runtime, Session
 from geomops._runtime.aclnn import ACL_TYPES, Entry, Library, Words
 from geomops._runtime.arrays import Array
-from geomops._runtime.checks import Shape
+from geomops._runtime.checks import MAX_FLOAT32, Shape
 from geomops._runtime.host import NumpyPlace
-from geomops._runtime.place import reserving
+from geomops._runtime.place import Judge, reserving
 
 # A view goes to the device as it lies, gaps included, unless it spans this many times its own size.
 SPARSE_VIEW = 32
+LARGEST_COORDINATE = 2.0**62  # on a chip that saturates; no area or squared distance of such overflows
 
 
 class StagedPlace(NumpyPlace):
@@ -24,6 +26,31 @@ class StagedPlace(NumpyPlace):
 
     def __init__(self, library: Library, runtime: Runtime) -> None:
         self.library, self.runtime = library, runtime
+
+    def coordinates(self, spoils: Judge, **arrays: Array) -> Sequence[Array]:
+        converted = super().coordinates(spoils, **arrays)
+        for name, array in zip(arrays, converted):
+            self.require_computable(name, array, LARGEST_COORDINATE)
+        return converted
+
+    def floats(self, name: str, array: Array) -> Array:
+        return self.require_computable(name, super().floats(name, array), MAX_FLOAT32)
+
+    def scores(self, array: Array, threshold: float | None) -> tuple[Array, float | None]:
+        keys, threshold = super().scores(array, threshold)
+        return self.require_computable("scores", keys, MAX_FLOAT32), threshold
+
+    def require_computable(self, name: str, array: Array, largest: float) -> Array:
+        chip = self.library.chip(self.runtime.chip())
+        if chip.saturates and (beyond := array[~(np.abs(array.astype(np.float32, copy=False)) <= largest)]).size:
+            raise ValueError(
+                f"{name} holds {beyond[0]}, and the {chip.name} has no infinity or NaN; "
+                f"leave such rows out, or use a finite value of at most {largest:.1e} in magnitude"
+            )
+        return array
+
+    def wide_coordinates(self, spoils: Judge, arrays: dict[str, Array]) -> Sequence[Array]:
+        return wide.rounded(spoils, arrays)
 
     def call(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Array]) -> None:
         with self.runtime.session() as session:

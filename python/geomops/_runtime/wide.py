@@ -1,21 +1,19 @@
-"""Input that float32 cannot hold: float64, and integers beyond 2^24."""
+"""Wide input, which float32 cannot hold: float64 and integers. The host computes it in float64; a device cannot."""
 
 from __future__ import annotations
-
-import math
-import sys
-import warnings
-from types import FrameType
 
 import numpy as np
 
 from geomops._runtime.arrays import Array, converted
+from geomops._runtime.place import Judge
 
 TOLERANCE = 2.0**-10
 """Rounding is harmless while it moves a coordinate by less than this share of a side, a radius or a spacing."""
 
+LENGTH_RANGE = 2.0**60
+"""Beyond this and its reciprocal, the product of two lengths leaves the range of float32."""
+
 _SMALLEST_NORMAL_BITS = 1 << 23
-_SPACING_POINTS = 4096
 
 
 @np.errstate(all="ignore")
@@ -25,25 +23,25 @@ def rounding(array: Array) -> Array:
     return error
 
 
-def moves_points(length: float, *clouds: Array) -> bool:
-    """Whether rounding moves any coordinate too far, beside distances of this length."""
-    return any((rounding(cloud) > TOLERANCE * length).any() for cloud in clouds)
+def angle_error(angles: Array) -> Array:
+    """Taking the whole turns off an angle in float32 loses as much as rounding it, also where that is exact."""
+    return np.abs(angles) * 2.0**-24
 
 
-def blurs_spacing(*clouds: Array) -> bool:
-    """The same, beside the spacing that the points would have on a surface.
-
-    That is their extent over the root of their number. It is measured between sorted coordinates, and so not misled by
-    outliers, by duplicates, or by clouds that lie far apart.
-    """
-    points = np.concatenate([cloud.reshape(-1, 3) for cloud in clouds])
-    spacing = 0.0
-    for axis in points[:: len(points) // _SPACING_POINTS + 1].T:
-        values = np.unique(axis[np.isfinite(axis)])
-        step = int((len(values) - 1) / math.sqrt(len(points) + 1)) or 1
-        if len(values) > 1:
-            spacing = max(spacing, float(np.median(values[step:] - values[:-step])))
-    return spacing > 0 and moves_points(spacing, points)
+def rounded(spoils: Judge, arrays: dict[str, Array]) -> list[Array]:
+    """Coordinates as float32, for a device. Raises if that `spoils` them."""
+    doubles = {name: converted(array, "float64") for name, array in arrays.items()}
+    with np.errstate(all="ignore"):
+        if not spoils(*doubles.values()):
+            return [converted(array, "float32") for array in doubles.values()]
+    errors = {name: np.nan_to_num(rounding(array)) for name, array in doubles.items() if array.size}
+    name = max(errors, key=lambda name: errors[name].max())
+    worst = np.asarray(arrays[name]).flat[[errors[name].argmax()]]
+    example = f" ({worst[0]} would become {float(converted(worst, 'float32')[0])})" if errors[name].any() else ""
+    raise ValueError(
+        f"{name} is {worst.dtype.name}, and a device has only float32, which would spoil the result{example}. "
+        "Subtract a common origin from all inputs, and keep lengths and angles moderate; or use backend='cpu'"
+    )
 
 
 def working_type(array: Array) -> type[np.floating]:
@@ -66,24 +64,3 @@ def ranked(scores: Array, threshold: float | None) -> tuple[Array, float | None]
     # Positive floats rise with their bits, which gives far more than 2^24 different ranks.
     ranks.view(np.int32)[passed] = np.unique(scores[passed], return_inverse=True)[1] + _SMALLEST_NORMAL_BITS
     return ranks, None if threshold is None else 0.0
-
-
-def warn(
-    arrays: dict[str, Array],
-    whose: str = "the device's",
-    other_cure: str = "use the 'cpu' back end",
-) -> None:
-    """Names the element that moves furthest, and the line that called the package."""
-    errors = {name: np.nan_to_num(rounding(array.astype(np.float64))) for name, array in arrays.items() if array.size}
-    name = max(errors, key=lambda name: errors[name].max())
-    worst = arrays[name].reshape(-1)[[errors[name].argmax()]]
-    level = 1
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_globals.get("__name__", "").startswith(("geomops.", "torch.")):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(
-        f"{name} is {worst.dtype.name}, and {whose} float32 rounds large coordinates enough to spoil the result "
-        f"({worst[0]} becomes {float(converted(worst, 'float32')[0])}); subtract a common origin from all inputs "
-        f"first, or {other_cure}",
-        stacklevel=level,
-    )

@@ -12,8 +12,7 @@ from geomops._runtime import backends
 from geomops._runtime.aclnn import Chip
 from geomops._runtime.arrays import type_name
 from geomops._runtime.checks import FLOAT_TYPES
-
-_LARGEST_INPUT = 2.0**62  # no area or squared distance of such coordinates overflows
+from geomops._runtime.staged import LARGEST_COORDINATE
 
 
 def division_ulps(backend: str) -> int:
@@ -29,6 +28,6 @@ def beyond_promise(chip: Chip, values: Iterable[Any]) -> str | None:
             continue
         if type_name(value.dtype) == "bfloat16" and not chip.has_bfloat16:
             return f"the {chip.name} has no bfloat16"
-        if chip.saturates and not (np.abs(value.astype(np.float64)) <= _LARGEST_INPUT).all():
+        if chip.saturates and not (np.abs(value.astype(np.float64)) <= LARGEST_COORDINATE).all():
             return f"the {chip.name} saturates, and the call has a NaN, an infinite or a huge value"
     return None

@@ -1,5 +1,7 @@
 """Drop-ins for torchvision, mmcv and OpenPCDet, on CPU and NPU tensors. Importing registers `torch.ops.geomops`."""
 
+import sys
+
 from geomops._jobs.hooks import register
 from geomops._jobs.tally import report
 from geomops.torch._compat.mmcv import register_mmcv
@@ -45,3 +47,8 @@ __all__ = [
     "register_ultralytics",
     "report",
 ]
+
+for _name in __all__:  # so that help and pickles name nothing private
+    globals()[_name].__module__ = __name__
+for _name in "_mmcv", "_pcdet", "_torchvision":  # the modules that pickles of release 0.1.0 name
+    sys.modules[f"{__name__}.{_name}"] = sys.modules[__name__]

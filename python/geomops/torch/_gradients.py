@@ -16,6 +16,8 @@ from torch import Tensor
 # Takes which arguments want a gradient, the result's gradient, and the operator's arguments. Returns the gradients of
 # the leading arguments, or None to leave this call to the formula.
 Backward = Callable[..., Optional[Sequence[Optional[Tensor]]]]
+# Takes the operator's results and its arguments. Returns the float results again, computed in plain torch.
+Chosen = Callable[..., Sequence[Tensor]]
 
 
 def are_wanted(arguments: Sequence[Any]) -> bool:
@@ -36,17 +38,35 @@ class Derivatives:
 
     def kernel(self, *arguments: Any) -> Any:
         if not are_wanted(arguments):
-            return self.value(*arguments)
+            return _value(self.op, *arguments)
         if forward_ad._current_level < 0 and not torch._C._are_functorch_transforms_active():
             return _Function.apply(self, *arguments)
         # Forward mode and torch.func cannot enter a Function from here. They follow a zero that the formula makes.
-        value = self.value(*(each.detach() if isinstance(each, Tensor) else each for each in arguments))
+        value = _value(self.op, *_detached(arguments))
         plain = self.formula(*arguments[:-1])
-        return value + (plain - plain.detach()).to(value.dtype)
+        return _with_derivatives(value, plain)
 
-    def value(self, *arguments: Any) -> Tensor:
-        with torch._C._AutoDispatchBelowAutograd():
-            return self.op(*arguments)
+
+def follow_choice(op: Callable[..., Any], formula: Chosen, *arguments: Any) -> Any:
+    if not are_wanted(arguments):
+        return _value(op, *arguments)
+    results = _value(op, *_detached(arguments))
+    plain = formula(results, *arguments[:-1])
+    return *map(_with_derivatives, results, plain), *results[len(plain) :]
+
+
+def _value(op: Callable[..., Any], *arguments: Any) -> Any:
+    with torch._C._AutoDispatchBelowAutograd():
+        return op(*arguments)
+
+
+def _detached(arguments: Sequence[Any]) -> list[Any]:
+    return [each.detach() if isinstance(each, Tensor) else each for each in arguments]
+
+
+def _with_derivatives(value: Tensor, plain: Tensor) -> Tensor:
+    """The bits of `value`, and the derivatives of `plain` where that is finite."""
+    return value - (plain.detach() - plain).nan_to_num(0).to(value.dtype)
 
 
 class _Function(torch.autograd.Function):
@@ -57,7 +77,7 @@ class _Function(torch.autograd.Function):
         tensors = [each for each in arguments if isinstance(each, Tensor)]
         ctx.save_for_backward(*tensors)
         ctx.derivatives, ctx.options = derivatives, arguments[len(tensors) :]
-        return derivatives.value(*arguments)
+        return _value(derivatives.op, *arguments)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:

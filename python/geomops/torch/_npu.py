@@ -1,7 +1,7 @@
 """The place for NPU tensors: our aclnn entries, on torch's memory and stream.
 
 The tensors' device is current while it is used. It calls no built-in kernel, except to convert a type that ours lack.
-It reads no values, which would synchronise: wide input is rounded unchecked, and kernels clamp the counts.
+It reads only wide input, as reading takes a wait. Kernels clamp the counts.
 """
 
 from __future__ import annotations
@@ -11,11 +11,12 @@ from typing import Any
 
 import torch
 import torch_npu  # type: ignore[import-not-found]
-from geomops._runtime import backends, checks
+from geomops._runtime import backends, checks, wide
 from geomops._runtime.aclnn import ACL_TYPES, Entry, Words
+from geomops._runtime.arrays import Array
 from geomops._runtime.checks import Shape
 from geomops._runtime.place import Judge, Place, reserving
-from geomops.torch._tensors import as_labels, float_type, type_name
+from geomops.torch._tensors import as_labels, float_type, from_array, to_array, type_name
 from torch import Tensor
 
 # torch_npu's base formats, whose memory is laid out as the strides say. It labels plain tensors with any of them.
@@ -42,13 +43,23 @@ class TensorPlace:
     def coordinates(self, spoils: Judge, **arrays: Tensor) -> Sequence[Tensor]:
         names = {name: type_name(tensor) for name, tensor in arrays.items()}
         dtype = checks.common_float_type(names, [tensor.numel() == 0 for tensor in arrays.values()])
+        if any(_must_be_read(name, tensor) for name, tensor in arrays.items()):
+            on_host = {name: self.read(tensor) for name, tensor in arrays.items()}
+            return [from_array(array).npu() for array in wide.rounded(spoils, on_host)]
         return [tensor.to(getattr(torch, dtype)) for tensor in arrays.values()]
+
+    def read(self, array: Tensor) -> Array:
+        return to_array(array)
 
     def floats(self, name: str, array: Tensor) -> Tensor:
         return array.to(float_type(name, array))
 
     def scores(self, array: Tensor, threshold: float | None) -> tuple[Tensor, float | None]:
-        return self.floats("scores", array), threshold
+        dtype = float_type("scores", array)
+        if not _must_be_read("scores", array):
+            return array.to(dtype), threshold
+        keys, threshold = wide.ranked(self.read(array), threshold)
+        return from_array(keys).npu(), threshold
 
     def labels(self, array: Tensor) -> Tensor:
         labels = as_labels(array)
@@ -93,6 +104,18 @@ class TensorPlace:
 
 
 PLACE: Place = TensorPlace()
+
+
+def _must_be_read(name: str, tensor: Tensor) -> bool:
+    """Whether float32 may fail to hold it. It holds every value of 16 bits."""
+    if tensor.dtype is torch.float32 or tensor.element_size() <= 2 or not tensor.numel():
+        return False
+    if torch_npu.npu.is_current_stream_capturing():
+        raise ValueError(
+            f"{name} is {type_name(tensor)}, and whether the NPU's float32 would spoil it cannot be checked while a "
+            f"graph is captured; pass {name}.float()"
+        )
+    return True
 
 
 def _describe(tensor: Tensor) -> Words:

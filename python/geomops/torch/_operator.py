@@ -7,6 +7,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import permutations
 from typing import Any, Callable
 
 import numpy as np
@@ -15,20 +17,22 @@ from torch.jit._builtins import _register_builtin
 import torch
 from geomops._runtime import backends, checks
 from geomops._runtime.arrays import as_array
+from geomops._runtime.untraced import untraced
 from geomops.torch import _gradients
-from geomops.torch._tensors import HALF_TYPES, from_array, mark_written, to_array
+from geomops.torch._tensors import HALF_TYPES, NARROW_TYPES, from_array, mark_written, to_array
 from torch import Tensor
 
 LIBRARY = torch.library.Library("geomops", "DEF")
 _MAX_INT64 = 2**63 - 1
+_LISTED = torch.float64, torch.int64  # what lists of numbers become
 
 
 class Operator:
     """`torch.ops.geomops.<name>`, which takes the `arguments` of a schema and then a back end's name.
 
     `run` takes a place and those arguments. `fake` takes the arguments and returns empty results for tracing; it must
-    compare no sizes, which would bind the graph to them. Autocast makes the `widened` arguments float32, since only
-    one set of coordinates may come from a half-precision layer. An argument marked `Tensor(a!)` is written to.
+    compare no sizes, which would bind the graph to them. `coordinates` names two sets that are computed in one
+    type, which under autocast is at least float32. An argument marked `Tensor(a!)` is written to.
 
     TorchScript can call an instance. Under `vmap`, `batched` is given the arguments with the mapped axis first in every
     tensor, of size 1 in those that are not mapped; without it the operator is called once for each index.
@@ -42,38 +46,34 @@ class Operator:
         fake: Callable[..., Any],
         *,
         result: str = "Tensor",
-        widened: Sequence[str] = (),
+        coordinates: Sequence[str] = (),
         batched: Callable[..., Any] | None = None,
     ) -> None:
         self._run, self._fake, self._batched = run, fake, batched
         kinds, self._names = zip(*(argument.split() for argument in arguments.split(", ")))
         self._fitters = [_FITTERS[kind] for kind in kinds]
         self._written = [index for index, kind in enumerate(kinds) if "!" in kind]
-        self._widened = [name in widened for name in (*self._names, "backend")]
+        self._widened = [name in coordinates and not self._written for name in (*self._names, "backend")]
+        self._pairs = [*permutations(map(self._names.index, coordinates), 2)]
         self._differentiable = False
         self._for_onnx: Callable[..., Any] | None = None
 
         LIBRARY.define(f"{name}({arguments}, str? backend) -> {result}", tags=(torch.Tag.pt2_compliant_tag,))
         self.op = getattr(torch.ops.geomops, name).default
-        LIBRARY.impl(self.op, self._on_host, "CPU")
+        LIBRARY.impl(self.op, partial(untraced, self._on_host), "CPU")
         # PrivateUse1 is the NPU. Other devices get the same kernel for its refusal.
         for key in "PrivateUse1", "CompositeExplicitAutograd":
-            LIBRARY.impl(self.op, self._on_device, key)
+            LIBRARY.impl(self.op, partial(untraced, self._on_device), key)
         torch.library.register_fake(self.op, self._traced, lib=LIBRARY)
         for key in "AutocastCPU", "AutocastPrivateUse1":
-            LIBRARY.impl(self.op, self._in_float32 if widened else torch.library.fallthrough_kernel, key)
+            LIBRARY.impl(self.op, self._in_float32 if any(self._widened) else torch.library.fallthrough_kernel, key)
         if hasattr(torch.library, "register_vmap"):  # from torch 2.5
             torch.library.register_vmap(self.op, self._mapped, lib=LIBRARY)
         _register_builtin(self, self.op.name())
 
     def __call__(self, *arguments: Any) -> Any:
         """Takes arguments in any form that the public functions do."""
-        if not torch.compiler.is_compiling() and self._is_plain(arguments):
-            return self._on_host(*arguments)
-        fitted = [fit(name, value) for fit, name, value in zip(self._fitters, self._names, arguments)]
-        if self._for_onnx is not None and _is_exporting_onnx():
-            return self._for_onnx(*fitted)
-        return self.op(*fitted, _optional(_text)("backend", arguments[-1]))
+        return self._dispatched(*arguments) if torch.compiler.is_compiling() else untraced(self._eager, *arguments)
 
     def differentiate(self, formula: Callable[..., Tensor], backward: _gradients.Backward | None = None) -> None:
         """`formula` is the operator in plain torch, without the back end. It gives all derivatives, and the ONNX graph.
@@ -85,13 +85,31 @@ class Operator:
         self._differentiable = True
         self.export_as(formula)
 
+    def differentiate_choice(self, formula: _gradients.Chosen) -> None:
+        """For an operator that chooses among its inputs, and returns floats of the chosen and then their indices."""
+        LIBRARY.impl(self.op, partial(_gradients.follow_choice, self.op, formula), "Autograd")
+        self._differentiable = True
+
     def without_gradient(self) -> None:
-        """The results are constants, whatever the arguments require."""
+        """For the drop-ins whose originals have none: the results are constants, whatever the arguments require."""
         LIBRARY.impl(self.op, torch.library.fallthrough_kernel, "Autograd")
 
     def export_as(self, function: Callable[..., Any]) -> None:
         """`torch.onnx.export` traces `function` in the operator's place. It takes the arguments but the back end."""
         self._for_onnx = function
+
+    def _eager(self, *arguments: Any) -> Any:
+        return self._on_host(*arguments) if self._is_plain(arguments) else self._dispatched(*arguments)
+
+    def _dispatched(self, *arguments: Any) -> Any:
+        fitted = [fit(name, value) for fit, name, value in zip(self._fitters, self._names, arguments)]
+        for own, other in self._pairs:  # a list follows the array beside it
+            listed = isinstance(arguments[own], (list, tuple)) and fitted[own].dtype in _LISTED
+            if listed and fitted[other].dtype in NARROW_TYPES and fitted[other].numel():
+                fitted[own] = fitted[own].float()
+        if self._for_onnx is not None and _is_exporting_onnx():
+            return self._for_onnx(*fitted)
+        return self.op(*fitted, _optional(_text)("backend", arguments[-1]))
 
     def _is_plain(self, arguments: Sequence[Any]) -> bool:
         """Whether the dispatcher, which costs more than a small call's work, would only pass it to `_on_host`."""
@@ -101,7 +119,7 @@ class Operator:
                     return False
             elif type(value) not in _PLAIN_TYPES:
                 return False
-        return not (_is_watched() or (self._differentiable and _gradients.are_wanted(arguments)))
+        return not (_is_watched(arguments) or (self._differentiable and _gradients.are_wanted(arguments)))
 
     def _on_host(self, *arguments: Any) -> Any:
         arrays = [to_array(value) if isinstance(value, Tensor) else value for value in arguments[:-1]]
@@ -167,20 +185,20 @@ class Operator:
         return tensors
 
 
-def _is_watched() -> Any:
+def _is_watched(arguments: Sequence[Any]) -> Any:
     """Whether a tracer, a mode, a transform, autocast or the profiler expects to see operators."""
     return (
-        torch._C._get_tracing_state()
+        torch.jit.is_tracing()
         or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_torch_function_mode_enabled()
+        or torch.overrides.has_torch_function(arguments)
         or torch._C._are_functorch_transforms_active()
-        or torch._C._is_any_autocast_enabled()
+        or torch.is_autocast_enabled("cpu")
         or torch.autograd.profiler._is_profiler_enabled
     )
 
 
 def _is_exporting_onnx() -> bool:
-    return bool(torch.compiler.is_compiling() or torch._C._get_tracing_state()) and torch.onnx.is_in_onnx_export()
+    return bool(torch.compiler.is_compiling() or torch.jit.is_tracing()) and torch.onnx.is_in_onnx_export()
 
 
 def _each(convert: Callable[[Any], Tensor], result: Any) -> Any:
@@ -196,6 +214,12 @@ def _tensor(name: str, value: Any) -> Tensor:
     """A list or an array becomes a CPU tensor. It is never sent to an NPU unasked: that copy would synchronise."""
     if isinstance(value, Tensor):
         return value
+    if torch.compiler.is_dynamo_compiling() and type(value) in (list, tuple, np.ndarray):
+        return torch.from_numpy(np.asarray(value))
+    return untraced(_copied, name, value)  # type: ignore[no-any-return]
+
+
+def _copied(name: str, value: Any) -> Tensor:
     array = as_array(name, value)
     return from_array(array.astype(array.dtype.newbyteorder("="), order="C"))
 

@@ -15,26 +15,20 @@ from geomops._runtime.host import NumpyPlace
 from geomops._runtime.place import Judge, Place
 from torch import Tensor
 
-_EXACT_SPAN = 2896  # float32 holds every whole number up to the sum of two such squares
-
 
 def promoted_type(first: Tensor, second: Tensor) -> torch.dtype:
     return torch.float64 if torch.float64 in (first.dtype, second.dtype) else torch.float32
 
 
 def promoting(run: Callable[..., Any]) -> Callable[..., Any]:
-    """Lets a `run` that starts with two sets of boxes take any two types, and return their `promoted_type`.
-
-    The host computes in float64 where the result is float64, or where float32 would round the areas of integers.
-    """
+    """Lets a `run` that starts with two sets of boxes take any two types, and return their `promoted_type`."""
 
     def promoted(place: Place, first: Any, second: Any, *options: Any) -> Any:
         types = {place.type_name(first), place.type_name(second)}
         if types == {"float32"}:
             return run(place, first, second, *options)
         dtype = "float64" if "float64" in types else "float32"
-        whole = all("int" in name for name in types)
-        if place.on_host and (dtype == "float64" or (whole and _span(first, second) > _EXACT_SPAN)):
+        if place.on_host and dtype == "float64":
             place = _InFloat64(dtype)
         sets = (
             _cast(each, "float32") if place.type_name(each) in checks.FLOAT_TYPES else each for each in (first, second)
@@ -60,10 +54,6 @@ class _InFloat64(NumpyPlace):
 
     def destination(self, out: Any, shape: Shape, dtype: str, inputs: Sequence[Array]) -> Any:
         return out  # always a part of what `empty` gave
-
-
-def _span(*arrays: Array) -> int:
-    return max(int(array.max(initial=0)) for array in arrays) - min(int(array.min(initial=0)) for array in arrays)
 
 
 def _cast(array: Any, dtype: str) -> Any:

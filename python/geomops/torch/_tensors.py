@@ -11,16 +11,24 @@ from geomops._runtime import arrays, checks
 from torch import Tensor
 
 HALF_TYPES = torch.float16, torch.bfloat16
+NARROW_TYPES = torch.float32, *HALF_TYPES  # those that are computed in float32
 
 
 def type_name(tensor: Tensor) -> str:
     return str(tensor.dtype).removeprefix("torch.")
 
 
-def float_type(name: str, tensor: Tensor) -> torch.dtype:
-    """The type in which coordinates or scores reach a kernel."""
-    dtype: torch.dtype = getattr(torch, checks.float_type(name, type_name(tensor)))
+def float_type(name: str, tensor: Tensor, *others: Tensor) -> torch.dtype:
+    """The type of results for these coordinates or scores."""
+    types = {checks.float_type(name, type_name(each)) for each in (tensor, *others)}
+    dtype: torch.dtype = getattr(torch, types.pop()) if len(types) == 1 else torch.float32
     return dtype
+
+
+def working_type(*tensors: Tensor) -> torch.dtype:
+    """The type in which the operators compute these coordinates."""
+    wide = any(tensor.is_cpu and tensor.dtype not in NARROW_TYPES for tensor in tensors)
+    return torch.float64 if wide else torch.float32
 
 
 def widened(coordinates: Tensor) -> Tensor:

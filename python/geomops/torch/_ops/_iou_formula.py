@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import torch
 from geomops._core._penalized_iou import SHAPE_SCALE, Formula
-from geomops.torch._promotion import promoted_type
+from geomops.torch._tensors import working_type
 from torch import Tensor
 
 
 def measure(formula: Formula, first: Tensor, second: Tensor) -> Tensor:
-    """Of boxes (..., 4) that broadcast. It is float64 where the host may have computed in that, and else float32."""
-    whole = any(boxes.is_cpu and not boxes.is_floating_point() for boxes in (first, second))
-    real = torch.float64 if whole else promoted_type(first, second)
+    """Of boxes (..., 4) that broadcast."""
+    real = working_type(first, second)
     ax0, ay0, ax1, ay1 = first.to(real).unbind(-1)
     bx0, by0, bx1, by1 = second.to(real).unbind(-1)
     margin = formula.margin

@@ -30,7 +30,7 @@ def _shape(bboxes: Tensor, gtboxes: Tensor, aligned: bool) -> tuple[int, ...]:
 
 
 def _empty(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:
-    return bboxes.new_empty(_shape(bboxes, gtboxes, aligned), dtype=float_type("bboxes", bboxes))
+    return bboxes.new_empty(_shape(bboxes, gtboxes, aligned), dtype=float_type("bboxes", bboxes, gtboxes))
 
 
 def _empty_promoted(boxes1: Tensor, boxes2: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:
@@ -54,7 +54,9 @@ def _run_batches(
     count, m, n = math.prod(batch), first.shape[-2], second.shape[-2]
     if aligned and m != n:
         raise checks.misshaped("boxes2", f"(..., {m}, 4), like boxes1, when aligned", second.shape)
-    out = place.empty((*batch, m, 1 if aligned else n), checks.float_type("boxes1", place.type_name(first)))
+    types = {"boxes1": place.type_name(first), "boxes2": place.type_name(second)}
+    dtype = checks.common_float_type(types, [0 in first.shape, 0 in second.shape])
+    out = place.empty((*batch, m, 1 if aligned else n), dtype)
 
     if aligned:
         run(place, as_rows(first, (*batch, m)), as_rows(second, (*batch, m)), mode, eps, True, out.reshape(-1, 1))
@@ -78,7 +80,7 @@ def _mapped_promoted(boxes1: Tensor, boxes2: Tensor, *options: Any) -> Any:
     return box_iou.op(*of_one_rank(boxes1, boxes2), *options)
 
 
-iou = Operator("iou", _ARGUMENTS, run, _empty, widened=("bboxes", "gtboxes"), batched=_mapped)
+iou = Operator("iou", _ARGUMENTS, run, _empty, coordinates=("bboxes", "gtboxes"), batched=_mapped)
 batched_iou = Operator("batched_iou", _ARGUMENTS, partial(_run_batches, run), _empty, batched=_mapped)
 # For the drop-ins: it takes the C entries' eps, and any two types.
 box_iou = Operator(
@@ -90,7 +92,12 @@ box_iou = Operator(
 )
 # torch.compile fails on a mutating operator with an argument named "mode".
 iou_out = Operator(
-    "iou_out", f"Tensor(a!) out, {_ARGUMENTS.replace('mode', 'kind')}", _run_into, lambda *_: None, result="()"
+    "iou_out",
+    f"Tensor(a!) out, {_ARGUMENTS.replace('mode', 'kind')}",
+    _run_into,
+    lambda *_: None,
+    result="()",
+    coordinates=("bboxes", "gtboxes"),
 )
 
 
@@ -108,7 +115,7 @@ def _measure(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bo
 
 
 def _plain(bboxes: Tensor, gtboxes: Tensor, mode: str, eps: float, aligned: bool) -> Tensor:
-    return _measure(bboxes, gtboxes, mode, entry_eps(mode, eps), aligned).to(float_type("bboxes", bboxes))
+    return _measure(bboxes, gtboxes, mode, entry_eps(mode, eps), aligned).to(float_type("bboxes", bboxes, gtboxes))
 
 
 def _plain_promoted(boxes1: Tensor, boxes2: Tensor, *options: Any) -> Tensor:

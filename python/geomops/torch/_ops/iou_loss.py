@@ -16,7 +16,7 @@ from geomops._runtime.place import Place
 from geomops.torch._operator import Operator
 from geomops.torch._ops._iou_formula import measure
 from geomops.torch._promotion import promoted_type, promoting
-from geomops.torch._tensors import HALF_TYPES, as_rows, float_type, of_one_rank
+from geomops.torch._tensors import NARROW_TYPES, as_rows, float_type, of_one_rank
 from torch import Tensor
 
 
@@ -60,7 +60,7 @@ def by_kernel(
     wanted: Sequence[bool], gradient: Tensor, sets: Sequence[Tensor], mode: str, eps: float, loss: bool, backend: Any
 ) -> list[Tensor | None] | None:
     """The gradients of two sets that are paired row by row, unless their types are wider than the kernel's."""
-    if any(boxes.dtype not in (torch.float32, *HALF_TYPES) for boxes in sets):
+    if any(boxes.dtype not in NARROW_TYPES for boxes in sets):
         return None
     # Autograd sums over what was broadcast, and converts back to each set's type.
     first, second = torch.broadcast_tensors(*(boxes.to(gradient.dtype) for boxes in sets))

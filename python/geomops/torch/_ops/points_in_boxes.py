@@ -13,5 +13,9 @@ def _empty(points: Tensor, boxes: Tensor, mode: str, margin: float) -> Tensor:
 
 
 points_in_boxes = Operator(
-    "points_in_boxes", "Tensor points, Tensor boxes, str mode, float margin", run, _empty, widened=("points", "boxes")
+    "points_in_boxes",
+    "Tensor points, Tensor boxes, str mode, float margin",
+    run,
+    _empty,
+    coordinates=("points", "boxes"),
 )

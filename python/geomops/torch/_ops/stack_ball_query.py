@@ -22,8 +22,8 @@ def _empty(
 
 
 _CLOUDS = "xyz", "center_xyz"
-_solid = Operator("stack_ball_query", _ARGUMENTS, run, _empty, widened=_CLOUDS)
-_hollow = Operator("stack_ball_query_hollow", f"{_ARGUMENTS}, float min_radius", run, _empty, widened=_CLOUDS)
+_solid = Operator("stack_ball_query", _ARGUMENTS, run, _empty, coordinates=_CLOUDS)
+_hollow = Operator("stack_ball_query_hollow", f"{_ARGUMENTS}, float min_radius", run, _empty, coordinates=_CLOUDS)
 
 
 def query(arrays: Sequence[Any], max_radius: float, sample_num: int, min_radius: float, backend: str | None) -> Any:

@@ -1,5 +1,0 @@
-"""`geomops bench` as a function."""
-
-from geomops._tools.bench.command import main
-
-__all__ = ["main"]
