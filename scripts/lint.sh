@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks format, lint and types. Run `scripts/test.sh --all` first: this uses its build and its torch environment.
+# Checks format, lint, types and the manual's links.
+# Run `scripts/test.sh --all` first: this uses its build and its torch environment.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH="$PWD/.venv/bin:$PATH"
@@ -9,6 +10,7 @@ pip install --quiet ruff==0.17.8 mypy==2.5.0 clang-format==23.1.5 clang-tidy==23
 ruff check .
 ruff format --check .
 mypy --python-executable .venv-torch/bin/python
+scripts/build_manual.sh
 git ls-files -z '*.c' '*.cpp' '*.h' '*.asc' | xargs -0 clang-format --dry-run --Werror
 
 # The kernels are checked through the simulator's copy of each launch.asc. The other copies repeat op_cpu for each
