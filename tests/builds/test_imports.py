@@ -14,6 +14,7 @@ FILES = {
 }
 # From the bottom. A module belongs to the longest name that it starts with.
 LAYERS = [
+    "geomops._jobs",
     "geomops._runtime",
     "geomops._core",
     "geomops.torch._",

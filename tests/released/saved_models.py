@@ -31,6 +31,14 @@ class Scripted(torch.nn.Module):
         return box_iou(boxes, boxes + 1), nms(boxes, scores, 0.3), batched_nms(boxes, scores, scores > 0.5, 0.3)
 
 
+class ScriptedOperators(torch.nn.Module):
+    """The first release's functions could only be traced."""
+
+    def forward(self, boxes, scores, points):
+        overlaps = torch.ops.geomops.iou(boxes, boxes + 1, "iou", 0.0, False, None)
+        return overlaps, torch.ops.geomops.nms(boxes, scores, None, 0.3, None, None)
+
+
 class Pickled(torch.nn.Module):
     """A pickle names the class of each layer, and each function that the model holds."""
 
@@ -71,6 +79,7 @@ class EveryOperator(torch.nn.Module):
         options = {"score_threshold": 0.2, "iou_threshold": 0.3, "max_output": 5}
         return (
             *results,
+            torch.ops.geomops.batched_iou(boxes[None], boxes[None] + 1, "iou", 0.0, False, None),
             geomops.torch.complete_box_iou_loss(boxes, boxes + 1),
             geomops.rotated_iou(turned, turned + 1),  # a constant, as for the drop-ins that call the same operator
             geomops.rotated_nms(turned, scores, 0.3),
@@ -86,11 +95,12 @@ class EveryOperator(torch.nn.Module):
 
 
 def save(folder):
-    torch.jit.script(Scripted()).save(folder / "scripted.pt")
+    scriptable = Scripted if SECOND_RELEASE else ScriptedOperators
+    torch.jit.script(scriptable()).save(folder / "scripted.pt")
     torch.jit.trace(Scripted(), inputs(0)).save(folder / "traced.pt")
     torch.export.save(torch.export.export(EveryOperator(), inputs(0)), folder / "exported.pt2")
     torch.save(Pickled(), folder / "pickled.pt")
-    models = {"scripted": Scripted, "traced": Scripted, "exported": EveryOperator, "pickled": Pickled}
+    models = {"scripted": scriptable, "traced": Scripted, "exported": EveryOperator, "pickled": Pickled}
     torch.save({name: outcome(model()) for name, model in models.items()}, folder / "outcomes.pt")
     (folder / "operators.txt").write_text(" ".join(torch.ops.geomops))
 

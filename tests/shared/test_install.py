@@ -100,3 +100,14 @@ def test_from_the_sdist(sdist, tmp_path):
     if python:
         assert "Python 3.9" in environment.geomops("info")
     environment.assert_it_works("sim", "cpu")
+
+
+@pytest.mark.exhaustive
+def test_with_the_oldest_torch(repo, tmp_path):
+    """We use a few of torch's private names. docs/torch.md lists what its compiler and vmap lack."""
+    environment = Environment(tmp_path)
+    environment.pip("install", "torch==2.4.*", "numpy<2", "ml_dtypes", "wrapt", "pytest")
+    (tmp_path / "geomops").symlink_to(geomops.__path__[0])
+    suites = (repo / f"tests/torch/test_{name}.py" for name in ("functions", "gradients", "no_constants", "examples"))
+    environment.variables["PYTHONPATH"] = str(tmp_path)
+    environment.run(environment.bin / "pytest", *suites, "-k", "not compile and not vmap and not export")

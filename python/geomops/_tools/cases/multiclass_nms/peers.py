@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from geomops._tools.bench.workload import Call, Peer
-
-if TYPE_CHECKING:
-    from geomops._tools.cases.multiclass_nms.workloads import Postprocess
+from geomops._runtime.arrays import Array
+from geomops._tools.bench.workload import Call, Peer, Workload
 
 MOST_SECONDS = 1e6  # for an image: ultralytics drops the rest of a batch that takes longer
 
 
-def _ultralytics(work: Postprocess) -> Call | None:
+@dataclass(frozen=True)
+class Problem(Workload):
+    boxes: Array
+    scores: Array
+    options: dict[str, Any]
+    beside_ultralytics: bool = False
+    """It can take a second for an image, so only some rows have it."""
+
+
+def _ultralytics(work: Problem) -> Call | None:
     if not work.beside_ultralytics:
         return None
     import_module("torchvision")  # whose NMS it then uses
@@ -31,7 +39,7 @@ def _ultralytics(work: Postprocess) -> Call | None:
     return call
 
 
-def _torchvision(work: Postprocess) -> Call | None:
+def _torchvision(work: Problem) -> Call | None:
     """The steps that torchvision's own detectors take for each image."""
     torch, ops, options = import_module("torch"), import_module("torchvision.ops"), work.options
     if options["max_candidates"] is None and work.boxes.ndim == 3:

@@ -27,13 +27,7 @@ VALIDATE = PREDICT | {"score_threshold": 0.001, "multi_label": True}
 
 
 @dataclass(frozen=True)
-class Postprocess(Workload):
-    boxes: Array
-    scores: Array
-    options: dict[str, Any]
-    beside_ultralytics: bool = False
-    """It can take a second for an image, so only some rows have it."""
-
+class Postprocess(peers.Problem):
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         boxes, scores = convert(self.boxes), convert(self.scores)
         return lambda: geomops.multiclass_nms(boxes, scores, **self.options, backend=backend)

@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Callable
+from typing import Any, Callable
 
 import numpy as np
 
 from geomops._runtime.arrays import Array
-from geomops._tools.bench.workload import Call, Peer
+from geomops._tools.bench.workload import Call, Peer, Workload
 from geomops._tools.scenes import (
     corner_and_size,
 )
-
-if TYPE_CHECKING:
-    from geomops._tools.cases.nms.workloads import Nms
 
 # Above this many boxes, the peers that test all pairs need 8 s to a minute for a call, and are left out.
 ALL_PAIRS_LIMIT = 50_000
 
 
-def _onnx_model(work: Nms) -> tuple[bytes, dict[str, Array]]:
+@dataclass(frozen=True)
+class Problem(Workload):
+    boxes: Array  # (N, 4)
+    scores: Array  # (C, N)
+    iou_threshold: float
+    score_threshold: float = 0.0
+    max_output: int | None = None
+    labels: Array | None = None
+
+    @property
+    def limit(self) -> int:
+        return self.max_output or len(self.boxes)
+
+
+def _onnx_model(work: Problem) -> tuple[bytes, dict[str, Array]]:
     feed = {"boxes": work.boxes[None], "scores": work.scores[None]}
     classes, count = work.scores.shape
     text = f"""
@@ -33,7 +45,7 @@ def _onnx_model(work: Nms) -> tuple[bytes, dict[str, Array]]:
     return import_module("onnx.parser").parse_model(text).SerializeToString(), feed
 
 
-def _onnxruntime(work: Nms) -> Call | None:
+def _onnxruntime(work: Problem) -> Call | None:
     if work.labels is not None or len(work.boxes) > ALL_PAIRS_LIMIT:
         return None
     runtime = import_module("onnxruntime")
@@ -45,7 +57,7 @@ def _onnxruntime(work: Nms) -> Call | None:
     return lambda: session.run(None, feed)[0]
 
 
-def _openvino(work: Nms) -> Call | None:
+def _openvino(work: Problem) -> Call | None:
     if work.labels is not None:
         return None
     core = import_module("openvino").Core()
@@ -55,7 +67,7 @@ def _openvino(work: Nms) -> Call | None:
     return lambda: request.infer(feed, share_inputs=True)[0]
 
 
-def _by_class(work: Nms, boxes: Array, nms: Callable[[Array, Array], Any], all_pairs: bool) -> Call | None:
+def _by_class(work: Problem, boxes: Array, nms: Callable[[Array, Array], Any], all_pairs: bool) -> Call | None:
     """For peers that know one class and no score threshold. The filtering is timed too."""
     if work.labels is not None or (all_pairs and len(boxes) > ALL_PAIRS_LIMIT):
         return None
@@ -73,7 +85,7 @@ def _by_class(work: Nms, boxes: Array, nms: Callable[[Array, Array], Any], all_p
     return call
 
 
-def _torchvision_nms(work: Nms) -> Call | None:
+def _torchvision_nms(work: Problem) -> Call | None:
     tensor, ops = import_module("torch").from_numpy, import_module("torchvision.ops")
     if work.labels is not None:
         tensors = tensor(work.boxes), tensor(work.scores[0]), tensor(work.labels)
@@ -81,18 +93,18 @@ def _torchvision_nms(work: Nms) -> Call | None:
     return _by_class(work, work.boxes, lambda b, s: ops.nms(tensor(b), tensor(s), work.iou_threshold).numpy(), True)
 
 
-def _lsnms(work: Nms) -> Call | None:
+def _lsnms(work: Problem) -> Call | None:
     nms = import_module("lsnms").nms
     positive = work.boxes - np.minimum(work.boxes.min(), np.float32(0))  # it refuses negative coordinates
     return _by_class(work, positive, lambda b, s: nms(b, s, work.iou_threshold, 0.0), False)
 
 
-def _powerboxes_nms(work: Nms, rtree: bool = False) -> Call | None:
+def _powerboxes_nms(work: Problem, rtree: bool = False) -> Call | None:
     nms = getattr(import_module("powerboxes"), "rtree_nms" if rtree else "nms")
     return _by_class(work, work.boxes, lambda b, s: nms(b, s.astype(np.float64), work.iou_threshold, 0.0), not rtree)
 
 
-def _opencv(work: Nms) -> Call | None:
+def _opencv(work: Problem) -> Call | None:
     nms = import_module("cv2").dnn.NMSBoxes
     return _by_class(work, corner_and_size(work.boxes), lambda b, s: nms(b, s, 0.0, work.iou_threshold), True)
 

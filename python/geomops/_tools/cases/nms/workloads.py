@@ -18,19 +18,8 @@ from geomops._tools.scenes import random_boxes
 
 
 @dataclass(frozen=True)
-class Nms(Workload):
+class Nms(peers.Problem):
     """One image. With labels there is one row of scores, and the call is `geomops.nms`."""
-
-    boxes: Array  # (N, 4)
-    scores: Array  # (C, N)
-    iou_threshold: float
-    score_threshold: float = 0.0
-    max_output: int | None = None
-    labels: Array | None = None
-
-    @property
-    def limit(self) -> int:
-        return self.max_output or len(self.boxes)
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         limit, threshold = self.limit, self.iou_threshold
