@@ -19,7 +19,7 @@ target_link_libraries(op_kernel_untimed PUBLIC root_headers op_sim)
 
 # Time is estimated only for A2, so the other copies count no instructions, and are compiled the quickest way:
 # forced inlining alone would triple the time.
-set_property(TARGET op_kernel_untimed PROPERTY CXX_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+op_sim_count_instructions(op_kernel)
 target_compile_options(op_kernel_untimed PRIVATE -Og)
 target_compile_definitions(op_kernel_untimed PRIVATE GEOMOPS_DEVICE=inline)
 

@@ -115,8 +115,8 @@ def compile_module(source: Path, flags: list[str]) -> Module:
     clang = os.environ.get("CLANGXX", "clang++")
     with tempfile.TemporaryDirectory() as folder:
         plain, ir = Path(folder, "kernel.cpp"), Path(folder, "kernel.ll")
-        rewrite = OP_SIM / "cmake" / "rewrite_launches.cmake"
-        subprocess.run(["cmake", f"-DSOURCE={source}", f"-DOUTPUT={plain}", "-P", rewrite], check=True)
+        rewrite = OP_SIM / "cmake" / "rewrite_launches.py"
+        subprocess.run([sys.executable, rewrite, source, plain], check=True)
         options = ["-std=c++17", "-DOP_SIM_DEVICE_CHECK", f"-I{OP_SIM / 'include'}", f"-I{source.parent}", *flags]
         emit = ["-S", "-emit-llvm", "-gline-tables-only", "-fno-discard-value-names", "-ferror-limit=0"]
         subprocess.run([clang, *options, *emit, *KEEP_CALLS, plain, "-o", ir], check=True)

@@ -17,7 +17,7 @@ constexpr uint32_t kMostSorted = kMaxRepeats * kSortStep;
 constexpr uint32_t kMostMergedRuns = 4;
 
 // Every tensor starts on a repeat, and has room for `count` rounded up to kSortStep; `scratch` for as many entries.
-// What the vector pipe wrote to `values` needs no barrier before this.
+// What the vector pipe wrote to `keys` and `values` needs no barrier before this.
 // Unless kWhole, each step is sorted on its own, and the caller waits for the result.
 template <bool kWhole = true>
 GEOMOPS_DEVICE void SortEntries(const LocalTensor<float>& sorted, const LocalTensor<float>& keys,
@@ -25,13 +25,17 @@ GEOMOPS_DEVICE void SortEntries(const LocalTensor<float>& sorted, const LocalTen
   const uint32_t ragged = count % kSortStep;
   if (ragged > 0) {  // the filler sorts last, even after a real key that equals it
     const uint64_t fillerLanes = (uint64_t{1} << kSortStep) - (uint64_t{1} << ragged);
+    PipeBarrier<PIPE_V>();
     FillLanes(keys[count - ragged], -kLargest, fillerLanes, /*repeats=*/1);
   }
   const auto steps = static_cast<int32_t>(CeilDiv(count, kSortStep));
   LocalTensor<float> unsorted = keys;
   PipeBarrier<PIPE_V>();
   // Sort adds the values to the proposals, and is done with those before it needs the scratch.
-  if constexpr (kSortsProposals) Concat(unsorted, keys, scratch, steps);
+  if constexpr (kSortsProposals) {
+    Concat(unsorted, keys, scratch, steps);
+    PipeBarrier<PIPE_V>();
+  }
   Sort<float, kWhole>(sorted, unsorted, values.ReinterpretCast<uint32_t>(), scratch, steps);
 }
 

@@ -66,11 +66,17 @@ GEOMOPS_DEVICE LocalTensor<T> Allocate(TPipe& pipe, uint32_t count) {
   return buffer.Get<T>();
 }
 
+// For assertions. GetPhyAddr alone would not do: in CANN's CPU debug mode it is a host pointer.
+template <typename T>
+GEOMOPS_DEVICE bool StartsAt(const LocalTensor<T>& tensor, uint32_t byte) {
+  return tensor.GetPhyAddr() == LocalTensor<T>(TPosition::VECCALC, byte, kBlockBytes / sizeof(T)).GetPhyAddr();
+}
+
 // For a memory plan that counts on the banks: nothing may have been allocated before.
 template <typename T>
 GEOMOPS_DEVICE LocalTensor<T> AllocateFirst(TPipe& pipe, uint32_t count) {
   const LocalTensor<T> memory = Allocate<T>(pipe, count);
-  ASSERT(memory.GetPhyAddr() == 0);
+  ASSERT(StartsAt(memory, 0));
   return memory;
 }
 

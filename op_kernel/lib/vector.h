@@ -66,7 +66,8 @@ GEOMOPS_DEVICE LocalTensor<int32_t> FillRamp(const LocalTensor<int32_t>& ramp, u
   return ramp;
 }
 
-// In each of `repeats` dense rows of 32-bit elements, sets those whose bit is set in `lanes`.
+// In each of `repeats` dense rows of 32-bit elements, sets those whose bit is set in `lanes`. For barriers, this
+// writes every block up to that of the last lane.
 template <typename T>
 GEOMOPS_DEVICE void FillLanes(const LocalTensor<T>& to, T value, uint64_t lanes, uint32_t repeats) {
   uint64_t mask[2] = {lanes, 0};

@@ -50,6 +50,7 @@ class DetectionEmitter {
     if (kept < rows) {
       constexpr uint64_t kIntegers = kEveryRecord * (1U << kLabelLow | 1U << kBoxIndex);
       FillLanes(records[kept * kNmsFields], -1, kIntegers, CeilDiv(rows - kept, kRepeatBlocks));
+      PipeBarrier<PIPE_V>();
       FillLanes(records[kept * kNmsFields], 0, ~kIntegers, CeilDiv(rows - kept, kRepeatBlocks));
     }
     return records;

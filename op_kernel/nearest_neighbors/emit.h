@@ -46,7 +46,10 @@ class NeighborEmitter {
   GEOMOPS_DEVICE LocalTensor<float> DistancesOf(const LocalTensor<float>& keys, uint32_t count) {
     const LocalTensor<float> tile = writer_.Acquire<float>();
     const uint32_t ragged = count % kRepeatFloats;
-    if (ragged > 0) FillLanes(tile[count - ragged], 0.0F, ~FirstLanes(ragged), /*repeats=*/1);
+    if (ragged > 0) {
+      FillLanes(tile[count - ragged], 0.0F, ~FirstLanes(ragged), /*repeats=*/1);
+      PipeBarrier<PIPE_V>();
+    }
     Muls(tile, keys, -1.0F, static_cast<int32_t>(count));
     PipeBarrier<PIPE_V>();
     CompareScalar(present_, tile, kBeyondNeighbors, CMPMODE::LT, RoundUp(count, kRepeatFloats));

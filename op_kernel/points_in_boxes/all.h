@@ -34,6 +34,7 @@ class AllBoxesFinder {
     const uint64_t word = FirstLanes(static_cast<uint32_t>(tiling_.boxCount));
     const LocalTensor<uint32_t> halves = usedLanes_.ReinterpretCast<uint32_t>();
     FillLanes(halves, static_cast<uint32_t>(word), kLowHalves, kPairs / 8 / kRepeatBytes);
+    PipeBarrier<PIPE_V>();
     FillLanes(halves, static_cast<uint32_t>(word >> 32), ~kLowHalves, kPairs / 8 / kRepeatBytes);
   }
 

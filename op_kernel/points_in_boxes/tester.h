@@ -139,6 +139,7 @@ class BoxTester {
     for (uint32_t column = 0; column < kSolidColumns && idleLanes != 0; ++column) {
       FillLanes(pool[column].memory[last], -1.0F, idleLanes, 1);  // a negative height holds nothing
     }
+    if (idleLanes != 0) PipeBarrier<PIPE_V>();
     boxReader_.Read(pool.memory, Pool::kPitch, RowOf(allBoxes_, tiling_.boxes, first), boxCount_);
     RunProgram(tiling_.fields, pool, groups);
     PipeBarrier<PIPE_V>();

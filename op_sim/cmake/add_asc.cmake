@@ -1,6 +1,7 @@
 # Also installed, for find_package(geomops).
 
-# Makes the kernels of a target count their instructions. With other compilers and hosts they stay uncounted.
+# op_sim_count_instructions(<target>)
+# Makes the target's kernels count their instructions, for the slow scalar reading of docs/estimates.md.
 function(op_sim_count_instructions target)
   set(coverage_GNU trace-pc)
   set(coverage_Clang trace-pc,bb,no-prune)
@@ -8,8 +9,10 @@ function(op_sim_count_instructions target)
   set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/count_instructions.sh")
   get_property(launcher TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)
   find_program(OP_SIM_AWK awk)
-  if(coverage AND OP_SIM_AWK AND "${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}" MATCHES "^Linux (x86_64|aarch64)$"
-     AND NOT script IN_LIST launcher)
+  set(host "${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}")
+  if(NOT coverage OR NOT OP_SIM_AWK OR NOT host MATCHES "^Linux (x86_64|aarch64)$")
+    message(WARNING "${target} counts no instructions: that takes awk, and g++ or clang++ on x86-64 or aarch64 Linux.")
+  elseif(NOT script IN_LIST launcher)
     set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER sh "${script}" ${coverage} ${launcher})
   endif()
 endfunction()
@@ -29,15 +32,17 @@ function(op_sim_add_asc target file)
   get_filename_component(name "${source}" NAME)
   get_filename_component(parent "${folder}" NAME)  # files in different folders may share a name
   set(output "${CMAKE_CURRENT_BINARY_DIR}/${target}_${arg_ARCH}_${parent}_${name}.cpp")
-  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/rewrite_launches.cmake")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/rewrite_launches.py")
   file(GLOB scripts "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/*")
+  if(NOT TARGET Python::Interpreter)
+    find_package(Python 3.9 REQUIRED COMPONENTS Interpreter)
+  endif()
   add_custom_command(
     OUTPUT "${output}"
-    COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${source}" "-DOUTPUT=${output}" -DAUTO_SYNC=${arg_AUTO_SYNC} -P "${script}"
+    COMMAND Python::Interpreter -I -S "${script}" "${source}" "${output}" $<$<BOOL:${arg_AUTO_SYNC}>:--auto-sync>
     DEPENDS "${source}" ${scripts}
-    VERBATIM)
+    COMMAND_EXPAND_LISTS VERBATIM)
   target_sources(${target} PRIVATE "${output}")
-  op_sim_count_instructions(${target})
   set_source_files_properties("${output}" PROPERTIES
     INCLUDE_DIRECTORIES "${folder}" COMPILE_DEFINITIONS "__NPU_ARCH__=${arg_ARCH};${arg_DEFINITIONS}")
 endfunction()

@@ -138,6 +138,8 @@ constexpr PerFamily<Types> Offered(Op op) {
       return {{kIntegers & ~kSigned, kAllWords, kNo, kNo, kNo}};
     case Op::kInterleave:
       return {{kNo, kAny, kNo, kNo, kNo}};
+    case Op::kTranspose:
+      return {{kWords, kAllWords, kWords, kHalf | kBits16, kWords}};
     case Op::kCreateVecIndex:
       return {{kSigned, kSigned, kSigned, kNo, kNo}};
     case Op::kReduce:

@@ -43,6 +43,18 @@ void Core::CheckScratchIsFree() const {
        block.highestByte);
 }
 
+void Core::CheckNoStateIsLeft() {
+  block.call = {"the kernel's end", block.call.site};
+  if (block.registers.mask.counts) {
+    Fail("left-over state", "no SetMaskNorm follows SetMaskCount, so the next kernel's masks would count");
+  }
+  // The vendor's ~TPipe cleans the cache on this family alone, which suggests that there nothing else does.
+  if (Is(Family::k310P) && !block.cache.IsEmpty()) {
+    Fail("stale data cache", "a line stays for the next kernel: no DataCacheCleanAndInvalid or ~TPipe after ",
+         block.cache.AnyUser());
+  }
+}
+
 std::string Core::Where() const { return Text("kernel ", launch->kernel, ", core ", block.index, ", ", block.call); }
 
 Footprint Core::Place(const char* role, const Local& tensor, Footprint shape, uint32_t alignment) {

@@ -128,6 +128,7 @@ struct Core {
 
   void Order(Event event);
   void CheckNoFlagIsSet();
+  void CheckNoStateIsLeft();
 
   LaunchState* launch = nullptr;
   BlockState block;

@@ -25,6 +25,7 @@ constexpr Vector kDuplicate{1, 17, true};     // [doc], [ge]; also Brcb
 constexpr Vector kCast{1, 20, true};          // [doc], [ge]
 constexpr Vector kDiv{2, 30, true};           // [doc], [ge], [kpp]
 constexpr Vector kExp = kDiv;                 // [doc]; also Sqrt. The latency is a [guess]
+constexpr Vector kTranspose{2, 22, true};     // [doc]; per 16 blocks. The latency is a [guess]
 constexpr Vector kSelect{1, 44, true};        // [doc], [ge]; after a Duplicate and a barrier, as in its source
 constexpr Vector kGather{12, 15, false};      // [ge], [kpp]
 constexpr Vector kBlockReduce{1, 17, true};   // [doc], [ge]

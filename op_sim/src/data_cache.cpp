@@ -16,11 +16,11 @@ uint64_t BytesOfLine(uint64_t line, uint64_t begin, uint64_t end) {
 }  // namespace
 
 bool DataCache::ScalarAccess(const Call& call, uint64_t address, uint64_t bytes, bool writes) {
-  const auto [entry, missed] = lines_.try_emplace(address / kCacheLineBytes);
+  const auto [entry, missed] = lines_.try_emplace(address / kCacheLineBytes, Line{0, 0, call});
   Line& line = entry->second;
   const uint64_t touched = BytesOfLine(entry->first, address, address + bytes);
   // A dirty line goes back whole, stale bytes included.
-  if ((line.stale & (writes ? ~uint64_t{0} : touched)) != 0) FailStale(line.writer);
+  if ((line.stale & (writes ? ~uint64_t{0} : touched)) != 0) FailStale(line.user);
   if (writes) line = {line.dirty | touched, 0, call};
   return !missed;
 }
@@ -33,7 +33,7 @@ void DataCache::Transfer(const Call& call, const GlobalRows& rows, bool writes) 
     for (auto entry = lines_.lower_bound(begin / kCacheLineBytes); entry != last; ++entry) {
       Line& line = entry->second;
       const uint64_t touched = BytesOfLine(entry->first, begin, end);
-      if ((line.dirty & (writes ? ~uint64_t{0} : touched)) != 0) FailStale(line.writer);
+      if ((line.dirty & (writes ? ~uint64_t{0} : touched)) != 0) FailStale(line.user);
       if (writes) line = {0, line.stale | touched, call};
     }
   }

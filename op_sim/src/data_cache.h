@@ -15,13 +15,15 @@ class DataCache {
   void Transfer(const Call& call, const GlobalRows& rows, bool writes);
   void Clean(uint64_t address) { lines_.erase(address / kCacheLineBytes); }
   void CleanAll() { lines_.clear(); }
+  bool IsEmpty() const { return lines_.empty(); }
+  const Call& AnyUser() const { return lines_.begin()->second.user; }
 
  private:
   // A bit for each byte.
   struct Line {
     uint64_t dirty = 0;
     uint64_t stale = 0;
-    Call writer{};
+    Call user{};  // the last to write it, or else the one that fetched it
   };
 
   std::map<uint64_t, Line> lines_;

@@ -11,6 +11,7 @@ namespace op_sim {
 
 constexpr uint32_t kMostUbBytes = 256 * 1024;  // of any chip
 constexpr uint32_t kUbBlocks = kMostUbBytes / kBlockBytes;
+constexpr uint32_t kBankGroups = 16;  // successive blocks lie in successive groups of banks
 
 constexpr uint64_t DivideUp(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit; }
 constexpr uint64_t RoundUp(uint64_t value, uint64_t unit) { return DivideUp(value, unit) * unit; }
@@ -86,14 +87,14 @@ struct Footprint {
     }
   }
 
-  // Calls visit(first, end) for ranges of blocks that together hold every byte.
+  // Calls visit(first, end) for ranges of blocks that together hold every byte, and the lanes that a mask skips.
   template <typename Visit>
   void ForEachBlockRange(Visit visit) const {
     if (bytes == 0) return;
     const auto cover = [&](uint64_t address, uint64_t, uint64_t length) {
       visit(address / kBlockBytes, DivideUp(address + length, kBlockBytes));
     };
-    if (blockPitch > kBlockBytes) return ForEachSpan(cover);
+    if (blockPitch > kBlockBytes) return Footprint{begin, bytes, rowBytes, rowPitch, blockPitch}.ForEachSpan(cover);
     const uint64_t extent = RowExtent();
     if (rowPitch <= RoundUp(extent, kBlockBytes)) return cover(begin, 0, End() - begin);
     for (uint64_t row = begin, end = End(), pitch = rowPitch; row < end; row += pitch)

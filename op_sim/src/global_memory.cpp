@@ -58,9 +58,9 @@ size_t SlackAfter(size_t bytes) {
   return RoundUp(bytes, kBlockBytes) - bytes + Describe(CurrentChip().arch).allocationExtraBytes;
 }
 
-// A program may copy a whole buffer of which it needs only a part, so by default this is a warning, given once.
+// A program may copy a whole buffer of which it needs only a part, so the fault can be turned off.
 void CheckStored(const Range& source, size_t bytes) {
-  const std::string action = Choice("GEOMOPS_SIM_UNSTORED", {"warn", "fault", "allow"});
+  const std::string action = Choice("GEOMOPS_SIM_UNSTORED", {"fault", "warn", "allow"});
   const uint8_t* defined = source.Defined();
   const bool allStored = defined[0] == kDefined && std::memcmp(defined, defined + 1, bytes - 1) == 0;
   if (allStored || action == "allow") return;
@@ -69,11 +69,11 @@ void CheckStored(const Range& source, size_t bytes) {
   const size_t first = source.offset + (std::find_if(defined, defined + bytes, isMissing) - defined);
   const std::string report =
       Text("never stored: ", missing, " of the ", bytes, " bytes copied to the host, the first at byte ", first,
-           " of an allocation of ", source.allocation->Size());
+           " of an allocation of ", source.allocation->Size(), ". If that is meant, set GEOMOPS_SIM_UNSTORED=allow");
   if (action == "fault") throw Fault(report);
   static std::atomic<bool> warned;
   if (warned.exchange(true)) return;
-  std::fprintf(stderr, "op_sim warning: %s. GEOMOPS_SIM_UNSTORED takes fault or allow.\n", report.c_str());
+  std::fprintf(stderr, "op_sim warning: %s\n", report.c_str());
 }
 
 }  // namespace

@@ -5,12 +5,12 @@
 namespace op_sim {
 namespace {
 
-bool AnyAfter(const std::array<uint32_t, kUbBlocks>& numbers, const Footprint& bytes, uint32_t number) {
-  uint32_t any = 0;
+uint32_t Latest(const std::array<uint32_t, kUbBlocks>& numbers, const Footprint& bytes) {
+  uint32_t latest = 0;
   bytes.ForEachBlockRange([&](uint64_t first, uint64_t end) {
-    for (uint64_t block = first; block < end; ++block) any |= static_cast<uint32_t>(numbers[block] > number);
+    for (uint64_t block = first; block < end; ++block) latest = std::max(latest, numbers[block]);
   });
-  return any != 0;
+  return latest;
 }
 
 }  // namespace
@@ -22,7 +22,6 @@ void Hazards::Reset() {
     issued_[pipe] = 0;
     history_[pipe].lastRead.fill(0);
     history_[pipe].lastWrite.fill(0);
-    history_[pipe].count = 0;
   }
   BarrierAll();
 }
@@ -43,22 +42,11 @@ void Hazards::Learn(Pipe pipe, const Clock& clock) {
 
 std::optional<Hazard> Hazards::FindOn(Pipe earlier, uint32_t finished, const Footprint& bytes, bool wrote) const {
   const History& history = history_[earlier];
-  const auto& numbers = wrote ? history.lastWrite : history.lastRead;
-  if ((wrote ? history.latestWrite : history.latestRead) <= finished || !AnyAfter(numbers, bytes, finished))
-    return std::nullopt;
-  uint32_t oldest = 0;
-  for (uint64_t age = 1; age <= std::min<uint64_t>(history.count, kRemembered); ++age) {
-    const Access& access = history.recent[(history.count - age) % kRemembered];
-    if (access.number <= finished) return std::nullopt;
-    if (access.writes == wrote && Intersect(access.bytes, bytes)) return Hazard{earlier, wrote, access.call};
-    oldest = access.number;
-  }
-  bool forgotten = false;
-  bytes.ForEachBlockRange([&](uint64_t first, uint64_t end) {
-    for (uint64_t block = first; block < end; ++block)
-      forgotten |= numbers[block] > finished && numbers[block] < oldest;
-  });
-  return forgotten ? std::optional(Hazard{earlier, wrote, std::nullopt}) : std::nullopt;
+  if ((wrote ? history.latestWrite : history.latestRead) <= finished) return std::nullopt;
+  const uint32_t number = Latest(wrote ? history.lastWrite : history.lastRead, bytes);
+  if (number <= finished) return std::nullopt;
+  if (issued_[earlier] - number >= kRemembered) return Hazard{earlier, wrote, std::nullopt};
+  return Hazard{earlier, wrote, history.recent[number % kRemembered]};
 }
 
 std::optional<Hazard> Hazards::Find(Pipe pipe, const Footprint& bytes, bool writes) const {
@@ -79,7 +67,7 @@ void Hazards::Record(Pipe pipe, const Footprint& bytes, bool writes, const Call&
   const uint32_t number = issued_[pipe];
   bytes.ForEachBlockRange([&](uint64_t first, uint64_t end) { std::fill(numbers + first, numbers + end, number); });
   (writes ? history.latestWrite : history.latestRead) = number;
-  history.recent[history.count++ % kRemembered] = {bytes, call, number, writes};
+  history.recent[number % kRemembered] = call;
 }
 
 }  // namespace op_sim

@@ -1,4 +1,5 @@
 // Which accesses to the Unified Buffer are ordered. Only flags and barriers order them, never the timing.
+// Two accesses meet if they share a block: nothing promises that the chip leaves a block's other lanes alone.
 #pragma once
 
 #include <optional>
@@ -28,7 +29,7 @@ class Hazards {
   void Barrier(Pipe pipe) { known_[pipe][pipe] = issued_[pipe]; }
   void BarrierAll() { known_.fill(issued_); }
 
-  // An earlier access to these bytes that may still be running when the next instruction on `pipe` starts.
+  // An earlier access to these blocks that may still be running when the next instruction on `pipe` starts.
   std::optional<Hazard> Find(Pipe pipe, const Footprint& bytes, bool writes) const;
   void Issue(Pipe pipe) { ++issued_[pipe]; }
   void Record(Pipe pipe, const Footprint& bytes, bool writes, const Call& call);
@@ -39,19 +40,10 @@ class Hazards {
  private:
   static constexpr uint32_t kRemembered = 2048;
 
-  struct Access {
-    Footprint bytes;
-    Call call;
-    uint32_t number;
-    bool writes;
-  };
-
-  // The numbers per block tell quickly that all is well. If not, the ring of accesses decides, to the byte.
   struct History {
     std::array<uint32_t, kUbBlocks> lastRead{};
     std::array<uint32_t, kUbBlocks> lastWrite{};
-    std::array<Access, kRemembered> recent{};
-    uint64_t count = 0;
+    std::array<Call, kRemembered> recent{};  // a ring, by number
     uint32_t latestRead = 0;
     uint32_t latestWrite = 0;
   };

@@ -26,6 +26,7 @@ void RunBlock(Core& core, uint32_t index, const std::function<void()>& kernel, s
   kernel();
   core.block.recording.End();
   core.CheckNoFlagIsSet();
+  core.CheckNoStateIsLeft();
 }
 
 void Run(LaunchState launch, const Chip& chip, const std::function<void()>& kernel, size_t argumentBytes) {

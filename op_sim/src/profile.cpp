@@ -107,8 +107,9 @@ std::string Json(const char* kernel, const Chip& chip, const std::vector<Recordi
   out << std::setprecision(12) << R"({"kernel":)" << std::quoted(kernel) << R"(,"chip":)" << std::quoted(chip.name);
   out << R"(,"microseconds":)" << Microseconds(chip, cores);
   out << R"(,"slow_gather_microseconds":)" << Microseconds(chip, blocks, Reading::kSlowGather);
-  if (std::any_of(blocks.begin(), blocks.end(), std::mem_fn(&Recording::IsCounted)))
-    out << R"(,"slow_scalar_microseconds":)" << Microseconds(chip, blocks, Reading::kSlowScalar);
+  out << R"(,"slow_scalar_microseconds":)";
+  const bool counted = std::any_of(blocks.begin(), blocks.end(), std::mem_fn(&Recording::IsCounted));
+  counted ? out << Microseconds(chip, blocks, Reading::kSlowScalar) : out << "null";
   out << R"(,"core_microseconds":[)";
   const char* comma = "";
   for (const double cycles : cores.Cycles()) out << std::exchange(comma, ",") << cycles / chip.megahertz;

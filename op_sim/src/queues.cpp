@@ -81,12 +81,15 @@ void ClosePipe(const Call& call) {
   if (std::uncaught_exceptions() > 0) return;  // a fault is unwinding the kernel
   ResetPipe(call);
   BarrierAll(call);
-  Core::Current().block.pipe = nullptr;
+  Core& core = Core::Current();
+  core.block.pipe = nullptr;
+  if (core.Is(Family::k310P)) core.block.cache.CleanAll();
 }
 
 Local InitBuffer(const Call& call, uint32_t bytes) {
   Core& core = Core::Begin(call);
   BlockState& block = core.block;
+  if (bytes == 0) Fail("bad parameter", "a buffer must have more than 0 bytes");
   const uint64_t begin = block.allocatedBytes;
   block.allocatedBytes += RoundUp(bytes, kBlockBytes);
   if (++block.bufferCount > kMostBuffers) Fail("on-chip overflow", "a TPipe holds at most ", kMostBuffers, " buffers");

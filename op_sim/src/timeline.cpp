@@ -7,7 +7,6 @@
 namespace op_sim {
 namespace {
 
-constexpr uint32_t kBankGroups = 16;
 constexpr uint32_t kBankRowShift = 16;
 constexpr size_t kMostHbmGaps = 64;
 

@@ -29,6 +29,8 @@ class Launch:
     """From the launch to the end of the slowest core."""
     slow_gather_microseconds: float
     """The same, with the slowest published figure for GatherMask."""
+    slow_scalar_microseconds: float | None
+    """The same, with a cycle for each host instruction of the kernel's own code. None if it was not counted."""
     core_microseconds: list[float]
     pipe_microseconds: dict[str, float]
     """How long each of S, V, MTE2 and MTE3 is busy."""
@@ -38,8 +40,6 @@ class Launch:
     hbm_microseconds: float
     """The time, at full bandwidth, of the traffic that passes the L2 cache and reaches HBM."""
     _slices: list[tuple[str, str, str, int, float, float]] = field(repr=False)
-    slow_scalar_microseconds: float | None = None
-    """`microseconds`, with a cycle for each host instruction of the kernel's own code. None if it was not counted."""
 
     @property
     def bottleneck(self) -> str:

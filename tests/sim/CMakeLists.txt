@@ -7,5 +7,6 @@ target_compile_options(sim_tests PRIVATE -O0)  # they take longer to compile tha
 
 add_library(sim_timing MODULE)
 op_sim_add_asc(sim_timing timing.asc)
+op_sim_count_instructions(sim_timing)
 target_link_libraries(sim_timing PRIVATE op_sim)
 target_link_options(sim_timing PRIVATE LINKER:-Bsymbolic)

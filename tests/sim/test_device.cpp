@@ -37,11 +37,11 @@ TEST(BadSettingsAreNamed) {
     check("GEOMOPS_SIM_CORES", value, "a whole number from 1 to 65535");
   }
   check("GEOMOPS_SIM_DIV", "3x", "exact or perturbed");
-  check("GEOMOPS_SIM_UNSTORED", "3x", "warn or fault or allow");
+  check("GEOMOPS_SIM_UNSTORED", "3x", "fault or warn or allow");
 }
 
 TEST(OutputThatWasNeverStored) {
-  const ScopedSetting setting("GEOMOPS_SIM_UNSTORED", "fault");
+  const ScopedSetting setting("GEOMOPS_SIM_UNSTORED", "");
   Catches("never stored: 32 of the 8192 bytes copied to the host, the first at byte 64 of an allocation of 8192",
           [](Rig& r, bool faulty) {
             DataCopy(r.out, r.x, faulty ? 16 : 24);

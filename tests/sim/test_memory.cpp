@@ -27,6 +27,17 @@ TEST(BufferWithoutInitBuffer) {
   });
 }
 
+TEST(EmptyBuffer) {
+  Catches("more than 0 bytes", [](Rig& r, bool faulty) {
+    TBuf<TPosition::VECCALC> buffer;
+    r.pipe.InitBuffer(buffer, faulty ? 0 : 1);
+  });
+  Catches("more than 0 bytes", [](Rig& r, bool faulty) {
+    TQue<TPosition::VECIN, 1> queue;
+    r.pipe.InitBuffer(queue, 1, faulty ? 0 : 1);
+  });
+}
+
 TEST(SlicePastItsBuffer) {
   Catches("of a TBuf of 64", [](Rig& r, bool faulty) {
     TBuf<TPosition::VECCALC> buffer;

@@ -133,6 +133,49 @@ TEST(MergeStopsWhenAListRunsOut) {
   });
 }
 
+namespace {
+
+// Source block i starts row i of a matrix with 32 columns. The destination's blocks are dense.
+template <typename T>
+void TransposeRows(const LocalTensor<T>& to, const LocalTensor<T>& from, const TransDataTo5HDParams& params) {
+  LocalTensor<T> dst[16];
+  LocalTensor<T> src[16];
+  for (uint32_t i = 0; i < 16; ++i) dst[i] = to[i * 32 / sizeof(T)], src[i] = from[i * 32];
+  TransDataTo5HD(dst, src, params);
+}
+
+}  // namespace
+
+TEST(TransposeTurnsColumnsIntoBlocks) {
+  Passes([](Rig& r) {
+    TransposeRows(r.z, r.x, {false, false, 4, 16, 1});
+    for (uint32_t i = 0; i < 512; ++i) CHECK(At(r.z, i) == static_cast<float>(i % 16 * 32 + i / 16));
+    TransposeRows(r.z, r.x, {false, false, 1, 16, 2});  // a lone repeat starts one stride on
+    CHECK(At(r.z, 1) == 32 && At(r.z, 129) == 32 + 16);
+
+    std::vector<int16_t> ramp(512);
+    for (int16_t i = 0; i < 512; ++i) ramp[i] = i;
+    TransposeRows(As<int16_t>(r.z), Put(r.y, ramp), {false, false, 2, 16, 1});
+    for (uint32_t i = 0; i < 512; ++i) CHECK(At(As<int16_t>(r.z), i) == ramp[i % 16 * 32 + i / 16]);
+  });
+}
+
+TEST(TransposeIsChecked) {
+  const TransDataTo5HDParams steps(false, false, 4, 16, 1);
+  Catches("illegal overlap", [&](Rig& r, bool faulty) { TransposeRows(r.x[faulty ? 504 : 512], r.x, steps); });
+  Catches("out of bounds",
+          [&](Rig& r, bool faulty) { TransposeRows(r.z[kFloats - (faulty ? 504 : 512)], r.x, steps); });
+  Catches("read after write", [&](Rig& r, bool faulty) {
+    TransposeRows(r.z, r.x, steps);
+    Abs(r.y, r.z[faulty ? 504 : 512], 8);
+  });
+  Catches("never-written data", [&](Rig& r, bool faulty) {
+    Duplicate(r.z, 0.0F, 15 * 32), PipeBarrier<PIPE_V>();
+    TransposeRows(r.y, r.z, steps);
+    At(r.y, faulty ? 15 : 14);
+  });
+}
+
 TEST(MergeCountsNeedAFlagAndASuspension) {
   const auto merge = [](Rig& r, bool suspends, bool flags) {
     uint16_t counts[] = {4, 4, 0, 0};

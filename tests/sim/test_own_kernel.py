@@ -67,12 +67,13 @@ def test_as_a_subdirectory(tmp_path):
     assert run(tmp_path / "build" / "double") == "core 0, 0.5\ncore 1, 0.5\n"
 
 
-def test_both_rewriters_agree(tmp_path):
-    source, plain = tmp_path / "launches.asc", tmp_path / "launches.cpp"
-    source.write_text("a::B<1, c>\n  <<<n >> 1, 0, s>>>(x);\n// as in <<<...>>>\nD<<<1, nullptr, s>>>();\n" + KERNEL)
-    run("cmake", f"-DSOURCE={source}", f"-DOUTPUT={plain}", "-P", REPO / "op_sim/cmake/rewrite_launches.cmake")
-    assert plain.read_text().count("Launcher(") == 3
-    assert command("rewrite", source) == plain.read_text()
+def test_launches_are_rewritten_line_for_line(tmp_path):
+    source = tmp_path / "launches.asc"
+    source.write_text("a::B<1, c>\n  <<<n >> 1, 0, s>>>(x);\n// as in <<<...>>>\nD<<<1, nullptr, s>>>();\n")
+    first, second, comment, third = command("rewrite", source).splitlines()[2:]
+    assert first.startswith('::op_sim::Launcher("a::B<1, c>"')
+    assert (second, comment) == ("  n >> 1, 0, s)(x);", "// as in <<<...>>>")
+    assert third.startswith('::op_sim::Launcher("D"')
 
 
 def test_bad_requests_are_refused(tmp_path):
@@ -87,11 +88,12 @@ def test_sync_all_says_why_it_is_missing(tmp_path):
 
 
 @pytest.mark.slow
-def test_output_that_was_never_stored_is_a_warning_by_default(tmp_path):
+def test_output_that_was_never_stored_is_a_fault(tmp_path):
     source = KERNEL.replace("aclrtMemcpy(device,", "// ").replace("Double<<<8, 0, nullptr>>>", "// ")
     compile_source(tmp_path, source)
-    warning = "op_sim warning: never stored: 8192 of the 8192 bytes"
-    assert run(tmp_path / "double", GEOMOPS_SIM_UNSTORED="").startswith(warning)
+    report = "never stored: 8192 of the 8192 bytes"
+    assert report in run(tmp_path / "double", fails=True)
+    assert run(tmp_path / "double", GEOMOPS_SIM_UNSTORED="warn").startswith(f"op_sim warning: {report}")
 
 
 @pytest.mark.slow

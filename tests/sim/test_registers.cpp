@@ -8,7 +8,7 @@ namespace {
 // Runs a kernel that has no TPipe.
 std::string BareReport(const std::function<void()>& kernel) {
   op_sim::Stream stream;
-  op_sim::Launch("Bare", {__NPU_ARCH__, op_sim::AutoSync::kOff}, 1, &stream, kernel);
+  op_sim::Launch("Bare", {op_sim::CurrentChip().arch, op_sim::AutoSync::kOff}, 1, &stream, kernel);
   return stream.Synchronize().value_or("");
 }
 
@@ -82,14 +82,46 @@ TEST(CoresAddAtomically) {
   CheckHas(Report({add(3)}, {3}), "never-written data");
 }
 
+TEST(AnOnChipAddressIsNoOffset) {
+  Catches("failed assertion", [](Rig& r, bool faulty) {
+    ASSERT(static_cast<uint32_t>(r.y.GetPhyAddr(8) - (faulty ? 0 : r.x.GetPhyAddr())) == 4 * (kFloats + 8));
+  });
+}
+
+TEST(AKernelMustNotEndInCountingMode) {
+  Catches("left-over state", [](Rig&, bool faulty) {
+    SetMaskCount();
+    if (!faulty) SetMaskNorm();
+  });
+}
+
+TEST(The310PKeepsCachedLinesForTheNextKernel) {
+  const auto read = [](const char* chip, const std::function<void(GlobalTensor<float>&)>& then) {
+    const ScopedSetting setting("GEOMOPS_SIM_SOC", chip);
+    GlobalTensor<float> count;
+    count.SetGlobalBuffer(static_cast<float*>(op_sim::Allocate(4)));
+    op_sim::Fill(count.GetPhyAddr(0), 0, 4);
+    const std::string report = BareReport([&] { count.GetValue(0), then(count); });
+    op_sim::Free(count.GetPhyAddr(0));
+    return report;
+  };
+  CheckHas(read("Ascend310P3", [](auto&) {}), "a line stays for the next kernel");
+  CHECK_EQ(read("Ascend910B2", [](auto&) {}), "");
+  CHECK_EQ(read("Ascend310P3", [](auto&) { TPipe pipe; }), "");
+  CHECK_EQ(
+      read("Ascend310P3", [](auto& count) { DataCacheCleanAndInvalid<float, CacheLine::ENTIRE_DATA_CACHE>(count); }),
+      "");
+}
+
 TEST(StaticTensors) {
   const auto allocate = [](bool initialises, uint32_t lastFloats) {
     return BareReport([=] {
       if (initialises) InitSocState();
       LocalMemAllocator<Hardware::UB> allocator;
-      CHECK_EQ((allocator.Alloc<half, 16>().GetSize()), 16);
+      const LocalTensor<half> first = allocator.Alloc<half, 16>();
+      CHECK_EQ(first.GetSize(), 16);
       const LocalTensor<float> last = allocator.Alloc<TPosition::VECCALC, float>(lastFloats);
-      CHECK(last.GetPhyAddr() == 32 && allocator.GetCurAddr() == 32 + 4 * lastFloats);
+      CHECK(last.GetPhyAddr() - first.GetPhyAddr() == 32 && allocator.GetCurAddr() == 32 + 4 * lastFloats);
     });
   };
   CHECK_EQ(allocate(true, 48 * 1024 - 8), "");

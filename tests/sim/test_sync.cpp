@@ -99,13 +99,28 @@ TEST(OrderPassesThroughAThirdPipe) {
   });
 }
 
-TEST(HazardsAreExactToTheLane) {
+TEST(HazardsAreByBlock) {
   Catches("write after write", [](Rig& r, bool faulty) {
     uint64_t even[] = {0x5555555555555555};
-    uint64_t odd[] = {faulty ? 0xAAAAAAAAAAAAAABA : 0xAAAAAAAAAAAAAAAA};
+    uint64_t odd[] = {0xAAAAAAAAAAAAAAAA};
     Duplicate(r.z, 0.0F, even, 4, 1, 8);
+    if (!faulty) PipeBarrier<PIPE_V>();
     Duplicate(r.z, 1.0F, odd, 4, 1, 8);
   });
+  Catches("no V_S flag", [](Rig& r, bool faulty) {
+    Duplicate(r.z, 0.0F, 1);
+    r.z.SetValue(faulty ? 7 : 8, 1.0F);
+  });
+}
+
+TEST(HazardsIncludeTheBlocksThatAMaskSkips) {
+  for (const uint16_t stride : {1, 2}) {
+    Catches("write after write", [=](Rig& r, bool faulty) {
+      uint64_t thirdBlock[] = {0xFF0000};
+      Duplicate(r.z, 0.0F, thirdBlock, 1, stride, 8);
+      Duplicate(r.z[faulty ? 0 : 24 * stride], 1.0F, 8);
+    });
+  }
 }
 
 TEST(HazardsFollowStrides) {

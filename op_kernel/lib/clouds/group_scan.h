@@ -59,7 +59,10 @@ class GroupScan {
     FetchTile();
     const uint64_t slots = FirstLanes(ReadCount(table, group, kGroupCenters));
     centers_ = {groups_.Take<float>(), kGroup};
-    if (~slots != 0) FillLanes(centers_.planes, 0.0F, ~slots, kAxes);  // comparisons take a whole repeat
+    if (~slots != 0) {  // comparisons take a whole repeat
+      FillLanes(centers_.planes, 0.0F, ~slots, kAxes);
+      PipeBarrier<PIPE_V>();
+    }
     return slots;
   }
 

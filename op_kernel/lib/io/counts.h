@@ -106,7 +106,9 @@ class CountWriter {
   GEOMOPS_DEVICE void Write(GM_ADDR table, int64_t row, uint32_t first, uint32_t second = 0, uint32_t third = 0) {
     const LocalTensor<int32_t> counts = outbox_.Acquire<int32_t>();
     FillLanes(counts, static_cast<int32_t>(first), 0x01, /*repeats=*/1);
+    PipeBarrier<PIPE_V>();
     FillLanes(counts, static_cast<int32_t>(second), 0x02, /*repeats=*/1);
+    PipeBarrier<PIPE_V>();
     FillLanes(counts, static_cast<int32_t>(third), 0xFC, /*repeats=*/1);
     outbox_.Send(counts, GlobalAt<int32_t>(table)[row * kCountRowWords], kCountRowWords);
   }

@@ -27,8 +27,8 @@ class ColumnMap {
     // Element i of a run of rows is in column c = i % 4, at byte i - c.
     offsets_ = Allocate<int32_t>(pipe, kGatherCount);
     CreateVecIndex(offsets_, 0, kGatherCount);
-    PipeBarrier<PIPE_V>();
     for (uint32_t column = 0; column < kColumns; ++column) {
+      PipeBarrier<PIPE_V>();
       uint64_t lanes[2] = {0x1111111111111111ULL << column, 0};
       const auto shift = static_cast<int32_t>(starts_[column] * kFloatBytes - column);
       Adds(offsets_, offsets_, shift, lanes, kGatherCount / kRepeatFloats, UnaryRepeatParams());

@@ -56,7 +56,7 @@ class NmsOverlap {
         labels_(pipe),
         comparer_(pipe),
         reach_(pipe, memory_[kReach], memory_, rule.threshold, rule.labelWords > 0) {
-    ASSERT(memory_.GetPhyAddr() == kBytesBeforePairTest);
+    ASSERT(StartsAt(memory_, kBytesBeforePairTest));
   }
 
   GEOMOPS_DEVICE void SetCandidates(const NmsGroup& group) {

@@ -42,7 +42,7 @@ class RotatedOverlap {
         splitter_(pipe),
         labels_(pipe),
         reach_(pipe, pool_, pool_[NmsReach::kFloats], /*threshold=*/0.0F, rule.labelWords > 0) {
-    ASSERT(pool_.GetPhyAddr() == kBytesBeforePairTest);
+    ASSERT(StartsAt(pool_, kBytesBeforePairTest));
   }
 
   GEOMOPS_DEVICE void SetCandidates(const NmsGroup& group) { TakeApart(group, 0); }

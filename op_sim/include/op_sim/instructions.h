@@ -18,6 +18,7 @@ constexpr uint32_t kBlockBytes = 32;
 constexpr uint32_t kRepeatBlocks = 8;
 constexpr uint32_t kRepeatBytes = kRepeatBlocks * kBlockBytes;
 constexpr uint32_t kMergeLists = 4;
+constexpr uint32_t kTransposedBlocks = 16;
 
 struct Site {
   const char* file;
@@ -74,6 +75,7 @@ enum class Op : uint8_t {
   kGather,
   kGatherBlocks,
   kInterleave,
+  kTranspose,
   kCreateVecIndex,
   kReduce,
   kSumPairs,
@@ -245,6 +247,9 @@ void GatherBlocks(const Call& call, Type type, uint32_t repeats, const Operand& 
                   const Local& offsets);
 // Takes both pairs of tensors as one row of twice `count` elements each. `apart` is the inverse.
 void Interleave(const Call& call, Type type, int32_t count, const Local (&dst)[2], const Local (&src)[2], bool apart);
+// Each repeat takes a block from every operand. Those of `src` are a matrix's rows, and those of `dst` get its columns.
+void Transpose(const Call& call, Type type, uint32_t repeats, const Operand (&dst)[kTransposedBlocks],
+               const Operand (&src)[kTransposedBlocks]);
 // `count` matters only if `counted`. `pattern` is a tensor of bits or the number of a fixed pattern.
 // Returns how many elements were kept.
 uint64_t GatherMask(const Call& call, Type type, bool counted, uint32_t count, uint32_t repeats, const Local& dst,

@@ -6,6 +6,7 @@ import argparse
 import importlib.metadata
 import os
 import platform
+import runpy
 import shlex
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 
 import geomops
 from geomops._runtime import backends
-from geomops._tools import check, demo, launches
+from geomops._tools import check, demo
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -146,7 +147,8 @@ def _flags(arguments: argparse.Namespace) -> int:
 
 
 def _rewrite(arguments: argparse.Namespace) -> int:
-    sys.stdout.buffer.write(launches.rewrite(arguments.source, arguments.auto_sync))
+    script = backends.native_root() / "lib/cmake/geomops/op_sim/rewrite_launches.py"
+    sys.stdout.buffer.write(runpy.run_path(str(script))["rewrite"](arguments.source, arguments.auto_sync))
     return 0
 
 

@@ -33,6 +33,21 @@ struct GatherMaskParams {
   op_sim::Field8 src1RepeatStride = DEFAULT_REPEAT_STRIDE;
 };
 
+constexpr int32_t NCHW_CONV_ADDR_LIST_SIZE = op_sim::kTransposedBlocks;
+
+struct TransDataTo5HDParams {
+  TransDataTo5HDParams() {}
+  TransDataTo5HDParams(bool dstHigh, bool srcHigh, op_sim::Field8 repeats, op_sim::Field16 dstRep,
+                       op_sim::Field16 srcRep)
+      : dstHighHalf(dstHigh), srcHighHalf(srcHigh), repeatTimes(repeats), dstRepStride(dstRep), srcRepStride(srcRep) {}
+
+  bool dstHighHalf = false;  // these two are for 8-bit types
+  bool srcHighHalf = false;
+  op_sim::Field8 repeatTimes = 1;
+  op_sim::Field16 dstRepStride = 0;
+  op_sim::Field16 srcRepStride = 0;
+};
+
 }  // namespace AscendC
 
 namespace op_sim {
@@ -127,6 +142,20 @@ void CreateVecIndex(LocalTensor<T> dst, const T& first, uint32_t count, op_sim::
                   op_sim::ToWord(static_cast<T>(step)), {lanes});
     done += step;
   }
+}
+
+template <typename T>
+void TransDataTo5HD(const LocalTensor<T> (&dst)[NCHW_CONV_ADDR_LIST_SIZE],
+                    const LocalTensor<T> (&src)[NCHW_CONV_ADDR_LIST_SIZE], const TransDataTo5HDParams& params,
+                    op_sim::Site site = op_sim::Here()) {
+  static_assert(sizeof(T) > 1, "TransDataTo5HD of 8-bit types is not modelled");
+  op_sim::Operand to[NCHW_CONV_ADDR_LIST_SIZE];
+  op_sim::Operand from[NCHW_CONV_ADDR_LIST_SIZE];
+  for (int32_t i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) {
+    to[i] = {dst[i].SimBytes(), 1, params.dstRepStride};
+    from[i] = {src[i].SimBytes(), 1, params.srcRepStride};
+  }
+  op_sim::Transpose({"TransDataTo5HD", site}, op_sim::TypeOf<T>(), params.repeatTimes, to, from);
 }
 
 }  // namespace AscendC
