@@ -37,13 +37,6 @@ inline uint32_t CoresFor(const Chip& chip, int64_t pieces) {
   return Narrow(std::clamp<int64_t>(pieces, 1, chip.vectorCores));
 }
 
-// Adds a region to the end of a workspace, and returns its offset.
-inline int64_t TakeRegion(uint64_t& workspaceBytes, int64_t bytes) {
-  const auto start = static_cast<int64_t>(workspaceBytes);
-  workspaceBytes += static_cast<uint64_t>(RoundUp(bytes, kLineBytes));
-  return start;
-}
-
 // A scalar argument as the vector pipe may take it: finite, on a chip that saturates.
 inline float Operand(const Chip& chip, float value) {
   return TraitsOf(chip.family).saturates ? std::clamp(value, -FLT_MAX, FLT_MAX) : value;

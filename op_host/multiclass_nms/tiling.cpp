@@ -4,8 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "op_host/lib/tiling.h"
-#include "op_host/nms/tiling.h"
+#include "op_host/lib/rank/ranking.h"
+#include "op_host/lib/suppress/windows.h"
+#include "op_kernel/lib/suppress/upright_rule.h"
 
 namespace geomops {
 namespace {
@@ -17,13 +18,8 @@ constexpr int64_t kMostSliceScores = 1 << 18;  // bounds the cores' scratch
 constexpr int64_t kSortedPerSample = 1 << 14;  // a sample and its second launch take as long as a core sorts so many
 constexpr double kSampleMargin = 4;            // standard deviations
 
-// One core soon reaches a low limit, so there it pays to save launches. Higher limits get NMS's own windows.
-constexpr int64_t kLowLimit = 512;
-constexpr int64_t kWindowGrowth = 4;
-constexpr int64_t kWindowPerCore = 2000;   // candidates that a core prunes in the time of a few windows' launches
-constexpr int64_t kFetchedPerCore = 6000;  // likewise, that it fetches
-constexpr int64_t kLongWindow = 1 << 14;   // for one core to select from, should most survive
-constexpr int64_t kCoresPerShared = 8;     // with fewer for each image, one core is as fast as its share of all
+constexpr int64_t kLowLimit = 512;         // up to it, long windows pay
+constexpr int64_t kFetchedPerCore = 6000;  // candidates, in the time of a few windows' launches
 
 // A tile is copied in rows along the axis with the shorter stride. Short gaps are copied with it.
 ScoreTileShape ShapeOf(const MulticlassScores& scores, int64_t anchors, int64_t classes) {
@@ -51,55 +47,34 @@ class Planner {
       : problem_(problem),
         chip_(chip),
         cores_(chip.vectorCores),
-        entryBytes_(TraitsOf(chip.family).entryWords * kWordBytes),
+        entryBytes_(EntryBytes(chip)),
         images_(problem.scores.shape[0]),
         classes_(problem.scores.shape[1]),
         anchors_(problem.scores.shape[2]),
-        offered_(problem.multiLabel ? classes_ : 1) {}
+        offered_(problem.multiLabel ? classes_ : 1),
+        anchorLanes_(offered_ > 1 ? RoundUp(offered_, kBlockWords) : 1) {}
 
   MulticlassSchedule Plan() {
     if (images_ > 0 && problem_.limit > 0) {
-      const std::vector<NmsWindowTiling> windows = PlanWindows();
+      // Ranking takes the first two regions, and ends in the first. The windows then reuse all that comes after it.
+      const int64_t room = RankingRoom();
+      workspace_.MoveTo(2 * room);
       PlanScan();
-      const NmsItems ranking = PlanRanking(windows.front().lists.table);
-      for (const NmsWindowTiling& window : windows) PlanFetch(window, ranking);
+      workspace_.MoveTo(0);
+      const Ranking ranking = PlanRanks(SliceAnchors(room));
+      workspace_.MoveTo(room);
+      PlanFetches(ranking);
     }
     PlanEmit();
+    schedule_.workspaceBytes = workspace_.Bytes();
     return std::move(schedule_);
   }
 
  private:
-  int64_t Take(int64_t bytes) { return TakeRegion(schedule_.workspaceBytes, bytes); }
+  int64_t Take(int64_t bytes) { return workspace_.Take(bytes); }
 
   // How many pieces the busiest core gets, if each image is cut into pieces of so many anchors.
   [[nodiscard]] int64_t Turns(int64_t anchors) const { return CeilDiv(images_ * CeilDiv(anchors_, anchors), cores_); }
-
-  [[nodiscard]] std::vector<int64_t> FewWindows() const {
-    const int64_t candidates = problem_.candidates;
-    const auto perImage = [&](int64_t perCore) { return std::min(perCore * cores_ / images_, kLongWindow); };
-    // Few of the best classes pass a usual threshold.
-    if (!problem_.multiLabel && candidates <= perImage(kFetchedPerCore)) return {candidates};
-    std::vector<int64_t> lengths;
-    int64_t length = kWindowGrowth * std::max(problem_.limit, kLanes);
-    for (int64_t begin = 0; begin < candidates; begin += lengths.back()) {
-      lengths.push_back(candidates - begin < 2 * length ? candidates - begin : RoundUp(length, kNmsGroupBoxes));
-      length = std::max(length * kWindowGrowth, perImage(kWindowPerCore));
-    }
-    return lengths;
-  }
-
-  std::vector<NmsWindowTiling> PlanWindows() {
-    NmsProblem lists{};
-    lists.scores.shape = {images_, 1, problem_.candidates};
-    if (!problem_.agnostic) lists.labels = View<1>{nullptr, ElementType::kInt32, {}, {}};
-    lists.limit = problem_.limit;
-    lists.iouThreshold = problem_.iouThreshold;
-    NmsSchedule alone = problem_.limit <= kLowLimit
-                            ? TileWindows(lists, chip_, FewWindows(), images_ * kCoresPerShared <= cores_)
-                            : TileWindows(lists, chip_, {}, /*shares=*/true);
-    schedule_.workspaceBytes = alone.workspaceBytes;
-    return std::move(alone.windows);
-  }
 
   int64_t PlanAllowed() {
     static_assert(kAllowedWordClasses == MulticlassNmsProblem::kWordClasses);
@@ -116,24 +91,28 @@ class Planner {
 
   void PlanScan() {
     MulticlassScanTiling& scan = schedule_.scan;
-    uint32_t classBits = 0;
-    while (int64_t{1} << classBits < classes_) ++classBits;
-    scan.scores = {LayoutOf(problem_.scores, 2, 1),
-                   problem_.scores.stride[0],
-                   PlanAllowed(),
-                   Narrow(images_),
-                   Narrow(anchors_),
-                   Narrow(classes_),
-                   classBits,
-                   Operand(chip_, problem_.scoreThreshold),
-                   problem_.multiLabel};
-    scan.tile = ScanShape(scan.scores);
-    const int64_t pitch = RoundUp(anchors_, kBlockWords);
-    scan.best = {Take(images_ * pitch * kWordBytes), Take(problem_.multiLabel ? 0 : images_ * pitch * kWordBytes),
-                 pitch};
+    MulticlassScores& scores = scan.scores;
+    scores.layout = LayoutOf(problem_.scores, 2, 1);
+    scores.imageStride = problem_.scores.stride[0];
+    scores.allowed = PlanAllowed();
+    scores.images = Narrow(images_);
+    scores.anchors = Narrow(anchors_);
+    scores.classes = Narrow(classes_);
+    while (int64_t{1} << scores.classBits < classes_) ++scores.classBits;
+    scores.threshold = Operand(chip_, problem_.scoreThreshold);
+    scores.multiLabel = problem_.multiLabel;
+    scan.tile = ScanShape(scores);
     scan.boundRank = BoundRank();
+
+    // Ids and samples get their room even where they are not made, since a smaller call may make them.
+    scan.best.pitch = RoundUp(anchors_, kBlockWords);
+    scan.best.scores = Take(images_ * scan.best.pitch * kWordBytes);
+    scan.best.ids = Take(images_ * scan.best.pitch * kWordBytes);
+    scan.samples.pitch = kScoreSamples;
+    scan.samples.table = Take(images_ * kBlockBytes);
+    scan.samples.entries = Take(problem_.multiLabel ? images_ * kScoreSamples * entryBytes_ : 0);
+
     const int64_t sampled = scan.boundRank > 0 ? images_ : 0;
-    scan.samples = {Take(sampled * kBlockBytes), Take(sampled * kScoreSamples * entryBytes_), kScoreSamples};
     // Memory sets the pace, so the fewest cores that need no more turns are as good as all.
     const int64_t turns = Turns(scan.tile.anchors);
     scan.cores =
@@ -172,91 +151,144 @@ class Planner {
 
   // All classes of as many anchors as fit, or else some classes of one.
   [[nodiscard]] ScoreTileShape RankShape(const MulticlassScores& scores) const {
-    const int64_t most = std::min(kRankClasses, SortCapacity(chip_.family, kRunCandidates));
+    const int64_t most = std::min(kRankClasses, SortCapacity(chip_.family, kCollectedKeys));
     int64_t anchors = classes_ <= most ? kRankAnchors : 1;
     const int64_t classes = std::min(classes_, most);
     while (anchors > 1 && !Fits(ShapeOf(scores, anchors, classes))) anchors /= 2;
     return ShapeOf(scores, anchors, classes);
   }
 
+  static int64_t AnchorsFor(int64_t scores, int64_t perAnchor) {
+    return std::clamp<int64_t>(scores / perAnchor, 1, kSliceAnchors);
+  }
+
+  [[nodiscard]] int64_t FewestSlices() const { return CeilDiv(anchors_, AnchorsFor(kMostSliceScores, anchorLanes_)); }
+
+  [[nodiscard]] int64_t MostSlices() const {
+    const int64_t fewest = FewestSlices();
+    return std::clamp(anchors_ / AnchorsFor(kFewestSliceScores, offered_), fewest, fewest + cores_);
+  }
+
+  // Each slice of so many anchors becomes a run. The last may be shorter.
+  [[nodiscard]] RankSpec SlicesOf(int64_t anchors) const {
+    const auto entries = [&](int64_t slice) {
+      return RoundUp(std::min(slice * offered_, problem_.candidates), kBlockWords);
+    };
+    RankSpec spec{};
+    spec.lists = images_;
+    spec.runPitch = entries(anchors);
+    spec.length = (anchors_ - 1) / anchors * spec.runPitch + entries((anchors_ - 1) % anchors + 1);
+    spec.most = problem_.candidates;
+    return spec;
+  }
+
+  [[nodiscard]] int64_t ScratchPitch(int64_t anchors) const { return RoundUp(anchors * anchorLanes_, kBlockWords); }
+
+  // Ranking has two arrays of runs, and each core two of scratch. These are the bytes of one of each, with the tables.
+  [[nodiscard]] int64_t RankingBytes(int64_t entries, int64_t slices) const {
+    return RoundUp(entries * entryBytes_ + 2 * images_ * slices * kBlockBytes, kLineBytes) + 4 * kLineBytes;
+  }
+
+  // The most that those take with the fewest slices, or with any number if that is less. It never shrinks as a call
+  // grows.
+  [[nodiscard]] int64_t RankingRoom() const {
+    const int64_t fewest = FewestSlices();
+    const int64_t most = MostSlices();
+    const int64_t runs =
+        std::min(fewest * RoundUp(problem_.candidates, kBlockWords), anchors_ * offered_ + fewest * kBlockWords);
+    const int64_t withFewest = images_ * runs + cores_ * std::max(kMostSliceScores, anchorLanes_);
+    const int64_t withAny = 2 * images_ * ((anchors_ + most) * anchorLanes_ + most * kBlockWords);
+    return RankingBytes(std::min(withFewest, withAny), most);
+  }
+
   // More slices mean more merging, so they must spare the busiest core a tenth of its work.
-  [[nodiscard]] int64_t SliceAnchors() const {
-    const auto anchorsFor = [&](int64_t scores) { return std::clamp<int64_t>(scores / offered_, 1, kSliceAnchors); };
-    const int64_t fewest = CeilDiv(anchors_, anchorsFor(kMostSliceScores));
-    const int64_t most = std::min(fewest + cores_, anchors_ / anchorsFor(kFewestSliceScores));
-    int64_t best = CeilDiv(anchors_, fewest);
-    for (int64_t slices = fewest + 1; slices <= most; ++slices) {
+  [[nodiscard]] int64_t SliceAnchors(int64_t room) const {
+    int64_t best = CeilDiv(anchors_, FewestSlices());
+    for (int64_t slices = FewestSlices() + 1, most = MostSlices(); slices <= most; ++slices) {
       const int64_t anchors = CeilDiv(anchors_, slices);
-      if (10 * Turns(anchors) * anchors < 9 * Turns(best) * best) best = anchors;
+      const int64_t entries =
+          images_ * SlicesOf(anchors).length + CoresFor(chip_, images_ * slices) * ScratchPitch(anchors);
+      const bool fits = RankingBytes(entries, slices) <= room;
+      if (fits && 10 * Turns(anchors) * anchors < 9 * Turns(best) * best) best = anchors;
     }
     return best;
   }
 
-  // Returns where the ranking ends up. Its lengths go to `table`.
-  NmsItems PlanRanking(int64_t table) {
-    const int64_t anchors = SliceAnchors();
-    const int64_t slices = CeilDiv(anchors_, anchors);
-    const int64_t pitch = RoundUp(std::min(anchors * offered_, problem_.candidates), kBlockWords);
-    const auto takeRuns = [&](bool wanted) {
-      const int64_t runs = wanted ? images_ * slices : 0;
-      return NmsRuns{Take(runs * kBlockBytes), Take(runs * pitch * entryBytes_), slices * pitch};
-    };
-    NmsRuns from = takeRuns(true);
-    NmsRuns to = takeRuns(slices > 1);
-    if (slices == 1) from.table = table;
+  Ranking PlanRanks(int64_t sliceAnchors) {
+    const RankSpec spec = SlicesOf(sliceAnchors);
+    const Ranking ranking = PlanRanking(workspace_, spec, chip_);
+    schedule_.merges = ranking.merges;
 
-    const MulticlassScanTiling& scan = schedule_.scan;
-    const uint32_t cores = CoresFor(chip_, images_ * slices);
-    const int64_t scratchPitch = RoundUp(anchors * (offered_ > 1 ? RoundUp(offered_, kBlockWords) : 1), kBlockWords);
-    MulticlassRankTiling rank{scan,
-                              cores,
-                              RankShape(scan.scores),
-                              Narrow(slices),
-                              Narrow(anchors),
-                              Narrow(problem_.candidates),
-                              Take(2 * scratchPitch * entryBytes_ * cores),
-                              scratchPitch,
-                              {from.table, from.entries, pitch},
-                              Take(scan.boundRank > 0 ? images_ * slices * kBlockBytes : 0),
-                              /*again=*/false};
+    MulticlassRankTiling rank{};
+    rank.scan = schedule_.scan;
+    rank.tile = RankShape(rank.scan.scores);
+    rank.slices = Narrow(CeilDiv(anchors_, sliceAnchors));
+    rank.sliceAnchors = Narrow(sliceAnchors);
+    rank.cores = CoresFor(chip_, images_ * rank.slices);
+    rank.most = Narrow(spec.most);
+    rank.scratchPitch = ScratchPitch(sliceAnchors);
+    rank.scratch = Take(2 * rank.scratchPitch * entryBytes_ * rank.cores);
+    rank.to = ranking.runs;
+    rank.runPitch = Narrow(spec.runPitch);
+    rank.firstCounts = Take(images_ * rank.slices * kBlockBytes);
     schedule_.ranks.push_back(rank);
     rank.again = true;
-    if (scan.boundRank > 0) schedule_.ranks.push_back(rank);
-
-    for (int64_t ways = 1; ways < slices; ways *= kNmsMergeWays) {
-      const int64_t merges = CeilDiv(slices, ways * kNmsMergeWays);
-      if (merges == 1) to.table = table;
-      schedule_.merges.push_back({CoresFor(chip_, images_ * merges), Narrow(images_), Narrow(slices * pitch),
-                                  Narrow(ways * pitch), Narrow(problem_.candidates), from, to});
-      std::swap(from, to);
-    }
-    return {from.entries, from.pitch, Narrow(entryBytes_ / kWordBytes)};
+    if (rank.scan.boundRank > 0) schedule_.ranks.push_back(rank);
+    return ranking;
   }
 
-  void PlanFetch(const NmsWindowTiling& window, const NmsItems& ranking) {
-    const View<4>& boxes = problem_.boxes;
-    schedule_.windows.push_back({window, ranking, LayoutOf(boxes, 1, 3), boxes.stride[0], boxes.stride[2],
-                                 CoresFor(chip_, images_ * CeilDiv(window.length, kNmsGroupBoxes)),
-                                 schedule_.scan.scores.classBits, problem_.format});
+  [[nodiscard]] WindowCuts ChooseWindows(const SuppressSpec& lists) const {
+    // Few of the best classes pass a usual threshold.
+    const int64_t soonFetched = std::min(kFetchedPerCore * cores_ / images_, kLongWindow);
+    WindowCuts cuts = LongWindows(lists, chip_, /*single=*/!problem_.multiLabel && lists.candidates <= soonFetched);
+    if (lists.limit > kLowLimit) {  // it keeps the room of long ones, which a lower limit needs
+      cuts.lengths = ShortWindows(lists, chip_).lengths;
+      cuts.compares = true;
+    }
+    return cuts;
+  }
+
+  void PlanFetches(const Ranking& ranking) {
+    SuppressSpec lists{};
+    lists.lists = images_;
+    lists.candidates = problem_.candidates;
+    lists.limit = problem_.limit;
+    lists.pairCost = UprightRule::kPairCost;
+    lists.table = ranking.table;
+    lists.ranking = ranking.entries;
+    lists.records.offset = -1;
+
+    for (const WindowTiling& window : PlanWindows(workspace_, lists, ChooseWindows(lists), chip_)) {
+      MulticlassFetchTiling& fetch = schedule_.windows.emplace_back();
+      fetch.window = window;
+      fetch.boxes = LayoutOf(problem_.boxes, 1, 3);
+      fetch.imageStride = problem_.boxes.stride[0];
+      fetch.classStride = problem_.boxes.stride[2];
+      fetch.cores = CoresFor(chip_, images_ * CeilDiv(window.length, kGroupBoxes));
+      fetch.classBits = schedule_.scan.scores.classBits;
+      fetch.format = problem_.format;
+    }
   }
 
   void PlanEmit() {
     const int64_t rows = problem_.keptScores.shape[1];
-    const bool selects = !schedule_.windows.empty();
-    const NmsLists lists = selects ? schedule_.windows.front().window.lists : NmsLists{};
+    MulticlassEmitTiling& emit = schedule_.emit;
     // An image's count is a run of one.
-    const uint32_t cores = StoringCores(chip_, problem_.labels, /*shortestRun=*/1);
-    schedule_.emit = {std::min(CoresFor(chip_, images_ * std::max<int64_t>(CeilDiv(rows, kNmsEmitRows), 1)), cores),
-                      Narrow(images_),
-                      Narrow(rows),
-                      selects ? lists.table : -1,
-                      lists.kept,
-                      problem_.keptBoxes.stride[0],
-                      LayoutOf(problem_.keptBoxes, 1, 2),
-                      LayoutOf(problem_.keptScores, 0, 1),
-                      LayoutOf(problem_.labels, 0, 1),
-                      LayoutOf(problem_.indices, 0, 1),
-                      LayoutOf(problem_.counts, 0)};
+    emit.cores = std::min(CoresFor(chip_, images_ * std::max<int64_t>(CeilDiv(rows, kEmitRows), 1)),
+                          StoringCores(chip_, problem_.labels, /*shortestRun=*/1));
+    emit.images = Narrow(images_);
+    emit.rows = Narrow(rows);
+    emit.table = -1;
+    if (!schedule_.windows.empty()) {
+      emit.table = schedule_.windows.front().window.lists.table;
+      emit.kept = schedule_.windows.front().window.lists.kept;
+    }
+    emit.imageStride = problem_.keptBoxes.stride[0];
+    emit.boxes = LayoutOf(problem_.keptBoxes, 1, 2);
+    emit.scores = LayoutOf(problem_.keptScores, 0, 1);
+    emit.labels = LayoutOf(problem_.labels, 0, 1);
+    emit.indices = LayoutOf(problem_.indices, 0, 1);
+    emit.counts = LayoutOf(problem_.counts, 0);
   }
 
   const MulticlassNmsProblem& problem_;
@@ -266,7 +298,9 @@ class Planner {
   int64_t images_;
   int64_t classes_;
   int64_t anchors_;
-  int64_t offered_;  // candidates by each anchor
+  int64_t offered_;      // candidates by each anchor
+  int64_t anchorLanes_;  // that they take in a core's scratch
+  Workspace workspace_;
   MulticlassSchedule schedule_{};
 };
 

@@ -16,7 +16,7 @@ struct MulticlassSchedule {
   std::vector<MulticlassAllowTiling> allows;
   MulticlassScanTiling scan;
   std::vector<MulticlassRankTiling> ranks;
-  std::vector<NmsMergeTiling> merges;
+  std::vector<MergeTiling> merges;
   std::vector<MulticlassFetchTiling> windows;
   MulticlassEmitTiling emit;
 };

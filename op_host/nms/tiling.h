@@ -24,16 +24,13 @@ struct NmsSplit {
 struct NmsSchedule {
   uint64_t workspaceBytes;
   NmsPrepareTiling prepare;
-  std::vector<NmsMergeTiling> merges;
+  std::vector<MergeTiling> merges;
   std::optional<NmsSplit> split;
-  std::vector<NmsWindowTiling> windows;
+  std::vector<WindowTiling> windows;
   NmsEmitTiling emit;
 };
 
-NmsSchedule Tile(const NmsProblem& problem, const Chip& chip);
-
-// Only the windows and their workspace, for a caller that ranks the candidates itself. It fills the lists' table, and
-// before each window the survivors' slots. It may choose the windows' `lengths`, and do without compare launches.
-NmsSchedule TileWindows(const NmsProblem& problem, const Chip& chip, const std::vector<int64_t>& lengths, bool shares);
+// `pairCost` is that of the pair rule.
+NmsSchedule Tile(const NmsProblem& problem, int64_t pairCost, const Chip& chip);
 
 }  // namespace geomops

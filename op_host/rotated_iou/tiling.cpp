@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "op_common/rotated.h"
 #include "op_host/lib/formula/rotated_programs.h"
 #include "op_host/lib/tiling.h"
 
@@ -42,7 +43,10 @@ const RotatedPrograms& ProgramsOf(const RotatedIouProblem& problem) {
   static std::array<std::array<Entry, 3>, 2> entries;
   const auto columns = static_cast<uint32_t>(problem.first.shape[1]);
   Entry& entry = entries[columns == kSolidColumns ? 1 : 0][static_cast<size_t>(problem.mode)];
-  std::call_once(entry.once, [&] { entry.programs = RecordRotatedIou(kRotatedIouPools, columns, problem.mode); });
+  const auto formula = [&](const RecordedInputs& first, const RecordedInputs& second) {
+    return lanewise::RotatedIou<Recorded>(first, second, columns == kSolidColumns, problem.mode);
+  };
+  std::call_once(entry.once, [&] { entry.programs = RecordRotated(kRotatedIouPools, columns, formula); });
   return entry.programs;
 }
 

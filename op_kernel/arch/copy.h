@@ -74,4 +74,12 @@ GEOMOPS_DEVICE void LoadRows(const LocalTensor<uint8_t>& to, GM_ADDR from, int64
 
 #endif
 
+// On the 310P the vendor's library empties the scalar pipe's cache only when a TPipe is destroyed. A kernel that reads
+// global memory by that pipe after its last TPipe ends with this, or a later launch could get the old values.
+GEOMOPS_DEVICE void ForgetScalarReads(GM_ADDR anywhere) {
+  if constexpr (kFamily == Family::k310P) {
+    DataCacheCleanAndInvalid<int32_t, CacheLine::ENTIRE_DATA_CACHE>(GlobalAt<int32_t>(anywhere));
+  }
+}
+
 }  // namespace geomops::kernel

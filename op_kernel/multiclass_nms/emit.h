@@ -8,9 +8,9 @@
 namespace geomops::kernel {
 
 class DetectionEmitter {
-  static constexpr uint32_t kRecordsBytes = kNmsEmitRows * kNmsRecordBytes + kRepeatBytes;
+  static constexpr uint32_t kRecordsBytes = kEmitRows * kRecordBytes + kRepeatBytes;
   static constexpr uint32_t kColumns = 4;
-  static_assert(kRecordsBytes + NmsFieldWriter::kBytes <= kUbBytes);
+  static_assert(kRecordsBytes + FieldWriter::kBytes <= kUbBytes);
 
  public:
   GEOMOPS_DEVICE DetectionEmitter(TPipe& pipe, const MulticlassEmitTiling& tiling)
@@ -18,12 +18,12 @@ class DetectionEmitter {
 
   GEOMOPS_DEVICE void Process(GM_ADDR workspace, GM_ADDR boxes, GM_ADDR scores, GM_ADDR labels, GM_ADDR indices,
                               GM_ADDR counts) {
-    const uint32_t tiles = Max(CeilDiv(tiling_.rows, kNmsEmitRows), 1U);  // of an image
+    const uint32_t tiles = Max(CeilDiv(tiling_.rows, kEmitRows), 1U);  // of an image
     for (int64_t tile = GetBlockIdx(); tile < int64_t{tiling_.images} * tiles; tile += GetBlockNum()) {
       const int64_t image = tile / tiles;
-      const uint32_t first = static_cast<uint32_t>(tile % tiles) * kNmsEmitRows;
-      const uint32_t rows = Min(tiling_.rows - first, kNmsEmitRows);
-      const uint32_t count = tiling_.table < 0 ? 0 : ReadCount(workspace + tiling_.table, image, kNmsKeptCount);
+      const uint32_t first = static_cast<uint32_t>(tile % tiles) * kEmitRows;
+      const uint32_t rows = Min(tiling_.rows - first, kEmitRows);
+      const uint32_t count = tiling_.table < 0 ? 0 : ReadCount(workspace + tiling_.table, image, kListKept);
       if (first == 0) {
         writer_.StoreCopies(static_cast<int32_t>(count), 1, AddressOf(counts, tiling_.counts, image), 1,
                             tiling_.counts.type);
@@ -44,14 +44,14 @@ class DetectionEmitter {
   // Records of padding follow the kept ones.
   GEOMOPS_DEVICE LocalTensor<int32_t> Load(const GlobalTensor<int32_t>& from, uint32_t kept, uint32_t rows) {
     const LocalTensor<int32_t> records = records_.Acquire<int32_t>();
-    if (kept > 0) CopyIn(records, from, kept * kNmsFields);
+    if (kept > 0) CopyIn(records, from, kept * kRecordWords);
     records_.Post(records);
     records_.Take<int32_t>();
     if (kept < rows) {
       constexpr uint64_t kIntegers = kEveryRecord * (1U << kLabelLow | 1U << kBoxIndex);
-      FillLanes(records[kept * kNmsFields], -1, kIntegers, CeilDiv(rows - kept, kRepeatBlocks));
+      FillLanes(records[kept * kRecordWords], -1, kIntegers, CeilDiv(rows - kept, kRepeatBlocks));
       PipeBarrier<PIPE_V>();
-      FillLanes(records[kept * kNmsFields], 0, ~kIntegers, CeilDiv(rows - kept, kRepeatBlocks));
+      FillLanes(records[kept * kRecordWords], 0, ~kIntegers, CeilDiv(rows - kept, kRepeatBlocks));
     }
     return records;
   }
@@ -66,13 +66,13 @@ class DetectionEmitter {
     }
   }
 
-  GEOMOPS_DEVICE void StoreField(const LocalTensor<int32_t>& records, uint32_t rows, NmsField field, GM_ADDR to,
+  GEOMOPS_DEVICE void StoreField(const LocalTensor<int32_t>& records, uint32_t rows, RecordField field, GM_ADDR to,
                                  const Layout& layout) {
     writer_.StoreFields(records, rows, field, 1, to, layout.columnStride, layout.type);
   }
 
   const MulticlassEmitTiling& tiling_;
-  NmsFieldWriter writer_;
+  FieldWriter writer_;
   Inbox records_;
 };
 

@@ -2,13 +2,13 @@
 // each anchor's best score, so only the anchors that have a candidate are read again.
 #pragma once
 
-#include "op_kernel/multiclass_nms/runs.h"
+#include "op_kernel/lib/rank/collector.h"
 #include "op_kernel/multiclass_nms/scores.h"
 
 namespace geomops::kernel {
 
 class AnchorExpander {
-  static constexpr uint32_t kLanes = CandidateRuns::kLength;
+  static constexpr uint32_t kLanes = KeyCollector::kLength;
   static constexpr uint32_t kNoTable = ~0U;
   static constexpr float kNoId = -0.0F;  // as an int32, so low that adding an anchor's part leaves it negative
   static_assert(kRankAnchors == kRepeatFloats && kAllowedWordClasses == kRepeatFloats);
@@ -24,7 +24,7 @@ class AnchorExpander {
                                      2 * kRankClasses * kFloatBytes + (kSliceAnchors + kRankClasses) / 8;
 
   GEOMOPS_DEVICE AnchorExpander(TPipe& pipe, const MulticlassRankTiling& tiling, GM_ADDR workspace,
-                                const ScoreTile& slice, CandidateRuns& runs)
+                                const ScoreTile& slice, KeyCollector& runs)
       : scores_(tiling.scan.scores),
         shape_(tiling.tile),
         workspace_(workspace),
@@ -39,7 +39,7 @@ class AnchorExpander {
         passed_(Allocate<uint8_t>(pipe, kSliceAnchors / 8)),
         allowed_(Allocate<uint8_t>(pipe, kRankClasses / 8)) {}
 
-  GEOMOPS_DEVICE void Process(GM_ADDR scores, const GlobalTensor<float>& best, ScoreBound bound) {
+  GEOMOPS_DEVICE void Process(GM_ADDR scores, const GlobalTensor<float>& best, KeyBound bound) {
     FindAnchors(best, bound);
     Step next = FirstFrom(0);
     if (next.passed != 0) FetchScores(tiles_, scores, scores_, shape_, next.tile);
@@ -55,7 +55,7 @@ class AnchorExpander {
   }
 
  private:
-  GEOMOPS_DEVICE void FindAnchors(const GlobalTensor<float>& best, ScoreBound bound) {
+  GEOMOPS_DEVICE void FindAnchors(const GlobalTensor<float>& best, KeyBound bound) {
     for (uint32_t done = 0; done < slice_.anchors; done += kLanes) {
       const uint32_t count = Min(slice_.anchors - done, kLanes);
       tiles_.Fetch(best[done], count);
@@ -66,7 +66,7 @@ class AnchorExpander {
       Adds(laneScores_, staged, 0.0F, static_cast<int32_t>(count));
       tiles_.Release(staged);
       PipeBarrier<PIPE_V>();
-      bound.Test(passed_[done / 8], laneScores_, count);
+      TestKeys(passed_[done / 8], laneScores_, count, bound);
     }
     Sync<HardEvent::V_S>();
   }
@@ -139,7 +139,7 @@ class AnchorExpander {
   const ScoreTileShape& shape_;
   GM_ADDR workspace_;
   const ScoreTile& slice_;
-  CandidateRuns& runs_;
+  KeyCollector& runs_;
   Inbox tiles_;
   LocalTensor<float> laneScores_;
   LocalTensor<int32_t> laneIds_;

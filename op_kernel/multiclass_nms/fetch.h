@@ -1,9 +1,10 @@
-// Multiclass NMS: makes records of a window's candidates, in the slots that NMS's launches take them from. Boxes are
-// copied one by one from where the caller has them, so those that no window reaches are never read.
+// Multiclass NMS: makes records of a window's candidates, in the slots that the window's launches take them from. Boxes
+// are copied one by one from where the caller has them, so those that no window reaches are never read.
 #pragma once
 
 #include "op_kernel/lib/suppress/group.h"
 #include "op_kernel/lib/suppress/records.h"
+#include "op_kernel/lib/suppress/upright_fields.h"
 #include "op_kernel/multiclass_nms/scores.h"
 
 namespace geomops::kernel {
@@ -11,10 +12,10 @@ namespace geomops::kernel {
 class BoxFetcher {
   static constexpr uint32_t kColumns = 4;
   static constexpr uint32_t kBoxBytes = kColumns * kBlockBytes;  // on chip, where a column may need a block
-  using Records = NmsRecordMaker<kNmsGroupBoxes>;
-  static_assert(Records::kBytes + NmsDealtGroups::kBytes + CountWriter::kBytes +
-                    kColumns * Records::kPitch * sizeof(half) +
-                    kNmsGroupBoxes * (2 * kEntryBytes + 2 * kBoxBytes + 2 * kFloatBytes) <=
+  using Records = RecordWriter<kGroupBoxes>;
+  static_assert(Records::kBytes + DealtGroups::kBytes + CountWriter::kBytes +
+                    kColumns * Records::kPitch * (kFloatBytes + sizeof(half)) +
+                    kGroupBoxes * (2 * kEntryBytes + 2 * kBoxBytes + 2 * kFloatBytes) <=
                 kUbBytes);
 
  public:
@@ -22,23 +23,24 @@ class BoxFetcher {
       : tiling_(tiling),
         elementBytes_(BytesOf(tiling.boxes.type)),
         columnPitch_(NextPiece(tiling.boxes.columnStride * elementBytes_, kBlockBytes)),
-        records_(pipe, tiling.format),
-        entries_(pipe, kNmsGroupBoxes * kEntryBytes, 2),
-        boxes_(pipe, kNmsGroupBoxes * kBoxBytes, 2),
-        offsets_(Allocate<uint32_t>(pipe, kNmsGroupBoxes)),
-        classMask_(Allocate<int32_t>(pipe, kNmsGroupBoxes)),
-        picker_(tiling.boxes.type, records_.Given(), Allocate<half>(pipe, kColumns * Records::kPitch)),
+        records_(pipe),
+        upright_(tiling.format, records_.Field(0), Allocate<float>(pipe, kColumns * Records::kPitch)),
+        entries_(pipe, kGroupBoxes * kEntryBytes, 2),
+        boxes_(pipe, kGroupBoxes * kBoxBytes, 2),
+        offsets_(Allocate<uint32_t>(pipe, kGroupBoxes)),
+        classMask_(Allocate<int32_t>(pipe, kGroupBoxes)),
+        picker_(tiling.boxes.type, upright_.Columns(), Allocate<half>(pipe, kColumns * Records::kPitch)),
         groups_(pipe, tiling.window),
         counts_(pipe) {
-    Duplicate(classMask_, (1 << tiling.classBits) - 1, kNmsGroupBoxes);
-    FillOffsets(offsets_, kBoxBytes, kNmsGroupBoxes);
+    Duplicate(classMask_, (1 << tiling.classBits) - 1, kGroupBoxes);
+    FillOffsets(offsets_, kBoxBytes, kGroupBoxes);
   }
 
   GEOMOPS_DEVICE void Process(GM_ADDR boxes, GM_ADDR workspace) {
     for (groups_.Open(workspace); groups_.Next();) {
-      const NmsList list = groups_.List();
+      const BoxList list = groups_.List();
       const uint32_t size = groups_.Size();
-      entries_.Fetch(list.Item(tiling_.ranking, groups_.FirstRank()), size * kEntryWords);
+      entries_.Fetch(list.Ranked(groups_.FirstRank()), size * kEntryWords);
       const LocalTensor<int32_t> entries = entries_.Take<int32_t>();
       FetchBoxes(boxes + list.index * tiling_.imageStride * elementBytes_, entries, size);
       Name(entries.ReinterpretCast<float>(), size);
@@ -50,6 +52,7 @@ class BoxFetcher {
       }
       boxes_.Release(staged);
       picker_.Widen(size, kColumns, Records::kPitch);
+      upright_.Make(size);
       records_.Send(list.Slot(groups_.Slot()), size);
       counts_.Write(list.SlotTable(), groups_.Slot(), size);
     }
@@ -100,12 +103,13 @@ class BoxFetcher {
   uint32_t elementBytes_;
   uint32_t columnPitch_;
   Records records_;
+  UprightFields<Records::kPitch> upright_;
   Inbox entries_;
   Inbox boxes_;
   LocalTensor<uint32_t> offsets_;
   LocalTensor<int32_t> classMask_;
   ElementPicker picker_;
-  NmsDealtGroups groups_;
+  DealtGroups groups_;
   CountWriter counts_;
 };
 

@@ -8,12 +8,16 @@
 namespace geomops::kernel {
 
 class SliceRanker {
-  static constexpr uint32_t kRun = CandidateRuns::kLength;
-  static_assert(CandidateRuns::kBytes + AnchorExpander::kBytes + CountWriter::kBytes <= kUbBytes);
+  static constexpr uint32_t kRun = KeyCollector::kLength;
+  static_assert(KeyCollector::kBytes + AnchorExpander::kBytes + CountWriter::kBytes <= kUbBytes);
 
  public:
   GEOMOPS_DEVICE SliceRanker(const MulticlassRankTiling& tiling, GM_ADDR workspace, int64_t image, uint32_t slice)
-      : tiling_(tiling), scan_(tiling.scan), workspace_(workspace), index_(image * tiling.slices + slice) {
+      : tiling_(tiling),
+        scan_(tiling.scan),
+        workspace_(workspace),
+        index_(image * tiling.slices + slice),
+        start_(image * tiling.to.pitch + int64_t{slice} * tiling.runPitch) {
     const uint32_t first = slice * tiling.sliceAnchors;
     slice_ = {image, first, Min(scan_.scores.anchors - first, tiling.sliceAnchors), 0, 0};
   }
@@ -23,12 +27,12 @@ class SliceRanker {
     const bool bounded =
         scan_.boundRank > 0 && ReadCount(workspace_ + scan_.samples.table, slice_.image) == scan_.boundRank;
     if (tiling_.again && (!bounded || FoundEnough())) return;
-    Sort(scores, bounded && !tiling_.again ? SampledBound() : ScoreBound{scan_.scores.threshold, /*inclusive=*/false});
+    Sort(scores, bounded && !tiling_.again ? SampledBound() : KeyBound{scan_.scores.threshold, /*inclusive=*/false});
     if (stored_ > 0) Merge();
   }
 
  private:
-  GEOMOPS_DEVICE ScoreBound SampledBound() const {
+  GEOMOPS_DEVICE KeyBound SampledBound() const {
     const int64_t entry = slice_.image * scan_.samples.pitch + scan_.boundRank - 1;
     const GlobalTensor<float> samples = GlobalAt<float>(workspace_ + scan_.samples.entries);
     return {samples.GetValue(entry * kEntryWords + kEntryValueWord - 1), /*inclusive=*/true};
@@ -42,9 +46,9 @@ class SliceRanker {
     return found >= tiling_.most;
   }
 
-  GEOMOPS_DEVICE void Sort(GM_ADDR scores, ScoreBound bound) {
+  GEOMOPS_DEVICE void Sort(GM_ADDR scores, KeyBound bound) {
     TPipe pipe;
-    CandidateRuns runs(pipe, Scratch(0), bound, tiling_.most);
+    KeyCollector runs(pipe, Scratch(0), bound, tiling_.most);
     if (scan_.scores.multiLabel) {
       AnchorExpander(pipe, tiling_, workspace_, slice_, runs).Process(scores, Best(scan_.best.scores), bound);
     } else {
@@ -59,7 +63,7 @@ class SliceRanker {
     if (scan_.boundRank > 0 && !tiling_.again) counts.Write(workspace_ + tiling_.firstCounts, index_, wanted_);
   }
 
-  GEOMOPS_DEVICE void AddBestClasses(TPipe& pipe, CandidateRuns& runs) const {
+  GEOMOPS_DEVICE void AddBestClasses(TPipe& pipe, KeyCollector& runs) const {
     Inbox pieces(pipe, 2 * kRun * kFloatBytes, 2);  // scores, then their ids
     FetchBestClasses(pieces, 0);
     for (uint32_t done = 0; done < slice_.anchors; done += kRun) {
@@ -81,10 +85,10 @@ class SliceRanker {
   // Back and forth between the core's two arrays. A merged run starts where its first part did.
   GEOMOPS_DEVICE void Merge() const {
     TPipe pipe;
-    NmsMerger merger(pipe, wanted_);
+    RunMerger merger(pipe, wanted_);
     uint32_t from = 0;
-    for (int64_t pitch = kRun; pitch < stored_; pitch *= kNmsMergeWays, from = 1 - from) {
-      const int64_t merged = pitch * kNmsMergeWays;
+    for (int64_t pitch = kRun; pitch < stored_; pitch *= kMergeWays, from = 1 - from) {
+      const int64_t merged = pitch * kMergeWays;
       Sync<HardEvent::MTE3_MTE2>();
       for (int64_t first = 0; first < stored_; first += merged) {
         for (int64_t start = first; start < Min(first + merged, stored_); start += pitch) {
@@ -105,13 +109,14 @@ class SliceRanker {
   }
 
   GEOMOPS_DEVICE GlobalTensor<float> Ranking() const {
-    return GlobalAt<float>(workspace_ + tiling_.to.entries)[index_ * tiling_.to.pitch * kEntryWords];
+    return GlobalAt<float>(workspace_ + tiling_.to.entries)[start_ * kEntryWords];
   }
 
   const MulticlassRankTiling& tiling_;
   const MulticlassScanTiling& scan_;
   GM_ADDR workspace_;
-  int64_t index_;
+  int64_t index_;  // of its run
+  int64_t start_;  // likewise, in entries
   ScoreTile slice_{};
   uint32_t wanted_ = 0;
   int64_t stored_ = 0;

@@ -3,16 +3,16 @@
 #pragma once
 
 #include "op_kernel/lib/io/counts.h"
-#include "op_kernel/multiclass_nms/runs.h"
+#include "op_kernel/lib/rank/collector.h"
 #include "op_kernel/multiclass_nms/scores.h"
 
 namespace geomops::kernel {
 
 class ScoreSampler {
   static constexpr uint32_t kGoldenStep = 0x9E3779B9;  // equal steps might meet only a few of the classes
-  static_assert(CandidateRuns::kBytes + kScoreSamples * (kBlockBytes + 3 * kFloatBytes) + CountWriter::kBytes <=
+  static_assert(KeyCollector::kBytes + kScoreSamples * (kBlockBytes + 3 * kFloatBytes) + CountWriter::kBytes <=
                 kUbBytes);
-  static_assert(kScoreSamples <= CandidateRuns::kLength);
+  static_assert(kScoreSamples <= KeyCollector::kLength);
 
  public:
   GEOMOPS_DEVICE ScoreSampler(TPipe& pipe, const MulticlassScanTiling& tiling, GM_ADDR workspace)
@@ -57,7 +57,7 @@ class ScoreSampler {
 
   const MulticlassScanTiling& tiling_;
   GM_ADDR workspace_;
-  CandidateRuns runs_;
+  KeyCollector runs_;
   LocalTensor<float> samples_;
   LocalTensor<uint32_t> offsets_;
   ElementPicker picker_;

@@ -3,22 +3,23 @@
 //   allow      the classes to keep, if they are given -> a bit for each in the workspace
 //   scan       all scores -> each anchor's best score and class; and a sample of them -> a bound for each image
 //   rank       each slice of an image's anchors -> its best candidates, sorted; again, where the bound proved too high
-//   merge      NMS's: an image's slices -> its ranking
+//   merge      an image's slices -> its ranking (lib/rank)
 //   fetch      a window of each ranking -> records, from the caller's boxes
-//   prune, compare, select     NMS's, with a list for each image
+//   prune, compare, select     with a list for each image (lib/suppress)
 //   emit       kept records -> the outputs
-// Fetch and NMS's three repeat for each window. docs/multiclass_nms.md explains the method.
+// Fetch and those three repeat for each window. docs/multiclass_nms.md explains the method.
 #pragma once
 
 #include <cstdint>
 
-#include "op_kernel/nms/tiling.h"
+#include "op_common/box_format.h"
+#include "op_kernel/lib/suppress/tiling.h"
 
 namespace geomops {
 
 // A candidate's id is its anchor, shifted left by the bits of a class, plus its class. So ids rise in the order of
 // ties. Its record holds the class in kLabelLow and the anchor in kBoxIndex.
-constexpr NmsField kRecordScore = kLabelHigh;
+constexpr RecordField kRecordScore = kLabelHigh;
 
 constexpr uint32_t kScoreTileBytes = 40 * 1024;
 constexpr uint32_t kScanScores = 10240;      // of a tile
@@ -26,7 +27,6 @@ constexpr uint32_t kScanAnchors = 1280;      // likewise
 constexpr uint32_t kRankAnchors = 64;        // of a tile, which has a word of bits for them
 constexpr uint32_t kRankClasses = 1280;      // likewise
 constexpr uint32_t kSliceAnchors = 1 << 14;  // the most
-constexpr uint32_t kRunCandidates = 2048;    // on A2
 constexpr uint32_t kScoreSamples = 512;      // of an image
 constexpr uint32_t kAllowedWords = 128;      // that one launch carries
 constexpr uint32_t kAllowedWordClasses = 64;
@@ -70,7 +70,7 @@ struct MulticlassScanTiling {
   MulticlassScores scores;
   ScoreTileShape tile;
   BestClassPlanes best;
-  NmsRuns samples;     // the best of each image's. If it has `boundRank`, the last is its bound
+  Runs samples;        // the best of each image's. If it has `boundRank`, the last is its bound
   uint32_t boundRank;  // 0 for no sample
 };
 
@@ -83,14 +83,14 @@ struct MulticlassRankTiling {
   uint32_t most;  // candidates of an image
   int64_t scratch;
   int64_t scratchPitch;  // entries; each core has two such arrays
-  NmsRuns to;            // its pitch is that of slices
-  int64_t firstCounts;   // a copy of its table, from the first of two launches
+  Runs to;               // a run for each slice
+  uint32_t runPitch;
+  int64_t firstCounts;  // a copy of its table, from the first of two launches
   bool again;
 };
 
 struct MulticlassFetchTiling {
-  NmsWindowTiling window;
-  NmsItems ranking;
+  WindowTiling window;
   Layout boxes;  // rows are anchors
   int64_t imageStride;
   int64_t classStride;
@@ -104,7 +104,7 @@ struct MulticlassEmitTiling {
   uint32_t images;
   uint32_t rows;
   int64_t table;  // negative if nothing can have been kept
-  NmsItems kept;
+  ListArray kept;
   int64_t imageStride;  // of the boxes
   Layout boxes;
   Layout scores;  // in these four, rows are images

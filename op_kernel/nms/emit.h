@@ -3,12 +3,13 @@
 
 #include "op_kernel/lib/suppress/field_writer.h"
 #include "op_kernel/lib/suppress/list.h"
+#include "op_kernel/nms/tiling.h"
 
 namespace geomops::kernel {
 
 class NmsEmitter {
-  static constexpr uint32_t kRecordsBytes = kNmsEmitRows * kNmsRecordBytes;
-  static_assert(kRecordsBytes + NmsFieldWriter::kBytes + CountScanner::kBytes <= kUbBytes);
+  static constexpr uint32_t kRecordsBytes = kEmitRows * kRecordBytes;
+  static_assert(kRecordsBytes + FieldWriter::kBytes + CountScanner::kBytes <= kUbBytes);
 
  public:
   GEOMOPS_DEVICE NmsEmitter(TPipe& pipe, const NmsEmitTiling& tiling)
@@ -20,8 +21,8 @@ class NmsEmitter {
         items_(pipe, kRecordsBytes) {}
 
   GEOMOPS_DEVICE void Process(GM_ADDR workspace, GM_ADDR selected, GM_ADDR count) {
-    const int64_t step = GetBlockNum() * kNmsEmitRows;
-    int64_t turn = GetBlockIdx() * kNmsEmitRows;  // this core's next tile, counted from the start of the list
+    const int64_t step = GetBlockNum() * kEmitRows;
+    int64_t turn = GetBlockIdx() * kEmitRows;  // this core's next tile, counted from the start of the list
     int64_t rows = 0;
     table_.Open(workspace + tiling_.table, tiling_.lists, tiling_.countColumn);
     while (table_.Next()) {
@@ -29,14 +30,14 @@ class NmsEmitter {
       const uint32_t keptCount = Min(table_.Count(tiling_.countColumn), tiling_.limit);
       for (; turn < keptCount; turn += step) {
         EmitRows(ItemAt(workspace, tiling_.kept, list, turn), list, AddressOf(selected, tiling_.selected, rows + turn),
-                 NextPiece(keptCount - turn, kNmsEmitRows));
+                 NextPiece(keptCount - turn, kEmitRows));
       }
-      turn -= RoundUp(keptCount, kNmsEmitRows);
+      turn -= RoundUp(keptCount, kEmitRows);
       rows += keptCount;
     }
 
     for (int64_t row = rows + turn; row < tiling_.paddedRows; row += step) {
-      const uint32_t tileRows = NextPiece(tiling_.paddedRows - row, kNmsEmitRows);
+      const uint32_t tileRows = NextPiece(tiling_.paddedRows - row, kEmitRows);
       for (uint32_t column = 0; column < tiling_.columns; column += columnsPerStore_) {
         writer_.StoreCopies(-1, tileRows * columnsPerStore_, AddressOf(selected, tiling_.selected, row, column),
                             stride_, tiling_.selected.type);
@@ -55,7 +56,7 @@ class NmsEmitter {
   GEOMOPS_DEVICE void EmitRows(const GlobalTensor<int32_t>& kept, uint32_t list, GM_ADDR to, uint32_t rows) {
     items_.Fetch(kept, rows * tiling_.kept.words);
     const LocalTensor<int32_t> items = items_.Take<int32_t>();
-    if (tiling_.kept.words == kNmsFields) {
+    if (tiling_.kept.words == kRecordWords) {
       EmitRecords(items, list, to, rows);
     } else {
       writer_.Store(items, rows, to, stride_, tiling_.selected.type);
@@ -70,7 +71,7 @@ class NmsEmitter {
     Overwrite(records, rows, 1U << kLabelHigh, list % tiling_.classes);
 
     for (uint32_t column = 0; column < tiling_.columns; column += columnsPerStore_) {
-      writer_.StoreFields(records, rows, kNmsFields - tiling_.columns + column, columnsPerStore_,
+      writer_.StoreFields(records, rows, kRecordWords - tiling_.columns + column, columnsPerStore_,
                           AddressOf(to, tiling_.selected, 0, column), stride_, tiling_.selected.type);
     }
   }
@@ -83,7 +84,7 @@ class NmsEmitter {
   const NmsEmitTiling& tiling_;
   uint32_t columnsPerStore_;  // dense rows go out in one run, others column by column
   int64_t stride_;
-  NmsFieldWriter writer_;
+  FieldWriter writer_;
   CountScanner table_;
   Inbox items_;
 };

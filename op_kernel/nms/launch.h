@@ -1,4 +1,4 @@
-// The kernels of NMS, as the host sees them. A call enqueues and returns. Pointers are to global memory.
+// NMS's own kernels, as the host sees them. A call enqueues and returns. Pointers are to global memory.
 #pragma once
 
 #include "op_kernel/arch/family.h"
@@ -12,13 +12,7 @@ template <Family>
 void LaunchNmsPrepare(void* boxes, void* scores, void* labels, void* workspace, const NmsPrepareTiling& tiling,
                       void* stream);
 template <Family>
-void LaunchNmsMerge(void* workspace, const NmsMergeTiling& tiling, void* stream);
-template <Family>
 void LaunchNmsLookUp(void* workspace, const NmsLookupTiling& tiling, void* stream);
-template <Family>
-void LaunchNmsPartition(void* workspace, const PartitionTiling& tiling, void* stream);
-template <Family>
-void LaunchNmsWindow(void* workspace, const NmsWindowTiling& window, void* stream);  // prune, compare and select
 template <Family>
 void LaunchNmsMark(void* workspace, const NmsMarkTiling& tiling, void* stream);
 template <Family>

@@ -3,7 +3,7 @@
 file(GLOB tests CONFIGURE_DEPENDS test_*.cpp ../*/tiling.cpp)
 set(host "${PROJECT_SOURCE_DIR}/op_host")
 add_executable(ascend_tests ${tests} "${host}/executor.cpp" "${host}/ascend/chip.cpp"
-               "$<FILTER:$<TARGET_OBJECTS:op_host_ascend>,INCLUDE,/(tiling|(rotated_)?programs|recorder|arrange|run_plan).cpp.o$>"
+               "$<FILTER:$<TARGET_OBJECTS:op_host_ascend>,EXCLUDE,/(ascend|chip).cpp.o$>"
                "$<FILTER:$<TARGET_OBJECTS:op_host>,INCLUDE,/(tensor|waiting_plans).cpp.o$>"
                "$<FILTER:$<TARGET_OBJECTS:acl_shim>,INCLUDE,/descriptors.cpp.o$>")
 foreach(family A2 950 310P)

@@ -1,3 +1,6 @@
+#include <utility>
+#include <vector>
+
 #include "op_host/multiclass_nms/tiling.h"
 #include "tests/ascend/tiling.h"
 
@@ -29,9 +32,37 @@ MulticlassNmsProblem Postprocess(const Head& head, bool multiLabel, int64_t rows
 size_t LaunchesOf(const MulticlassSchedule& schedule) {
   size_t launches = schedule.allows.size() + 1 + schedule.ranks.size() + schedule.merges.size() + 1;
   for (const auto& fetch : schedule.windows) {
-    launches += 2 + (fetch.window.pruneCores > 0 ? 1 : 0) + (fetch.window.sharing.lists > 0 ? 1 : 0);
+    launches += 2 + (fetch.window.pruneCores > 0 ? 1 : 0) + (fetch.window.compareCores > 0 ? 1 : 0);
   }
   return launches;
+}
+
+// Each list is of regions that are in use together, as their offsets and sizes, in the order in which they lie.
+void CheckRegions(const MulticlassSchedule& schedule) {
+  using Regions = std::vector<std::pair<int64_t, int64_t>>;
+  const MulticlassRankTiling& rank = schedule.ranks.front();
+  const BoxLists& lists = schedule.windows.front().window.lists;
+  const int64_t images = lists.count;
+  const int64_t tableBytes = images * rank.slices * 32;
+  const int64_t runBytes = images * rank.to.pitch * 8;
+  const Regions sorting{{rank.to.table, tableBytes},
+                        {rank.to.entries, runBytes},
+                        {rank.scratch, rank.cores * rank.scratchPitch * 2 * 8},
+                        {rank.firstCounts, tableBytes},
+                        {rank.scan.best.scores, images * rank.scan.best.pitch * 4}};
+  const Regions suppressing{{lists.table, images * 32},
+                            {lists.ranking.offset, runBytes},
+                            {lists.slots.offset, images * lists.slots.pitch * 32},
+                            {lists.slotTable, images * lists.slotPitch * 32},
+                            {lists.kept.offset, images * lists.limit * 32}};
+  for (const Regions& regions : {sorting, suppressing}) {
+    int64_t end = 0;
+    for (const auto& region : regions) {
+      CHECK(region.first >= end);
+      end = region.first + region.second;
+    }
+    CHECK(end <= static_cast<int64_t>(schedule.workspaceBytes));
+  }
 }
 
 void CheckSchedule(const MulticlassNmsProblem& problem, const Chip& chip) {
@@ -49,6 +80,8 @@ void CheckSchedule(const MulticlassNmsProblem& problem, const Chip& chip) {
   CHECK(rank.tile.classes == classes || (rank.tile.anchors == 1 && rank.tile.classes % kAllowedWordClasses == 0));
   CHECK(rank.sliceAnchors <= kSliceAnchors && CeilDiv(anchors, rank.sliceAnchors) == rank.slices);
   CHECK((anchors - 1) << schedule.scan.scores.classBits <= INT32_MAX - (classes - 1));
+
+  CheckRegions(schedule);
 
   int64_t covered = 0;
   for (const auto& fetch : schedule.windows) {

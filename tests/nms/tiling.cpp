@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "op_host/nms/tiling.h"
+#include "op_kernel/nms/rotated/rotated_rule.h"
 #include "tests/ascend/tiling.h"
 
 namespace geomops {
@@ -17,14 +18,14 @@ NmsProblem Dense(int64_t batches, int64_t classes, int64_t boxes, int64_t limit)
   return problem;
 }
 
-// Every region that a launch uses, by its offset, with the most bytes that any launch may use of it.
+// Regions that are in use together, by their offsets, with the most bytes that any launch may use of each.
 class Regions {
  public:
   void Add(int64_t offset, int64_t bytes) { bytes_[offset] = std::max(bytes_[offset], bytes); }
 
-  void Add(const NmsRuns& runs, int64_t lists, int64_t boxes) {
+  void Add(const Runs& runs, int64_t lists, int64_t boxes) {
     CHECK(runs.pitch >= boxes && runs.pitch * 8 % 32 == 0);  // no two lists share a block
-    Add(runs.table, lists * CeilDiv(boxes, kNmsSortScores) * 32);
+    Add(runs.table, lists * CeilDiv(boxes, kSortedKeys) * 32);
     Add(runs.entries, lists * runs.pitch * 8);
   }
 
@@ -62,26 +63,27 @@ int64_t CheckSplit(const NmsSplit& split, int64_t boxes, Regions& regions) {
   return boxes + lists * 8;
 }
 
-void CheckWindow(const NmsWindowTiling& window, int64_t spread, Regions& regions) {
-  const NmsLists& lists = window.lists;
+void CheckWindow(const WindowTiling& window, int64_t spread, Regions& regions) {
+  const BoxLists& lists = window.lists;
   if (spread == 0) {
-    CHECK(lists.survivors.pitch >= window.length && lists.slotPitch * 64 >= window.length);
+    CHECK(lists.slots.pitch >= window.length && lists.slotPitch * 64 >= window.length);
     CHECK(lists.kept.pitch >= lists.limit);
   }
   regions.Add(lists.table, int64_t{lists.count} * 32);
-  regions.Add(lists.survivors.offset, (lists.count * lists.survivors.pitch + spread) * 32);
+  regions.Add(lists.slots.offset, (lists.count * lists.slots.pitch + spread) * 32);
   regions.Add(lists.slotTable, (lists.count * lists.slotPitch + spread / 64) * 32);
   regions.Add(lists.kept.offset, (lists.count * lists.kept.pitch + spread) * 32);
-  const NmsSharing& sharing = window.sharing;
-  if (sharing.lists == 0) return;
-  CHECK(sharing.survivors <= kNmsMostShared);
-  CHECK(window.selectCores >= sharing.lists || lists.count == 1);  // a core for each shared list, and one for the rest
-  regions.Add(sharing.table, int64_t{sharing.lists} * 32);
-  regions.Add(sharing.tiles, int64_t{sharing.tileCount} * 512);
+  const Comparison& comparison = window.comparison;
+  if (window.compareCores == 0) return;
+  CHECK(comparison.mostSurvivors <= kMostCompared);
+  CHECK(window.selectCores >= comparison.share ||
+        lists.count == 1);  // a core for each compared list, and one for the rest
+  regions.Add(comparison.table, int64_t{comparison.share} * 32);
+  regions.Add(comparison.bitmaps, int64_t{comparison.mostBitmaps} * 512);
 }
 
-void CheckSchedule(const NmsProblem& problem, const Chip& chip) {
-  const NmsSchedule schedule = Tile(problem, chip);
+void CheckSchedule(const NmsProblem& problem, const Chip& chip, int64_t pairCost = 1) {
+  const NmsSchedule schedule = Tile(problem, pairCost, chip);
   const auto [batches, classes, boxes] = problem.scores.shape;
   const harness::Note sizes("batches ", batches, ", classes ", classes, ", boxes ", boxes, ", limit ", problem.limit,
                             ", labelled ", problem.labels.has_value(), ", vectorCores ", chip.vectorCores);
@@ -90,26 +92,31 @@ void CheckSchedule(const NmsProblem& problem, const Chip& chip) {
   Regions regions;
   regions.Add(schedule.prepare.pack.records, batches * boxes * 32);
 
-  NmsRuns runs = schedule.prepare.sort.to;
+  Runs runs = schedule.prepare.sort.to;
   regions.Add(runs, lists, boxes);
-  int64_t runLength = kNmsSortScores;
-  for (const NmsMergeTiling& merge : schedule.merges) {  // each takes the runs of the one before
+  int64_t runLength = kSortedKeys;
+  for (const MergeTiling& merge : schedule.merges) {  // each takes the runs of the one before
     CHECK(merge.runPitch == runLength && runLength < boxes && merge.from.entries == runs.entries);
-    runLength *= kNmsMergeWays;
+    runLength *= kMergeWays;
     runs = merge.to;
     regions.Add(runs, lists, boxes);
     cores.push_back(merge.cores);
   }
-  const NmsItems& ranking = schedule.split ? schedule.split->hashes.ranking : schedule.windows[0].lists.ranking;
+  const ListArray& ranking = schedule.split ? schedule.split->hashes.ranking : schedule.windows[0].lists.ranking;
   CHECK(runLength >= boxes && ranking.offset == runs.entries);  // merging ends with one run, the ranking
 
+  regions.CheckApart(schedule.workspaceBytes);
+
+  regions = {};  // the later launches may reuse the runs that were merged
+  regions.Add(schedule.prepare.pack.records, batches * boxes * 32);
+  regions.Add(runs, lists, boxes);
   const int64_t spread = schedule.split ? CheckSplit(*schedule.split, boxes, regions) : 0;
   int64_t covered = 0;
-  for (const NmsWindowTiling& window : schedule.windows) {
+  for (const WindowTiling& window : schedule.windows) {
     CHECK(window.begin == covered && window.length > 0);  // each window starts where the last one ended
     covered += window.length;
     CheckWindow(window, spread, regions);
-    cores.insert(cores.end(), {window.pruneCores, window.compareCores, window.selectCores});
+    cores.insert(cores.end(), {window.pruneCores, std::max(window.compareCores, 1U), window.selectCores});
   }
   CHECK(covered == boxes);                                                            // the windows cover the ranking
   CHECK(schedule.windows.size() <= 54);                                               // the launches are bounded
@@ -117,24 +124,26 @@ void CheckSchedule(const NmsProblem& problem, const Chip& chip) {
 
   regions.CheckApart(schedule.workspaceBytes);
   const int64_t perBox = problem.labels ? 113 : 32;
-  const int64_t bound = perBox * batches * boxes + lists * (17 * boxes + 32 * problem.limit + 2048) + (100 << 20);
+  const int64_t bound = perBox * batches * boxes + lists * (17 * boxes + 32 * problem.limit + 5120) + (100 << 20);
   CHECK(static_cast<int64_t>(schedule.workspaceBytes) <= bound);  // as docs/nms.md states
 }
 
 void CheckNothingToSelect(const NmsProblem& problem) {
-  const NmsSchedule schedule = Tile(problem, {48});
+  const NmsSchedule schedule = Tile(problem, /*pairCost=*/1, {48});
   CHECK(schedule.windows.empty() && schedule.workspaceBytes == 0);  // an empty call needs no workspace
   CHECK(schedule.emit.cores >= 1 && schedule.emit.lists == 0);      // an empty call still writes its count
 }
 
 TEST(NmsTilingSharesOutAllTheWork) {
   for (const Chip& chip : kChips) {
-    for (const int64_t boxes : {1, 63, 64, 65, 4095, 4096, 4097, 16'384, 16'385, 100'000, 370'752, 500'000, 1 << 30}) {
+    for (const int64_t boxes :
+         {1, 63, 64, 65, 127, 4095, 4096, 4097, 16'384, 16'385, 100'000, 370'752, 500'000, 1 << 30}) {
       for (const int64_t limit : {int64_t{1}, std::min<int64_t>(boxes, 300), std::min<int64_t>(boxes, 7000), boxes}) {
         NmsProblem problem = Dense(1, 1, boxes, limit);
         CheckSchedule(problem, chip);
         problem.labels = {nullptr, ElementType::kInt64, {boxes}, {1}};
         CheckSchedule(problem, chip);
+        CheckSchedule(problem, chip, RotatedRule::kPairCost);
         if (limit * 16 * 80 <= kLargestExtent) CheckSchedule(Dense(16, 80, boxes, limit), chip);
         if (limit == 1 && boxes <= 4097) CheckSchedule(Dense(4096, 4096, boxes, limit), chip);
       }

@@ -27,8 +27,10 @@ void CheckShares(int64_t points, int64_t centers, int64_t batches, const Chip& c
 
   const int64_t group = prepare.groupCenters;
   CHECK(group >= 1 && group <= kMostGroupCenters && group <= prepare.workspace.groupPitch);
-  CHECK(prepare.windowGroups >= 1 && prepare.windowGroups * group <= kSortedCenters);
-  CHECK(prepare.windowGroups == 1 || group % 8 == 0);  // every part that is sorted starts on a block
+  CHECK(prepare.tileGroups >= 1 && prepare.tileGroups * group <= kSortedCenters);
+  CHECK(prepare.tileGroups == 1 || group % 8 == 0);  // every part that is sorted starts on a block
+  const int64_t groups = std::min(CeilDiv(centers, group) + batches, centers);
+  CHECK(prepare.workspace.groups + groups * 16 * prepare.workspace.groupPitch <= static_cast<int64_t>(workspaceBytes));
   CHECK(workspaceBytes <= static_cast<uint64_t>(12 * points + 160 * centers + 4096));
 }
 

@@ -1,6 +1,8 @@
 // The tiling that operators on clouds share: where the clouds lie, and how centres are gathered into groups.
 #pragma once
 
+#include <cmath>
+
 #include "op_host/lib/clouds/clouds.h"
 #include "op_host/lib/tiling.h"
 #include "op_kernel/lib/clouds/group_tiling.h"
@@ -27,12 +29,13 @@ struct GroupSchedule {
   int64_t workspaceBytes;  // whole blocks
 };
 
+constexpr int64_t kGroupStartPoints = 8192;  // starting a group takes about as long as reading so many points
+constexpr int64_t kSmallestCloud = 512;      // keeps a group, and its room in the workspace, near the size of a batch
+
 // A batch's groups each read all its points, and each centre tests its group's part of them. The sum is least where the
 // size is about the root of the batch's centres; more, if the batch is so small that starting a group counts.
 // Groups differ much in cost, so each core should get one or two. Sorting moves whole blocks: below 8, the size is 1.
 inline uint32_t GroupCenters(const Stacks& stacks, const Chip& chip, int64_t most) {
-  constexpr int64_t kGroupStartPoints = 8192;  // starting a group takes about as long as reading so many points
-  constexpr int64_t kSmallestCloud = 512;      // keeps a group, and its room in the workspace, near the size of a batch
   const int64_t centers = stacks.centers.end;
   if (centers <= chip.vectorCores) return 1;
   const int64_t batches = std::max<int64_t>(stacks.points.clouds, 1);
@@ -41,6 +44,19 @@ inline uint32_t GroupCenters(const Stacks& stacks, const Chip& chip, int64_t mos
   int64_t size = kMostGroupCenters;
   while (size > 8 && (size > most || size * size > bestSquared || size * chip.vectorCores > centers)) size /= 2;
   return static_cast<uint32_t>(size);
+}
+
+// Bytes for the groups, whatever size GroupCenters chooses, so that they never shrink as the call grows.
+inline int64_t GroupRoom(int64_t centers, int64_t batches, const Chip& chip) {
+  constexpr int64_t kCenterBytes = 4 * kWordBytes;
+  constexpr int64_t kSmallGroupBytes = kBlockBytes + kBlockWords * kCenterBytes;  // of up to 8 centres
+  constexpr double kSquaredPerCenter = 1 + double{kGroupStartPoints} / kSmallestCloud;
+  const int64_t smallGroups = centers / kBlockWords + batches + chip.vectorCores;
+  // Larger groups save rows of the table, but leave more lanes idle at the end of each batch.
+  const auto idle = static_cast<int64_t>(std::sqrt(kSquaredPerCenter * centers * batches));
+  const int64_t idleLanes = std::min(idle, kMostGroupCenters * batches) + kMostGroupCenters;
+  return std::min(smallGroups * kSmallGroupBytes + RoundUp(idleLanes * kCenterBytes, kBlockBytes),
+                  centers * kSmallGroupBytes);
 }
 
 // There is at least one centre. `mostCenters`, for a group, is 8 or more.
@@ -67,10 +83,10 @@ inline GroupSchedule PlanGroups(const Clouds& points, const Clouds& centers, con
   tiling.pointShare = std::max(RoundUp(CeilDiv(pointEnd, chip.vectorCores), kLineWords), kLeastPointShare);
   tiling.centerShare = size;  // a power of two of groups is most often a single branch of the tree
   while (tiling.centerShare * chip.vectorCores < centerEnd) tiling.centerShare *= 2;
-  tiling.windowGroups = size == 1 ? 1 : SortCapacity(chip.family, kSortedCenters) / size;
+  tiling.tileGroups = size == 1 ? 1 : SortCapacity(chip.family, kSortedCenters) / size;
   tiling.cores =
       static_cast<uint32_t>(std::max(CeilDiv(pointEnd, tiling.pointShare), CeilDiv(centerEnd, tiling.centerShare)));
-  return {tiling, mostGroups, at.groups + mostGroups * 4 * at.groupPitch * kWordBytes};
+  return {tiling, mostGroups, at.groupTable + GroupRoom(centerEnd, points.Count(), chip)};
 }
 
 }  // namespace geomops

@@ -1,18 +1,17 @@
 #include "op_host/lib/formula/rotated_programs.h"
 
 #include "op_common/rotated.h"
-#include "op_host/lib/formula/recorder.h"
 
 namespace geomops {
 namespace {
 
-auto InputsFrom(Recorder& recorder, uint32_t plane) {
+RecordedInputs InputsFrom(Recorder& recorder, uint32_t plane) {
   return [&recorder, plane](uint32_t index) { return recorder.Input(plane + index); };
 }
 
-// `formula` takes the fields of two boxes.
-template <typename Formula>
-RotatedPrograms Record(const RotatedPools& pools, uint32_t columns, const Formula& formula) {
+}  // namespace
+
+RotatedPrograms RecordRotated(const RotatedPools& pools, uint32_t columns, const PairFormula& formula) {
   RotatedPrograms programs{};
   Recorder box(/*parameters=*/0);
   const auto [center, half, axis] = lanewise::FromAbove<Recorded>(InputsFrom(box, 0), columns);
@@ -28,20 +27,6 @@ RotatedPrograms Record(const RotatedPools& pools, uint32_t columns, const Formul
   pair.Finish({formula(InputsFrom(pair, inputs), InputsFrom(pair, inputs + kRotatedFields))}, pools.perPair,
               programs.perPair);
   return programs;
-}
-
-}  // namespace
-
-RotatedPrograms RecordRotatedIou(const RotatedPools& pools, uint32_t columns, RotatedMode mode) {
-  return Record(pools, columns, [=](const auto& first, const auto& second) {
-    return lanewise::RotatedIou<Recorded>(first, second, columns == kSolidColumns, mode);
-  });
-}
-
-RotatedPrograms RecordRotatedNms(const RotatedPools& pools) {
-  return Record(pools, kFlatColumns, [](const auto& kept, const auto& candidate) {
-    return lanewise::Suppresses<Recorded>(kept, candidate, Parameter{0});
-  });
 }
 
 }  // namespace geomops

@@ -1,13 +1,18 @@
 // Records the programs for rotated boxes. That takes milliseconds, so callers keep them.
 #pragma once
 
+#include <functional>
+
+#include "op_host/lib/formula/recorder.h"
 #include "op_kernel/lib/formula/rotated_programs.h"
 
 namespace geomops {
 
-RotatedPrograms RecordRotatedIou(const RotatedPools& pools, uint32_t columns, RotatedMode mode);
+using RecordedInputs = std::function<Recorded(uint32_t)>;
 
-// For flat boxes. The result is a bit for each pair, and the threshold is the first number of `perPair`.
-RotatedPrograms RecordRotatedNms(const RotatedPools& pools);
+// Of the fields of two boxes, by RotatedField. It may use the first parameter.
+using PairFormula = std::function<Recorded(const RecordedInputs&, const RecordedInputs&)>;
+
+RotatedPrograms RecordRotated(const RotatedPools& pools, uint32_t columns, const PairFormula& formula);
 
 }  // namespace geomops

@@ -1,4 +1,4 @@
-// The scalar arguments that the entries of NMS and of multiclass NMS share.
+// The scalar arguments of entries that suppress boxes.
 #pragma once
 
 #include <cmath>

@@ -13,10 +13,10 @@
 namespace geomops::kernel {
 
 class GroupMaker {
-  static constexpr uint32_t kWindow = SortCapacity(kFamily, kSortedCenters);
-  using Sorter = SpaceSorter<kWindow>;
+  static constexpr uint32_t kTilePoints = SortCapacity(kFamily, kSortedCenters);
+  using Sorter = SpaceSorter<kTilePoints>;
   using Reader = PlaneReader<kAxes, 10 * 1024>;
-  static_assert((kAxes + 2) * kWindow * kFloatBytes + Sorter::kBytes + 2 * Reader::kBytes + kWindow / 8 +
+  static_assert((kAxes + 2) * kTilePoints * kFloatBytes + Sorter::kBytes + 2 * Reader::kBytes + kTilePoints / 8 +
                     CountWriter::kBytes <=
                 kUbBytes);
 
@@ -24,10 +24,10 @@ class GroupMaker {
   GEOMOPS_DEVICE GroupMaker(TPipe& pipe, GM_ADDR workspace, const GroupTiling& tiling)
       : tiling_(tiling),
         workspace_(workspace),
-        ramp_(FillRamp(AllocateFirst<int32_t>(pipe, kWindow), kWindow)),
+        ramp_(FillRamp(AllocateFirst<int32_t>(pipe, kTilePoints), kTilePoints)),
         sorter_(pipe, ramp_),
-        window_{Allocate<float>(pipe, (kAxes + 1) * kWindow), kWindow},
-        isNumber_(Allocate<uint8_t>(pipe, kWindow / 8)),
+        tile_{Allocate<float>(pipe, (kAxes + 1) * kTilePoints), kTilePoints},
+        isNumber_(Allocate<uint8_t>(pipe, kTilePoints / 8)),
         pointReader_(pipe, tiling.stacks.points.rows),
         centerReader_(pipe, tiling.stacks.centers.rows),
         counts_(pipe) {}
@@ -36,9 +36,9 @@ class GroupMaker {
     const CloudSet& set = tiling_.stacks.points;
     const int64_t end = Min((GetBlockIdx() + 1) * tiling_.pointShare, set.end);
     for (int64_t point = GetBlockIdx() * tiling_.pointShare; point < end;) {
-      const uint32_t count = NextPiece(Min(end - point, set.size - point % set.pitch), kWindow);
+      const uint32_t count = NextPiece(Min(end - point, set.size - point % set.pitch), kTilePoints);
       Read(pointReader_, AddressOf(points, set, point), count);
-      StorePlanes(GlobalAt<float>(workspace_)[point], tiling_.workspace.pointPitch, window_, kAxes, count);
+      StorePlanes(GlobalAt<float>(workspace_)[point], tiling_.workspace.pointPitch, tile_, kAxes, count);
       point += RoundUp(count, kBlockFloats);
     }
   }
@@ -68,11 +68,11 @@ class GroupMaker {
   GEOMOPS_DEVICE void MakeGroup(GM_ADDR centers, const Batch& batch, int64_t group, bool isFirst) {
     const uint32_t size = tiling_.groupCenters;
     Span node{0, CeilDiv(batch.centers.count, size)};
-    while (node.count > tiling_.windowGroups) node = HalfWith(group, node);  // too large to sort: cut by index
-    const int64_t windowStart = node.first;
+    while (node.count > tiling_.tileGroups) node = HalfWith(group, node);  // too large to sort: cut by index
+    const int64_t tileStart = node.first;
     if (isFirst || node.first == group) Load(centers, batch.centers.first + node.first * size, CentersOf(node, batch));
     for (; node.count > 1; node = HalfWith(group, node)) {
-      const Points part = window_.From(static_cast<uint32_t>(node.first - windowStart) * size);
+      const Points part = tile_.From(static_cast<uint32_t>(node.first - tileStart) * size);
       if (isFirst || node.first == group) sorter_.SortAlongLongestAxis(part, CentersOf(node, batch));
     }
 
@@ -81,7 +81,7 @@ class GroupMaker {
     counts_.Write(workspace_ + at.groupTable, number, CentersOf(node, batch), static_cast<uint32_t>(batch.points.first),
                   static_cast<uint32_t>(batch.points.count));
     StorePlanes(GlobalAt<float>(workspace_ + at.groups)[number * (kAxes + 1) * at.groupPitch], at.groupPitch,
-                window_.From(static_cast<uint32_t>(group - windowStart) * size), kAxes + 1, CentersOf(node, batch));
+                tile_.From(static_cast<uint32_t>(group - tileStart) * size), kAxes + 1, CentersOf(node, batch));
   }
 
   GEOMOPS_DEVICE static Span HalfWith(int64_t group, const Span& node) {
@@ -95,18 +95,18 @@ class GroupMaker {
   }
 
   GEOMOPS_DEVICE void Load(GM_ADDR centers, int64_t first, uint32_t count) {
-    Adds(window_.Indices(), ramp_, static_cast<int32_t>(first), static_cast<int32_t>(count));
+    Adds(tile_.Indices(), ramp_, static_cast<int32_t>(first), static_cast<int32_t>(count));
     Read(centerReader_, AddressOf(centers, tiling_.stacks.centers, first), count);
   }
 
   // A NaN has no place in an order or a box, so it becomes infinity. Either way no distance is finite.
   GEOMOPS_DEVICE void Read(Reader& reader, GM_ADDR rows, uint32_t count) {
-    reader.Read(window_.planes, kWindow, rows, count);
+    reader.Read(tile_.planes, kTilePoints, rows, count);
     PipeBarrier<PIPE_V>();
     for (uint32_t axis = 0; axis < kAxes; ++axis) {
-      Compare(isNumber_, window_[axis], window_[axis], CMPMODE::EQ, RoundUp(count, kRepeatFloats));
+      Compare(isNumber_, tile_[axis], tile_[axis], CMPMODE::EQ, RoundUp(count, kRepeatFloats));
       PipeBarrier<PIPE_V>();
-      Select(window_[axis], isNumber_, window_[axis], kLargest, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+      Select(tile_[axis], isNumber_, tile_[axis], kLargest, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
       PipeBarrier<PIPE_V>();
     }
   }
@@ -115,7 +115,7 @@ class GroupMaker {
   GM_ADDR workspace_;
   LocalTensor<int32_t> ramp_;
   Sorter sorter_;
-  Points window_;  // the points or centres in hand
+  Points tile_;  // the points or centres in hand
   LocalTensor<uint8_t> isNumber_;
   Reader pointReader_;
   Reader centerReader_;

@@ -31,7 +31,7 @@ struct GroupTiling {
   int64_t pointShare;     // of each core
   int64_t centerShare;    // a core makes the groups that start in its share
   uint32_t groupCenters;  // the last group of a batch may have fewer
-  uint32_t windowGroups;
+  uint32_t tileGroups;    // that are sorted together
   uint32_t cores;
 };
 

@@ -1,5 +1,5 @@
-// The first kernel of ball query and of the search for neighbours, as the host sees it. A call enqueues and returns.
-// Pointers are to global memory.
+// The kernel that gathers centres into groups, as the host sees it. A call enqueues and returns. Pointers are to global
+// memory.
 #pragma once
 
 #include "op_kernel/arch/family.h"
@@ -7,7 +7,7 @@
 
 namespace geomops {
 
-constexpr Families<Family::kA2, Family::k950, Family::k310P> kGroupFamilies;  // those of both operators
+constexpr Families<Family::kA2, Family::k950, Family::k310P> kGroupFamilies;
 
 template <Family>
 void LaunchPrepareGroups(void* points, void* centers, void* pointCounts, void* centerCounts, void* workspace,

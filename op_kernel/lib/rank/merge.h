@@ -1,17 +1,17 @@
-// NMS: merges each four neighbouring runs of a list into one. A tie goes to the earlier run, which has the lower index.
+// Merges each four neighbouring runs of a list into one. A tie goes to the earlier run.
 #pragma once
 
 #include "op_kernel/arch/sort.h"
 #include "op_kernel/lib/io/counts.h"
-#include "op_kernel/nms/tiling.h"
+#include "op_kernel/lib/rank/tiling.h"
 
 namespace geomops::kernel {
 
-class NmsMerger {
+class RunMerger {
   static constexpr uint32_t kHeadEntries = 16 * 1024 / kEntryBytes;  // of each run, on chip at a time
   static constexpr uint32_t kHeadWords = kHeadEntries * kEntryWords;
-  static constexpr uint32_t kBufferBytes = kNmsMergeWays * kHeadEntries * kEntryBytes;
-  static_assert(2 * kBufferBytes + CountWriter::kBytes <= kUbBytes && kNmsMergeWays == kMostMergedRuns);
+  static constexpr uint32_t kBufferBytes = kMergeWays * kHeadEntries * kEntryBytes;
+  static_assert(2 * kBufferBytes + CountWriter::kBytes <= kUbBytes && kMergeWays == kMostMergedRuns);
 
   // The unmerged rest of a run.
   struct Rest {
@@ -21,19 +21,19 @@ class NmsMerger {
 
  public:
   // A merged run keeps its best `most` entries.
-  GEOMOPS_DEVICE NmsMerger(TPipe& pipe, uint32_t most)
+  GEOMOPS_DEVICE RunMerger(TPipe& pipe, uint32_t most)
       : most_(most), merged_(pipe, kBufferBytes), heads_(pipe, kBufferBytes), counts_(pipe) {}
 
-  GEOMOPS_DEVICE void Process(GM_ADDR workspace, const NmsMergeTiling& tiling) {
+  GEOMOPS_DEVICE void Process(GM_ADDR workspace, const MergeTiling& tiling) {
     const GlobalTensor<float> from = GlobalAt<float>(workspace + tiling.from.entries);
     const GlobalTensor<float> to = GlobalAt<float>(workspace + tiling.to.entries);
-    const uint32_t runsPerList = CeilDiv(tiling.boxCount, tiling.runPitch);
-    const uint32_t mergesPerList = CeilDiv(runsPerList, kNmsMergeWays);
+    const uint32_t runsPerList = CeilDiv(tiling.length, tiling.runPitch);
+    const uint32_t mergesPerList = CeilDiv(runsPerList, kMergeWays);
     for (int64_t merge = GetBlockIdx(); merge < int64_t{tiling.lists} * mergesPerList; merge += GetBlockNum()) {
       const int64_t list = merge / mergesPerList;
-      const int64_t firstRun = merge % mergesPerList * kNmsMergeWays;
+      const int64_t firstRun = merge % mergesPerList * kMergeWays;
       const int64_t start = list * tiling.from.pitch + firstRun * tiling.runPitch;
-      for (uint32_t way = 0; way < NextPiece(runsPerList - firstRun, kNmsMergeWays); ++way) {
+      for (uint32_t way = 0; way < NextPiece(runsPerList - firstRun, kMergeWays); ++way) {
         Add(start + int64_t{way} * tiling.runPitch,
             ReadCount(workspace + tiling.from.table, list * runsPerList + firstRun + way));
       }
@@ -65,7 +65,7 @@ class NmsMerger {
 
   // Merges until one run's head is used up: the entry after that may be one that is not on chip.
   GEOMOPS_DEVICE uint32_t MergeHeads(const GlobalTensor<float>& from, const GlobalTensor<float>& to, uint32_t room) {
-    uint16_t taken[kNmsMergeWays] = {};
+    uint16_t taken[kMergeWays] = {};
     const LocalTensor<float> heads = heads_.Acquire<float>();
     for (uint32_t way = 0; way < ways_; ++way) {
       taken[way] = static_cast<uint16_t>(Min(rests_[way].length, kHeadEntries));
@@ -91,7 +91,7 @@ class NmsMerger {
   Outbox merged_;
   Inbox heads_;
   CountWriter counts_;
-  Rest rests_[kNmsMergeWays] = {};
+  Rest rests_[kMergeWays] = {};
   uint32_t ways_ = 0;
 };
 

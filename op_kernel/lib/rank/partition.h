@@ -3,7 +3,7 @@
 #pragma once
 
 #include "op_kernel/lib/io/counts.h"
-#include "op_kernel/lib/rank/partition_tiling.h"
+#include "op_kernel/lib/rank/tiling.h"
 
 namespace geomops::kernel {
 

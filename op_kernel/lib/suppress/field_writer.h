@@ -1,24 +1,24 @@
-// NMS: stores fields of records, or other 32-bit values, to an output of 32-bit elements or of int64.
+// Stores fields of records, or other 32-bit values, to an output of 32-bit elements or of int64.
 #pragma once
 
 #include "op_kernel/arch/integers.h"
 #include "op_kernel/lib/io/tile_writer.h"
-#include "op_kernel/nms/tiling.h"
+#include "op_kernel/lib/suppress/tiling.h"
 
 namespace geomops::kernel {
 
 constexpr uint64_t kEveryRecord = 0x0101010101010101;  // a bit for the first word of each
 
-// Each store is one run, whose elements are `stride` apart. It takes up to four values from each of kNmsEmitRows rows.
-class NmsFieldWriter {
-  static constexpr uint32_t kTileValues = 4 * kNmsEmitRows;
-  static constexpr uint32_t kPickWords = kNmsEmitRows * kNmsFields / 32;
+// Each store is one run, whose elements are `stride` apart. It takes up to four values from each of kEmitRows rows.
+class FieldWriter {
+  static constexpr uint32_t kTileValues = 4 * kEmitRows;
+  static constexpr uint32_t kPickWords = kEmitRows * kRecordWords / 32;
   using Writer = TileWriter<kTileValues * sizeof(int64_t)>;
 
  public:
   static constexpr uint32_t kBytes = (kTileValues + kPickWords) * kFloatBytes + Writer::kBytes + Int64Widener::kBytes;
 
-  GEOMOPS_DEVICE explicit NmsFieldWriter(TPipe& pipe)
+  GEOMOPS_DEVICE explicit FieldWriter(TPipe& pipe)
       : values_(Allocate<int32_t>(pipe, kTileValues)),
         picks_(Allocate<uint32_t>(pipe, kPickWords)),
         widener_(pipe),
@@ -29,7 +29,7 @@ class NmsFieldWriter {
                                   uint32_t fields, GM_ADDR to, int64_t stride, ElementType type) {
     Duplicate(picks_, static_cast<uint32_t>(kEveryRecord * (FirstLanes(fields) << firstField)), kPickWords);
     PipeBarrier<PIPE_V>();
-    Compact(values_, records, picks_.ReinterpretCast<uint8_t>(), rows * kNmsFields);
+    Compact(values_, records, picks_.ReinterpretCast<uint8_t>(), rows * kRecordWords);
     Store(values_, rows * fields, to, stride, type);
   }
 

@@ -1,15 +1,14 @@
-// NMS: a group is up to 64 records on chip. Here are the ways in which groups arrive and leave.
+// A group is up to 64 records on chip. Here are the ways in which groups arrive and leave.
 #pragma once
 
 #include "op_kernel/arch/sort.h"
 #include "op_kernel/lib/suppress/list.h"
-#include "op_kernel/lib/suppress/tile.h"
 
 namespace geomops::kernel {
 
-constexpr uint32_t kGroupBytes = kNmsGroupBoxes * kNmsRecordBytes;
+constexpr uint32_t kGroupBytes = kGroupBoxes * kRecordBytes;
 
-struct NmsGroup {
+struct BoxGroup {
   // A bit for each record.
   GEOMOPS_DEVICE uint64_t All() const { return FirstLanes(size); }
 
@@ -18,25 +17,23 @@ struct NmsGroup {
 };
 
 // Takes a group's records apart, into a repeat for each word. The idle lanes of a short group repeat its last record.
-class NmsGroupSplitter {
+class GroupSplitter {
  public:
   static constexpr uint32_t kBytes = 2 * kRepeatBytes;
 
-  GEOMOPS_DEVICE explicit NmsGroupSplitter(TPipe& pipe)
-      : recordOffsets_(Allocate<uint32_t>(pipe, kNmsGroupBoxes)),
-        laneOffsets_(Allocate<uint32_t>(pipe, kNmsGroupBoxes)) {
-    FillOffsets(recordOffsets_, kNmsRecordBytes, kNmsGroupBoxes);
+  GEOMOPS_DEVICE explicit GroupSplitter(TPipe& pipe)
+      : recordOffsets_(Allocate<uint32_t>(pipe, kGroupBoxes)), laneOffsets_(Allocate<uint32_t>(pipe, kGroupBoxes)) {
+    FillOffsets(recordOffsets_, kRecordBytes, kGroupBoxes);
   }
 
-  // Those before the label, and `labelWords` of it. They go `pitch` floats apart.
-  GEOMOPS_DEVICE void Split(const LocalTensor<float>& to, uint32_t pitch, const NmsGroup& group,
+  // The pair rule's five words, and `labelWords` of the label, go to planes that lie `pitch` floats apart.
+  GEOMOPS_DEVICE void Split(const LocalTensor<float>& to, uint32_t pitch, const BoxGroup& group,
                             uint32_t labelWords) const {
     Mins(laneOffsets_.ReinterpretCast<int32_t>(), recordOffsets_.ReinterpretCast<int32_t>(),
-         static_cast<int32_t>((group.size - 1) * kNmsRecordBytes), kNmsGroupBoxes);
+         static_cast<int32_t>((group.size - 1) * kRecordBytes), kGroupBoxes);
     PipeBarrier<PIPE_V>();
     for (uint32_t word = 0; word < kLabelLow + labelWords; ++word) {
-      Gather(to[word * pitch].ReinterpretCast<int32_t>(), group.records, laneOffsets_, word * kFloatBytes,
-             kNmsGroupBoxes);
+      Gather(to[word * pitch].ReinterpretCast<int32_t>(), group.records, laneOffsets_, word * kFloatBytes, kGroupBoxes);
     }
   }
 
@@ -45,12 +42,12 @@ class NmsGroupSplitter {
   LocalTensor<uint32_t> laneOffsets_;
 };
 
-// Visits this core's share of the groups of a window, over all lists.
-class NmsDealtGroups {
+// The groups of a window, over all lists, are dealt to the cores in turn. This visits those of one core.
+class DealtGroups {
  public:
   static constexpr uint32_t kBytes = CountScanner::kBytes;
 
-  GEOMOPS_DEVICE NmsDealtGroups(TPipe& pipe, const NmsWindowTiling& window) : window_(window), table_(pipe) {}
+  GEOMOPS_DEVICE DealtGroups(TPipe& pipe, const WindowTiling& window) : window_(window), table_(pipe) {}
 
   GEOMOPS_DEVICE void Open(GM_ADDR workspace) {
     workspace_ = workspace;
@@ -59,21 +56,21 @@ class NmsDealtGroups {
 
   // False after the last group.
   GEOMOPS_DEVICE bool Next() {
-    for (slot_ += GetBlockNum(); slot_ >= CeilDiv(candidates_, kNmsGroupBoxes);) {
-      slot_ -= CeilDiv(candidates_, kNmsGroupBoxes);
+    for (slot_ += GetBlockNum(); slot_ >= CeilDiv(candidates_, kGroupBoxes);) {
+      slot_ -= CeilDiv(candidates_, kGroupBoxes);
       if (!table_.Next()) return false;
       candidates_ = CandidatesIn(window_, table_.Count(kListLength));
     }
     return true;
   }
 
-  GEOMOPS_DEVICE NmsList List() const { return {workspace_, window_.lists, table_}; }
+  GEOMOPS_DEVICE BoxList List() const { return {workspace_, window_.lists, table_}; }
   GEOMOPS_DEVICE uint32_t Slot() const { return static_cast<uint32_t>(slot_); }
-  GEOMOPS_DEVICE uint32_t FirstRank() const { return window_.begin + Slot() * kNmsGroupBoxes; }
-  GEOMOPS_DEVICE uint32_t Size() const { return Min(candidates_ - Slot() * kNmsGroupBoxes, kNmsGroupBoxes); }
+  GEOMOPS_DEVICE uint32_t FirstRank() const { return window_.begin + Slot() * kGroupBoxes; }
+  GEOMOPS_DEVICE uint32_t Size() const { return Min(candidates_ - Slot() * kGroupBoxes, kGroupBoxes); }
 
  private:
-  const NmsWindowTiling& window_;
+  const WindowTiling& window_;
   GM_ADDR workspace_ = nullptr;
   CountScanner table_;
   uint32_t candidates_ = 0;  // of the list, in this window
@@ -81,14 +78,14 @@ class NmsDealtGroups {
 };
 
 // Fetches the records that a stretch of a ranking names.
-class NmsRankedGroups {
+class RankedGroups {
  public:
-  static constexpr uint32_t kBytes = kGroupBytes + kNmsGroupBoxes * kEntryBytes;
+  static constexpr uint32_t kBytes = kGroupBytes + kGroupBoxes * kEntryBytes;
 
-  GEOMOPS_DEVICE explicit NmsRankedGroups(TPipe& pipe)
-      : items_(Allocate<int32_t>(pipe, kNmsGroupBoxes * kEntryWords)), inbox_(pipe, kGroupBytes) {}
+  GEOMOPS_DEVICE explicit RankedGroups(TPipe& pipe)
+      : items_(Allocate<int32_t>(pipe, kGroupBoxes * kEntryWords)), inbox_(pipe, kGroupBytes) {}
 
-  GEOMOPS_DEVICE NmsGroup Take(GM_ADDR records, const GlobalTensor<int32_t>& items, uint32_t words, uint32_t size) {
+  GEOMOPS_DEVICE BoxGroup Take(GM_ADDR records, const GlobalTensor<int32_t>& items, uint32_t words, uint32_t size) {
     Sync<HardEvent::S_MTE2>();
     CopyIn(items_, items, size * words);
     Sync<HardEvent::MTE2_S>();
@@ -97,19 +94,19 @@ class NmsRankedGroups {
     const uint32_t indexWord = words == 1 ? 0 : kEntryValueWord;
     for (uint32_t item = 0; item < size; ++item) {
       const int64_t box = items_.GetValue(item * words + indexWord);
-      CopyIn(to[item * kNmsFields], from[box * kNmsFields], kNmsFields);
+      CopyIn(to[item * kRecordWords], from[box * kRecordWords], kRecordWords);
     }
     inbox_.Post(to);
     return {inbox_.Take<int32_t>(), size};
   }
 
   // Records that are in order already.
-  GEOMOPS_DEVICE NmsGroup Take(const GlobalTensor<int32_t>& records, uint32_t size) {
-    inbox_.Fetch(records, size * kNmsFields);
+  GEOMOPS_DEVICE BoxGroup Take(const GlobalTensor<int32_t>& records, uint32_t size) {
+    inbox_.Fetch(records, size * kRecordWords);
     return {inbox_.Take<int32_t>(), size};
   }
 
-  GEOMOPS_DEVICE void Release(const NmsGroup& group) { inbox_.Release(group.records); }
+  GEOMOPS_DEVICE void Release(const BoxGroup& group) { inbox_.Release(group.records); }
 
  private:
   LocalTensor<int32_t> items_;
@@ -117,15 +114,15 @@ class NmsRankedGroups {
 };
 
 // Makes full groups of a window's survivors, from the partly filled slots that pruning left.
-class NmsSurvivorGroups {
+class SurvivorGroups {
  public:
   static constexpr uint32_t kBytes = CountScanner::kBytes + 2 * kGroupBytes;
 
-  GEOMOPS_DEVICE explicit NmsSurvivorGroups(TPipe& pipe) : slotTable_(pipe), inbox_(pipe, kGroupBytes, 2) {}
+  GEOMOPS_DEVICE explicit SurvivorGroups(TPipe& pipe) : slotTable_(pipe), inbox_(pipe, kGroupBytes, 2) {}
 
-  GEOMOPS_DEVICE void Open(const NmsList& list, const NmsWindowTiling& window) {
+  GEOMOPS_DEVICE void Open(const BoxList& list, const WindowTiling& window) {
     slots_ = list.Slot(0);
-    slotTable_.Open(list.SlotTable(), CeilDiv(CandidatesIn(window, list.length), kNmsGroupBoxes));
+    slotTable_.Open(list.SlotTable(), CeilDiv(CandidatesIn(window, list.length), kGroupBoxes));
     unread_ = 0;
   }
 
@@ -143,26 +140,26 @@ class NmsSurvivorGroups {
 
   // Starts to copy the next group, which may travel while the last is worked on. False if there is none.
   GEOMOPS_DEVICE bool Fetch() {
-    uint32_t count = Advance(kNmsGroupBoxes);
+    uint32_t count = Advance(kGroupBoxes);
     if (count == 0) return false;
     const LocalTensor<int32_t> to = inbox_.Acquire<int32_t>();
-    for (fetched_ = 0; count > 0; count = Advance(kNmsGroupBoxes - fetched_)) {
-      CopyIn(to[fetched_ * kNmsFields], slots_[int64_t{position_ - count} * kNmsFields], count * kNmsFields);
+    for (fetched_ = 0; count > 0; count = Advance(kGroupBoxes - fetched_)) {
+      CopyIn(to[fetched_ * kRecordWords], slots_[int64_t{position_ - count} * kRecordWords], count * kRecordWords);
       fetched_ += count;
     }
     inbox_.Post(to);
     return true;
   }
 
-  GEOMOPS_DEVICE NmsGroup Take() { return {inbox_.Take<int32_t>(), fetched_}; }
-  GEOMOPS_DEVICE void Release(const NmsGroup& group) { inbox_.Release(group.records); }
+  GEOMOPS_DEVICE BoxGroup Take() { return {inbox_.Take<int32_t>(), fetched_}; }
+  GEOMOPS_DEVICE void Release(const BoxGroup& group) { inbox_.Release(group.records); }
 
  private:
   // Moves past up to `most` survivors of one slot, and returns their number.
   GEOMOPS_DEVICE uint32_t Advance(uint32_t most) {
     if (unread_ == 0 && slotTable_.Next()) {
       unread_ = slotTable_.Count();
-      position_ = slotTable_.Row() * kNmsGroupBoxes;
+      position_ = slotTable_.Row() * kGroupBoxes;
     }
     const uint32_t count = Min(unread_, most);
     unread_ -= count;
@@ -178,14 +175,14 @@ class NmsSurvivorGroups {
   uint32_t fetched_ = 0;
 };
 
-class NmsGroupWriter {
+class GroupWriter {
  public:
   static constexpr uint32_t kBytes = kGroupBytes;
 
-  GEOMOPS_DEVICE explicit NmsGroupWriter(TPipe& pipe) : outbox_(pipe, kGroupBytes) {}
+  GEOMOPS_DEVICE explicit GroupWriter(TPipe& pipe) : outbox_(pipe, kGroupBytes) {}
 
   // Stores the first `most` of the `chosen` records, and returns how many that was.
-  GEOMOPS_DEVICE uint32_t Store(const NmsGroup& group, uint64_t chosen, uint32_t most,
+  GEOMOPS_DEVICE uint32_t Store(const BoxGroup& group, uint64_t chosen, uint32_t most,
                                 const GlobalTensor<int32_t>& to) {
     if (chosen == 0) return 0;
     const LocalTensor<int32_t> packed = outbox_.Acquire<int32_t>();
@@ -193,12 +190,12 @@ class NmsGroupWriter {
     while (chosen != 0) {  // a run of neighbours at a time
       const uint32_t first = LowestBit(chosen);
       const uint64_t carried = chosen + (uint64_t{1} << first);
-      const uint32_t run = (carried == 0 ? kNmsGroupBoxes : LowestBit(carried)) - first;
-      CopyBlocks(packed[count * kNmsFields], group.records[first * kNmsFields], run * kNmsFields);
+      const uint32_t run = (carried == 0 ? kGroupBoxes : LowestBit(carried)) - first;
+      CopyBlocks(packed[count * kRecordWords], group.records[first * kRecordWords], run * kRecordWords);
       count += run;
       chosen &= carried;
     }
-    outbox_.Send(packed, to, Min(count, most) * kNmsFields);
+    outbox_.Send(packed, to, Min(count, most) * kRecordWords);
     return Min(count, most);
   }
 

@@ -1,41 +1,58 @@
-// NMS: fetches the records of a window's candidates, and drops those that a box kept in an earlier window suppresses.
+// Prune: fetches the records of a window's candidates, and drops those that a box kept in an earlier window suppresses.
 // No group depends on another, so the groups of all lists are dealt out to all cores.
 #pragma once
 
-#include "op_kernel/lib/suppress/sieve.h"
+#include "op_kernel/lib/suppress/group_tester.h"
 
 namespace geomops::kernel {
 
 template <typename PairTest>
-class NmsPruner {
-  static_assert(NmsSieve<PairTest>::kBytes + NmsRankedGroups::kBytes + NmsGroupWriter::kBytes + NmsDealtGroups::kBytes +
+class Pruner {
+  static_assert(GroupTester<PairTest>::kBytes + RankedGroups::kBytes + GroupWriter::kBytes + DealtGroups::kBytes +
                     CountWriter::kBytes <=
                 kUbBytes);
 
  public:
-  GEOMOPS_DEVICE NmsPruner(TPipe& pipe, const NmsWindowTiling& window, const typename PairTest::Rule& rule)
-      : window_(window), sieve_(pipe, rule), groups_(pipe), writer_(pipe), dealt_(pipe, window), counts_(pipe) {}
+  GEOMOPS_DEVICE Pruner(TPipe& pipe, PairMemory& memory, const WindowTiling& window,
+                        const typename PairTest::Rule& rule)
+      : window_(window),
+        tester_(pipe, memory, rule),
+        groups_(pipe),
+        writer_(pipe),
+        dealt_(pipe, window),
+        counts_(pipe) {}
 
   GEOMOPS_DEVICE void Process(GM_ADDR workspace) {
     for (dealt_.Open(workspace); dealt_.Next();) {
-      const NmsList list = dealt_.List();
+      const BoxList list = dealt_.List();
       const uint32_t slot = dealt_.Slot();
-      const NmsGroup group = window_.lists.records < 0 ? groups_.Take(list.Slot(slot), dealt_.Size())
-                                                       : groups_.Take(list.Records(), list.Ranked(dealt_.FirstRank()),
-                                                                      window_.lists.ranking.words, dealt_.Size());
-      const uint64_t survivors = sieve_.Survivors(group, list.Kept(0), list.keptCount);
+      const BoxGroup group = TakeGroup(list);
+      const uint64_t survivors = tester_.Survivors(group, list.Kept(0), list.keptCount);
       counts_.Write(list.SlotTable(), slot, writer_.Store(group, survivors, group.size, list.Slot(slot)));
       groups_.Release(group);
     }
   }
 
  private:
-  const NmsWindowTiling& window_;
-  NmsSieve<PairTest> sieve_;
-  NmsRankedGroups groups_;
-  NmsGroupWriter writer_;
-  NmsDealtGroups dealt_;
+  GEOMOPS_DEVICE BoxGroup TakeGroup(const BoxList& list) {
+    const bool inSlots = window_.lists.records.offset < 0;
+    if (inSlots) return groups_.Take(list.Slot(dealt_.Slot()), dealt_.Size());
+    return groups_.Take(list.Records(), list.Ranked(dealt_.FirstRank()), window_.lists.ranking.words, dealt_.Size());
+  }
+
+  const WindowTiling& window_;
+  GroupTester<PairTest> tester_;
+  RankedGroups groups_;
+  GroupWriter writer_;
+  DealtGroups dealt_;
   CountWriter counts_;
 };
+
+template <typename PairTest>
+GEOMOPS_DEVICE void PruneWindow(GM_ADDR workspace, const WindowTiling& window, const typename PairTest::Rule& rule) {
+  TPipe pipe;
+  PairMemory memory(pipe, PairTest::kPlaneFloats);
+  Pruner<PairTest>(pipe, memory, window, rule).Process(workspace);
+}
 
 }  // namespace geomops::kernel

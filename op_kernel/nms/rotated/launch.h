@@ -1,15 +1,15 @@
-// The kernels that rotated NMS has of its own, as the host sees them.
+// The kernels that suppress rotated boxes, as the host sees them. A call enqueues and returns.
 #pragma once
 
 #include "op_kernel/arch/family.h"
-#include "op_kernel/nms/rotated/tiling.h"
+#include "op_kernel/nms/rotated/rotated_rule.h"
 
 namespace geomops {
 
-constexpr Families<Family::kA2, Family::k950, Family::k310P> kRotatedNmsFamilies;  // as kNmsFamilies
+constexpr Families<Family::kA2, Family::k950, Family::k310P> kRotatedRuleFamilies;
 
-// In place of LaunchNmsWindow.
+// Prune, compare and select.
 template <Family>
-void LaunchRotatedNmsWindow(void* workspace, const NmsWindowTiling& window, const RotatedNmsRule& rule, void* stream);
+void LaunchWindow(void* workspace, const WindowTiling& window, const RotatedRule& rule, void* stream);
 
 }  // namespace geomops

@@ -1,0 +1,144 @@
+#include "op_host/lib/suppress/windows.h"
+
+#include <algorithm>
+
+namespace geomops {
+namespace {
+
+// Windows start at a few times the limit, which usually ends the call's work, and grow by the same factor.
+constexpr int64_t kWindowGrowth = 4;
+
+// A pair within a window costs more than one between two. So short windows stop growing at the largest of three
+// lengths:
+constexpr int64_t kRanksPerWindow = 4;             // that part of the ranks before it, in whole turns of the cores;
+constexpr int64_t kFewPairs = int64_t{1} << 24;    // this many pairs of a candidate and a box within the limit;
+constexpr int64_t kMostWindows = 40;               // that part of all candidates.
+constexpr int64_t kSlotBytes = int64_t{48} << 20;  // for all lists, unless their rankings take more
+
+constexpr int64_t kPrunedPerCore = 2000;  // candidates, in the time of a few windows' launches
+constexpr int64_t kCoresPerCompared = 8;  // in long windows, one core is as fast as a share of fewer
+
+// A list alone on a core skips the pairs that are far apart or already settled, which makes it this much faster.
+constexpr int64_t kCostOfComparing = 3;
+constexpr int64_t kFewestCompared = 192;  // survivors; one core is done with fewer as soon as all are
+constexpr int64_t kComparedPerLimit = 8;  // of more survivors, few are ever looked at
+constexpr int64_t kAllBitmapBytes = int64_t{48} << 20;
+
+int64_t GroupsOf(int64_t boxes) { return CeilDiv(boxes, kGroupBoxes); }
+
+// `next(begin)` proposes each length. A short rest is not worth its launches, so it joins the window before it, unless
+// that would take the window past `bound`. So the last one can be twice as long as proposed.
+template <typename Next>
+std::vector<int64_t> Cut(int64_t candidates, int64_t bound, Next next) {
+  std::vector<int64_t> lengths;
+  for (int64_t rest = candidates; rest > 0; rest -= lengths.back()) {
+    const int64_t length = next(candidates - rest);
+    lengths.push_back(rest < 2 * length && (rest <= bound || length > bound) ? rest : length);
+  }
+  return lengths;
+}
+
+// It takes its room even where it is not launched, since a smaller call may launch it.
+Comparison PlanComparison(Workspace& workspace, const SuppressSpec& spec, int64_t longest, const Chip& chip) {
+  const bool dearPairs = spec.pairCost > 1;  // then it pays for even two groups, whatever the limit
+  const int64_t fewest = dearPairs ? kGroupBoxes + 1 : kFewestCompared;
+  const int64_t limit = dearPairs ? std::max(spec.limit, kFewestCompared) : spec.limit;
+  const int64_t most = std::min<int64_t>({spec.candidates, kComparedPerLimit * limit, kMostCompared});
+  const int64_t share = std::min<int64_t>({chip.vectorCores / kCostOfComparing, spec.lists + 1, kMostComparedLists});
+  if (share < 2 || std::min(limit, most) < fewest) return {};
+
+  // Fewer than `share` lists are compared, and one of g groups has (g + 1) / 2 bitmaps for each.
+  const int64_t allGroups = (share - 1) * GroupsOf(most);
+  const int64_t groups = spec.spread > 0 ? std::min(allGroups, GroupsOf(spec.candidates) + share) : allGroups;
+  const int64_t bitmaps = std::min(groups * (GroupsOf(most) + 1) / 2, kAllBitmapBytes / kBitmapBytes);
+
+  Comparison comparison{};
+  comparison.share = Narrow(share);
+  comparison.fewestSurvivors = Narrow(fewest);
+  comparison.mostSurvivors = Narrow(std::min(most, longest));
+  comparison.mostBitmaps = Narrow(bitmaps);
+  comparison.table = workspace.Take(share * kBlockBytes);
+  comparison.bitmaps = workspace.Take(bitmaps * kBitmapBytes);
+  return longest >= fewest ? comparison : Comparison{};
+}
+
+BoxLists PlanLists(Workspace& workspace, const SuppressSpec& spec, int64_t longest, int64_t slotRoom) {
+  const bool parts = spec.spread > 0;
+  const int64_t slotRecords = parts ? spec.spread : slotRoom;
+  const int64_t keptRecords = parts ? spec.spread : spec.lists * spec.limit;
+
+  BoxLists lists{};
+  lists.count = Narrow(spec.lists);
+  lists.limit = Narrow(spec.limit);
+  lists.table = spec.table;
+  lists.records = spec.records;
+  lists.ranking = spec.ranking;
+  lists.slots = {workspace.Take(slotRecords * kRecordBytes), parts ? 0 : longest, kRecordWords};
+  // Each list may end in a slot that is not full.
+  lists.slotTable = workspace.Take((slotRecords / kGroupBoxes + spec.lists) * kBlockBytes);
+  lists.slotPitch = parts ? 1 : GroupsOf(longest);
+  lists.kept = {workspace.Take(keptRecords * kRecordBytes), parts ? 0 : spec.limit, kRecordWords};
+  return lists;
+}
+
+}  // namespace
+
+WindowCuts ShortWindows(const SuppressSpec& spec, const Chip& chip) {
+  const int64_t turn = int64_t{chip.vectorCores} * kGroupBoxes;  // a group for each core
+  const int64_t allCandidates = spec.lists * spec.candidates;
+  const int64_t room = std::max(allCandidates * spec.ranking.words * kWordBytes, kSlotBytes) / kRecordBytes;
+  const int64_t fitting = std::max<int64_t>(room / spec.lists / 2, 1);
+  const int64_t cheap = std::max({turn, kFewPairs / spec.pairCost / spec.limit, spec.candidates / kMostWindows});
+
+  int64_t length = std::min(spec.limit, turn / std::max(spec.pairCost, kWindowGrowth));
+  const auto next = [&](int64_t begin) {
+    const int64_t turns = std::min(CeilDiv(begin / kRanksPerWindow / spec.pairCost, turn), kMostCompared / turn);
+    length = RoundUp(std::min({length * kWindowGrowth, std::max(cheap, turns * turn), fitting}), kGroupBoxes);
+    return length;
+  };
+
+  WindowCuts cuts{};
+  cuts.lengths = Cut(spec.candidates, /*bound=*/kMostCompared, next);
+  cuts.slotRoom = std::min(allCandidates, room + spec.lists * 2 * kGroupBoxes);
+  cuts.compares = true;
+  return cuts;
+}
+
+WindowCuts LongWindows(const SuppressSpec& spec, const Chip& chip, bool single) {
+  const int64_t pruned = std::min(kPrunedPerCore * chip.vectorCores / spec.lists, kLongWindow);
+  int64_t length = kWindowGrowth * std::max<int64_t>(spec.limit, kGroupBoxes);
+  const auto next = [&](int64_t begin) {
+    if (begin > 0) length = std::max(length * kWindowGrowth, pruned);
+    return RoundUp(length, kGroupBoxes);
+  };
+
+  WindowCuts cuts{};
+  cuts.lengths = single ? std::vector{spec.candidates} : Cut(spec.candidates, /*bound=*/0, next);
+  cuts.slotRoom = spec.lists * spec.candidates;
+  cuts.compares = spec.lists * kCoresPerCompared <= chip.vectorCores;
+  return cuts;
+}
+
+std::vector<WindowTiling> PlanWindows(Workspace& workspace, const SuppressSpec& spec, const WindowCuts& cuts,
+                                      const Chip& chip) {
+  const int64_t longest = *std::max_element(cuts.lengths.begin(), cuts.lengths.end());
+  WindowTiling window{};
+  window.lists = PlanLists(workspace, spec, longest, cuts.slotRoom);
+  const Comparison comparison = PlanComparison(workspace, spec, longest, chip);
+  if (cuts.compares) window.comparison = comparison;
+  window.selectCores = CoresFor(chip, spec.lists > 1 ? spec.lists + window.comparison.share : 1);
+
+  std::vector<WindowTiling> windows;
+  for (const int64_t length : cuts.lengths) {
+    const int64_t bitmaps = BitmapsOf(Narrow(GroupsOf(std::min<int64_t>(length, comparison.mostSurvivors))));
+    const bool inSlots = spec.records.offset < 0 && windows.empty();  // and nothing is kept yet to prune by
+    window.pruneCores = inSlots ? 0 : CoresFor(chip, spec.lists * GroupsOf(length));
+    window.compareCores = window.comparison.share > 0 ? CoresFor(chip, spec.lists * bitmaps) : 0;
+    window.length = Narrow(length);
+    windows.push_back(window);
+    window.begin += window.length;
+  }
+  return windows;
+}
+
+}  // namespace geomops
