@@ -32,6 +32,7 @@ struct Tensor {
   Dims strides;
   int64_t offset = 0;
   std::vector<uint8_t> storage;
+  bool statesStorage = true;  // in its descriptor
 
   // In an expected answer: the elements from this one on may hold anything.
   int64_t unspecifiedFrom = INT64_MAX;
