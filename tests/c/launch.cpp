@@ -54,9 +54,10 @@ aclTensor* Launch::Describe(const std::string& name) {
   const Tensor& tensor = call_[name];
   auto* const base = static_cast<char*>(AddressOf(tensor.addressOf.empty() ? name : tensor.addressOf));
   const int64_t elements = static_cast<int64_t>(tensor.storage.size()) / tensor.ElementBytes();
-  return Own(aclCreateTensor(tensor.shape.data(), tensor.shape.size(), tensor.type, tensor.strides.data(),
-                             tensor.offset, tensor.format, &elements, tensor.statesStorage ? 1 : 0, base + tensor.addressShift),
-             aclDestroyTensor);
+  return Own(
+      aclCreateTensor(tensor.shape.data(), tensor.shape.size(), tensor.type, tensor.strides.data(), tensor.offset,
+                      tensor.format, &elements, tensor.statesStorage ? 1 : 0, base + tensor.addressShift),
+      aclDestroyTensor);
 }
 
 CArgument Launch::Pass(const Parameter& parameter) {

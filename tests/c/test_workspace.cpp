@@ -14,27 +14,49 @@ const std::vector<std::pair<const char*, std::map<std::string, std::string>>> kS
     {"GeomNms", {{"boxes", "N 4"}, {"scores", "N"}, {"labels", "N"}, {"maxOutput", "K"}, {"keep", "N"}}},
     {"RotatedNms", {{"boxes", "N 5"}, {"scores", "N"}, {"labels", "N"}, {"maxOutput", "K"}, {"keep", "N"}}},
     {"MulticlassNms",
-     {{"boxes", "b N 1 4"}, {"scores", "b c N"}, {"maxCandidates", "M"}, {"keptBoxes", "b K 4"}, {"keptScores", "b K"},
-      {"labels", "b K"}, {"indices", "b K"}, {"counts", "b"}}},
+     {{"boxes", "b N 1 4"},
+      {"scores", "b c N"},
+      {"maxCandidates", "M"},
+      {"keptBoxes", "b K 4"},
+      {"keptScores", "b K"},
+      {"labels", "b K"},
+      {"indices", "b K"},
+      {"counts", "b"}}},
     {"RotatedIou", {{"boxes1", "M 5"}, {"boxes2", "N 5"}, {"overlap", "M N"}}},
     {"Iou.*Backward",
-     {{"gradOutput", "N 1"}, {"bBoxes", "N 4"}, {"gtBoxes", "N 4"}, {"gradBBoxesOptional", "N 4"}, {"gradGtBoxesOptional", "N 4"}}},
+     {{"gradOutput", "N 1"},
+      {"bBoxes", "N 4"},
+      {"gtBoxes", "N 4"},
+      {"gradBBoxesOptional", "N 4"},
+      {"gradGtBoxesOptional", "N 4"}}},
     {"IouLoss", {{"bBoxes", "N 4"}, {"gtBoxes", "N 4"}, {"loss", "N 1"}}},
     {"Iou", {{"bBoxes", "M 4"}, {"gtBoxes", "N 4"}, {"overlap", "M N"}}},
     {"Stack.*PointSample", {{"xyz", "N 3"}, {"xyzBatchCnt", "b"}, {"sampleNum", "K"}, {"out", "b K"}}},
     {"PointSample", {{"xyz", "b N 3"}, {"sampleNum", "K"}, {"out", "b K"}}},
     {"StackNearestNeighbors",
-     {{"xyz", "N 3"}, {"centerXyz", "M 3"}, {"xyzBatchCnt", "b"}, {"centerXyzBatchCnt", "b"}, {"k", "k"},
-      {"distances", "M k"}, {"indices", "M k"}}},
+     {{"xyz", "N 3"},
+      {"centerXyz", "M 3"},
+      {"xyzBatchCnt", "b"},
+      {"centerXyzBatchCnt", "b"},
+      {"k", "k"},
+      {"distances", "M k"},
+      {"indices", "M k"}}},
     {"NearestNeighbors",
      {{"xyz", "b N 3"}, {"centerXyz", "b M 3"}, {"k", "k"}, {"distances", "b M k"}, {"indices", "b M k"}}},
     {"PointsInBoxesAll", {{"points", "b N 3"}, {"boxes", "b c 7"}, {"out", "b N c"}}},
     {"PointsInBoxes", {{"points", "b N 3"}, {"boxes", "b M 7"}, {"out", "b N"}}},
     {"BallQuery",
-     {{"xyz", "3 N"}, {"centerXyz", "M 3"}, {"xyzBatchCnt", "b"}, {"centerXyzBatchCnt", "b"}, {"sampleNum", "k"},
+     {{"xyz", "3 N"},
+      {"centerXyz", "M 3"},
+      {"xyzBatchCnt", "b"},
+      {"centerXyzBatchCnt", "b"},
+      {"sampleNum", "k"},
       {"out", "M k"}}},
     {"RoiAlignBackward",
-     {{"gradOut", "N c x y"}, {"rois", "N 5"}, {"levels", "-"}, {"gradFeatures[0]", "b c h w"},
+     {{"gradOut", "N c x y"},
+      {"rois", "N 5"},
+      {"levels", "-"},
+      {"gradFeatures[0]", "b c h w"},
       {"gradFeatures[1]", "-"}}},
     {"RoiAlign",
      {{"features[0]", "b c h w"}, {"features[1]", "-"}, {"rois", "N 5"}, {"levels", "-"}, {"out", "N c x y"}}},
@@ -94,14 +116,16 @@ int64_t AnyUpTo(Dice& dice, int64_t most) { return std::llround(std::pow(most, d
 std::set<int64_t> Steps(Dice& dice, int64_t most) {
   std::set<int64_t> steps{0, 1};
   for (int64_t power = 1; power <= most; power *= 2) {
-    for (const int64_t step : {power, 3 * power / 2, power + dice.Below(power)}) steps.insert({step - 1, step, step + 1});
+    for (const int64_t step : {power, 3 * power / 2, power + dice.Below(power)})
+      steps.insert({step - 1, step, step + 1});
   }
   return steps;
 }
 
 void CheckWorkspaceGrows(const Entry& entry, int sweeps) {
-  const auto row = std::find_if(kShapes.begin(), kShapes.end(),
-                                [&](const auto& some) { return std::regex_search(entry.name, std::regex(some.first)); });
+  const auto row = std::find_if(kShapes.begin(), kShapes.end(), [&](const auto& some) {
+    return std::regex_search(entry.name, std::regex(some.first));
+  });
   if (row == kShapes.end()) harness::Fail("kShapes has no row for ", entry.name);
   Dice dice(0);
   int accepted = 0;
