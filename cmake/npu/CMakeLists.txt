@@ -25,6 +25,10 @@ target_include_directories(cust_opapi PRIVATE "${root}" "${root}/op_host/include
 # The kernels synchronise by hand, so that what the simulator checks is what runs.
 target_compile_options(cust_opapi PRIVATE -O3 -fPIC -ffp-contract=off
                        "$<$<COMPILE_LANGUAGE:ASC>:--npu-arch=${CMAKE_ASC_ARCHITECTURES};--cce-auto-sync=off>")
+# A plain jump has a 16-bit offset. The vendor's own builds allow longer ones for these chips.
+if(FAMILY MATCHES "^(950|310P)$")
+  target_compile_options(cust_opapi PRIVATE "$<$<COMPILE_LANGUAGE:ASC>:SHELL:-mllvm -cce-aicore-jump-expand=true>")
+endif()
 
 find_library(ACL_RUNTIME NAMES acl_rt ascendcl HINTS "${cann}/lib64" REQUIRED)
 find_library(ACL_DESCRIPTORS nnopbase HINTS "${cann}/lib64" REQUIRED)

@@ -8,7 +8,9 @@ endif()
 if(failed)
   message(FATAL_ERROR "The npu back end did not build against the CANN at ASCEND_HOME_PATH=$ENV{ASCEND_HOME_PATH}. "
                       "It needs the toolkit, 8.5 or later (9.0 for the 950 and the 310P); the cause is above. "
-                      "To go without it:\n"
+                      "If that is 'out of jump/jumpc imm range', a kernel needs long jumps: give this family "
+                      "-mllvm -cce-aicore-jump-expand=true in cmake/npu/CMakeLists.txt, as the 950 and the 310P have. "
+                      "To go without the back end:\n"
                       "  pip install . --config-settings=cmake.define.GEOMOPS_BUILD_NPU=OFF\n"
                       "  cmake -DGEOMOPS_BUILD_NPU=OFF ...")
 endif()

@@ -3,6 +3,7 @@
 // change, and the root names the next.
 #include <algorithm>
 
+#include "op_common/sampling_scales.h"
 #include "op_cpu/levels.h"
 #include "op_cpu/lib/clouds/clouds.h"
 #include "op_cpu/lib/clouds/point_tree.h"
@@ -12,7 +13,7 @@
 namespace geomops::GEOMOPS_LEVEL {
 namespace {
 
-constexpr float kFirstGap = 1e10F;
+using Range = SamplingRange<float>;
 constexpr int64_t kSamplesWorthSorting = 32;
 
 struct Farthest {
@@ -34,6 +35,43 @@ Farthest FarthestOf(const std::array<float, kCount>& gaps, const std::array<int3
   return {gap, xsimd::reduce_min(lowest)};
 }
 
+// Squared distances from a sample. None falls as a point moves away, so one to a box bounds those to its points.
+template <SamplingScale kScale>
+struct Ruler {
+  template <class Coordinates>
+  [[nodiscard]] Floats To(const Coordinates& at) const {
+    const auto along = [&](int axis) {
+      if (kScale == SamplingScale::kCoarse) return at(axis) * (1 / Range::kStep) - sample[axis] * (1 / Range::kStep);
+      return kScale == SamplingScale::kFine ? (at(axis) - sample[axis]) * Range::kStep : at(axis) - sample[axis];
+    };
+    return SquaredDistance(along(0), along(1), along(2));
+  }
+
+  [[nodiscard]] Floats ToPoints(const PointTree::Leaf& leaf, int64_t first) const {
+    return To([&](int axis) { return Load(&leaf.at[axis][first]); });
+  }
+
+  [[nodiscard]] Floats ToChildren(const PointTree::Node& node, int64_t first) const {
+    return To([&](int axis) {
+      return xsimd::max(xsimd::min(sample[axis], Load(&node.high[axis][first])), Load(&node.low[axis][first]));
+    });
+  }
+
+  PointTree::Center sample;
+};
+
+// A cloud's row of the output.
+struct Samples {
+  int32_t& operator[](int64_t sample) const { return indices[sample * stride]; }
+  void Add(int32_t index) { (*this)[done++] = index; }
+  [[nodiscard]] bool Full() const { return done == wanted; }
+
+  int32_t* indices;
+  int64_t stride;
+  int64_t wanted;
+  int64_t done = 0;
+};
+
 class Sampler {
  public:
   Sampler(Arena& arena, int64_t capacity)
@@ -41,14 +79,19 @@ class Sampler {
         gaps_(arena.Take<LeafGaps>(PointTree::LeavesFor(capacity))),
         farthest_(arena.Take<Children>(PointTree::NodesFor(capacity))) {}
 
-  void Run(const View<2>& cloud, bool mayIndex, int32_t* row, int64_t samples, int64_t step) {
-    tree_.Build(cloud, mayIndex && samples >= kSamplesWorthSorting);
-    Farthest next = tree_.Points().Count() > 0 ? Start(tree_.Root()) : Farthest{0, -1};
-    for (int64_t sample = 0; sample < samples; ++sample) {
-      row[sample * step] = next.index;
-      if (next.gap == 0 || sample + 1 == samples) continue;
-      next = Narrow(tree_.Root(), PointTree::CenterAt(tree_.Points()[next.index]));
+  void Run(const View<2>& cloud, bool mayIndex, bool takesCopies, Samples samples) {
+    tree_.Build(cloud, mayIndex && samples.wanted >= kSamplesWorthSorting);
+    if (tree_.Points().Count() == 0) {
+      samples.Add(-1);
+    } else {
+      if (SampleAt<SamplingScale::kPlain>(samples) == Range::kFirstGap) {
+        SampleAt<SamplingScale::kCoarse>(samples);
+        SampleAt<SamplingScale::kPlain>(samples);
+      }
+      SampleAt<SamplingScale::kFine>(samples);
+      if (takesCopies && !samples.Full()) TakeCopies(cloud.shape[0], samples);
     }
+    while (!samples.Full()) samples.Add(samples[0]);
   }
 
  private:
@@ -59,12 +102,42 @@ class Sampler {
     std::array<int32_t, PointTree::kChildren> indices;
   };
 
+  // Works out the gaps that the samples so far leave, and adds more while the largest is in range. Returns that gap.
+  template <SamplingScale kScale>
+  float SampleAt(Samples& samples) {
+    if (samples.Full()) return 0;
+    const Farthest first = Start(tree_.Root());
+    if (samples.done == 0) samples.Add(first.index);
+    const float least = kScale == SamplingScale::kFine ? std::numeric_limits<float>::min() : Range::kLeastGap;
+    for (int64_t measured = 0; !samples.Full();) {
+      const Ruler<kScale> ruler{PointTree::CenterAt(tree_.Points()[samples[measured++]])};
+      const Farthest next = Narrow(tree_.Root(), ruler);
+      if (measured < samples.done) continue;
+      if (next.gap < least || next.gap == Range::kFirstGap) return next.gap;
+      samples.Add(next.index);
+    }
+    return 0;
+  }
+
+  // The points that are left all lie on samples. The gaps are no longer needed, and serve as a flag for each index.
+  void TakeCopies(int64_t points, Samples& samples) {
+    const auto left = [&](int64_t i) -> float& {
+      return gaps_[i / PointTree::kLeafPoints][i % PointTree::kLeafPoints];
+    };
+    std::fill_n(gaps_, PointTree::LeavesFor(points), LeafGaps{});
+    for (int64_t place = 0; place < tree_.Points().Count(); ++place) left(tree_.Points().IndexAt(place)) = 1;
+    for (int64_t sample = 0; sample < samples.done; ++sample) left(samples[sample]) = 0;
+    for (int32_t index = 0; index < points && !samples.Full(); ++index) {
+      if (left(index) != 0) samples.Add(index);
+    }
+  }
+
   Farthest Start(const PointTree::Item& item) {
     if (!tree_.Has(item)) return {-1, -1};
     if (item.level == 0) {
       const auto& indices = tree_.LeafAt(item).index;
       LeafGaps& gaps = gaps_[item.number];
-      for (size_t lane = 0; lane < gaps.size(); ++lane) gaps[lane] = indices[lane] >= 0 ? kFirstGap : -1;
+      for (size_t lane = 0; lane < gaps.size(); ++lane) gaps[lane] = indices[lane] >= 0 ? Range::kFirstGap : -1;
       return FarthestOf(gaps, indices);
     }
     Children& children = farthest_[tree_.PlaceOf(item)];
@@ -72,24 +145,26 @@ class Sampler {
     return FarthestOf(children.gaps, children.indices);
   }
 
-  Farthest Narrow(const PointTree::Item item, const PointTree::Center& sample) {
-    if (item.level == 0) return NarrowLeaf(item, sample);
+  template <SamplingScale kScale>
+  Farthest Narrow(const PointTree::Item item, const Ruler<kScale>& ruler) {
+    if (item.level == 0) return NarrowLeaf(item, ruler);
     const PointTree::Node& node = tree_.NodeAt(item);
     Children& children = farthest_[tree_.PlaceOf(item)];
     uint64_t reached =
-        MaskOf(PointTree::kChildren, [&](int64_t i) { return node.Distances(i, sample) < Load(&children.gaps[i]); });
+        MaskOf(PointTree::kChildren, [&](int64_t i) { return ruler.ToChildren(node, i) < Load(&children.gaps[i]); });
     while (reached != 0) {
       const int64_t child = TakeLowestBit(reached);
-      Set(children, child, item.level == 1 ? NarrowLeaf(item.Child(child), sample) : Narrow(item.Child(child), sample));
+      Set(children, child, item.level == 1 ? NarrowLeaf(item.Child(child), ruler) : Narrow(item.Child(child), ruler));
     }
     return FarthestOf(children.gaps, children.indices);
   }
 
-  Farthest NarrowLeaf(const PointTree::Item item, const PointTree::Center& sample) {
+  template <SamplingScale kScale>
+  Farthest NarrowLeaf(const PointTree::Item item, const Ruler<kScale>& ruler) {
     const PointTree::Leaf& leaf = tree_.LeafAt(item);
     LeafGaps& gaps = gaps_[item.number];
     for (int64_t lane = 0; lane < PointTree::kLeafPoints; lane += kLanes) {
-      xsimd::min(Load(&gaps[lane]), leaf.Distances(lane, sample)).store_unaligned(&gaps[lane]);
+      xsimd::min(Load(&gaps[lane]), ruler.ToPoints(leaf, lane)).store_unaligned(&gaps[lane]);
     }
     return FarthestOf(gaps, leaf.index);
   }
@@ -114,9 +189,9 @@ class Schedule {
     const View<2>& out = problem_.indices;
     table_.ReadCounts();
     ParallelFor(threads_, out.shape[0], [&](int64_t cloud, int thread) {
-      int32_t* row = static_cast<int32_t*>(out.data) + cloud * out.stride[0];
+      const Samples samples{static_cast<int32_t*>(out.data) + cloud * out.stride[0], out.stride[1], out.shape[1]};
       rooms_.Make(table_, cloud, thread)
-          .Run(table_.Rows(problem_.clouds.points, cloud), mayIndex, row, out.shape[1], out.stride[1]);
+          .Run(table_.Rows(problem_.clouds.points, cloud), mayIndex, problem_.takesCopies, samples);
     });
   }
 

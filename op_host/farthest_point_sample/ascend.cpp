@@ -9,9 +9,11 @@ Plan MakePlan(const SamplingProblem& problem) {
   const Chip chip = ChipFor("farthest point sampling", kSamplingFamilies, {problem.clouds.points.type});
   const SamplingSchedule schedule = Tile(problem, chip);
   const auto run = [problem, schedule](auto family, std::byte* workspace, aclrtStream stream) {
-    for (SamplingTiling tiling = schedule.tiling; tiling.launch < tiling.launches; ++tiling.launch) {
-      LaunchSampling<family>(problem.clouds.points.data, problem.clouds.CountData(), workspace, problem.indices.data,
-                             tiling, stream);
+    SamplingTiling tiling = schedule.tiling;
+    void* const counts = problem.clouds.CountData();
+    LaunchSamplingStart<family>(problem.clouds.points.data, counts, workspace, problem.indices.data, tiling, stream);
+    for (; tiling.round < tiling.rounds; ++tiling.round) {
+      LaunchSamplingRound<family>(counts, workspace, problem.indices.data, tiling, stream);
     }
   };
   return PlanOn(kSamplingFamilies, chip, schedule.workspaceBytes, run);

@@ -9,7 +9,8 @@ namespace geomops {
 // There is at least one cloud and one sample; there may be no points.
 struct SamplingProblem {
   Clouds clouds;
-  View<2> indices;  // (B, M), int32
+  View<2> indices;   // (B, M), int32
+  bool takesCopies;  // whether points that lie on a sample are taken too, before the first sample repeats
 };
 
 Plan MakePlan(const SamplingProblem& problem);

@@ -8,7 +8,7 @@
 namespace geomops {
 
 struct SamplingSchedule {
-  SamplingTiling tiling;  // of the first launch
+  SamplingTiling tiling;  // of the first round
   uint64_t workspaceBytes;
 };
 

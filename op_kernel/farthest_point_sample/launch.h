@@ -1,4 +1,4 @@
-// The kernel of farthest point sampling, as the host sees it. A call enqueues and returns. Pointers are to global
+// The kernels of farthest point sampling, as the host sees them. A call enqueues and returns. Pointers are to global
 // memory.
 #pragma once
 
@@ -10,7 +10,10 @@ namespace geomops {
 constexpr Families<Family::kA2, Family::k950, Family::k310P> kSamplingFamilies;
 
 template <Family>
-void LaunchSampling(void* points, void* counts, void* workspace, void* indices, const SamplingTiling& tiling,
-                    void* stream);
+void LaunchSamplingStart(void* points, void* counts, void* workspace, void* indices, const SamplingTiling& tiling,
+                         void* stream);
+
+template <Family>
+void LaunchSamplingRound(void* counts, void* workspace, void* indices, const SamplingTiling& tiling, void* stream);
 
 }  // namespace geomops

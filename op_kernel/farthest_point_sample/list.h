@@ -1,6 +1,7 @@
 // Points on chip, each with its gap: the squared distance to the nearest sample so far.
 #pragma once
 
+#include "op_common/sampling_scales.h"
 #include "op_kernel/farthest_point_sample/tiling.h"
 #include "op_kernel/lib/clouds/space_sorter.h"
 #include "op_kernel/lib/io/copy.h"
@@ -11,7 +12,8 @@ namespace geomops::kernel {
 enum SamplingPlane : uint8_t { kRankPlane = kAxes, kGapPlane, kSamplingPlanes };
 
 constexpr int32_t kFirstRankBits = INT32_MIN + (1 << 23);  // of -FLT_MIN
-constexpr float kFirstGap = 1e10F;
+constexpr float kFirstGap = SamplingRange<float>::kFirstGap;
+constexpr float kGapOfCopy = 0x1p-120F;  // at the fine scale, where any two points that differ have a larger one
 constexpr float kGapOfNonFinite = -1;
 constexpr float kGapOfPadding = -2;
 
@@ -30,7 +32,7 @@ struct Priority {
 // Between calls, the last repeat of each plane is filled up with padding.
 class SamplingList {
  public:
-  static constexpr uint32_t kCapacity = SortCapacity(kFamily, kSamplingWindow);
+  static constexpr uint32_t kCapacity = SortCapacity(kFamily, kMostHandPoints);
 
  private:
   using Sorter = SpaceSorter<kCapacity>;
@@ -42,12 +44,14 @@ class SamplingList {
 
   // The caller places the planes in the first bank, and allocates this so that the sorter's last two fifths lie in the
   // third. That keeps the planes, dx, and dy and dz apart.
-  GEOMOPS_DEVICE SamplingList(TPipe& pipe, const LocalTensor<float>& planes, const LocalTensor<int32_t>& ramp)
+  GEOMOPS_DEVICE SamplingList(TPipe& pipe, const LocalTensor<float>& planes, const LocalTensor<int32_t>& ramp,
+                              bool takesCopies)
       : points_{planes, kCapacity},
         ramp_(ramp),
         sorter_(pipe, ramp),
         filter_(pipe),
-        distances_{{Scratch()[kBankSkewFloats], Scratch()[3 * kCapacity], Scratch()[4 * kCapacity]}} {}
+        distances_{{Scratch()[kBankSkewFloats], Scratch()[3 * kCapacity], Scratch()[4 * kCapacity]}},
+        takesCopies_(takesCopies) {}
 
   GEOMOPS_DEVICE const Points& All() const { return points_; }
   GEOMOPS_DEVICE LocalTensor<float> Gaps() const { return points_[kGapPlane]; }
@@ -62,6 +66,8 @@ class SamplingList {
   GEOMOPS_DEVICE Priority PriorityAt(uint32_t position) const {
     return {Gaps().GetValue(position), points_[kRankPlane].GetValue(position)};
   }
+
+  GEOMOPS_DEVICE void Clear() { count_ = 0; }
 
   // Takes over `count` points whose coordinates have just been read, and whose indices are `first`, `first` + `step`...
   // One that is not finite moves to the origin, and loses to all others.
@@ -91,23 +97,51 @@ class SamplingList {
   GEOMOPS_DEVICE uint32_t LongestAxis() const { return sorter_.LongestAxis(points_, count_); }
   GEOMOPS_DEVICE void SortAlongLongestAxis() { sorter_.SortAlongLongestAxis(points_, count_, kSamplingPlanes); }
 
-  GEOMOPS_DEVICE void SortByIndex() {
-    sorter_.Rank(points_[kRankPlane], count_);
+  // Largest first. Equal ones stay as they are.
+  GEOMOPS_DEVICE void SortBy(SamplingPlane plane) {
+    sorter_.Rank(points_[plane], count_);
     sorter_.Arrange(points_, kSamplingPlanes, count_, count_);
   }
 
-  // Keeps `kept` points, and drops only points of a lower priority than the last of them.
+  // Keeps `kept` points, and drops only points of a lower priority than the last of them. That is one sort by gap,
+  // unless the cut parts equal gaps: then it is a sort by index, and one by gap again. A loop, since a sort is long
+  // code.
   GEOMOPS_DEVICE void KeepBest(uint32_t kept) {
-    sorter_.Rank(Gaps(), count_);
-    Sync<HardEvent::V_S>();
-    const bool cutsTie = kept < count_ && sorter_.KeyAt(kept - 1) == sorter_.KeyAt(kept);
-    Sync<HardEvent::S_V>();
-    if (cutsTie) {
-      SortByIndex();
-      sorter_.Rank(Gaps(), count_);
+    enum Sort : uint8_t { kByGap, kByIndex, kByGapAgain };
+#pragma GCC unroll 1
+    for (uint32_t sort = kByGap; sort <= kByGapAgain; ++sort) {
+      sorter_.Rank(points_[sort == kByIndex ? kRankPlane : kGapPlane], count_);
+      if (sort == kByGap && CutsTie(kept)) continue;
+      sorter_.Arrange(points_, kSamplingPlanes, count_, sort == kByIndex ? count_ : kept);
+      if (sort == kByGap) break;
     }
-    sorter_.Arrange(points_, kSamplingPlanes, count_, kept);
     Resize(kept);
+  }
+
+  // Lowers each gap to the squared distance from a sample, if that is less.
+  GEOMOPS_DEVICE void Narrow(const Point& sample, float rank, SamplingScale scale) const {
+    if (scale == SamplingScale::kPlain) {
+      distances_.Subtract(0, points_, Lanes(), sample);
+      distances_.SumSquares(Lanes());
+    } else {
+      MeasureScaled(sample, rank, scale);
+    }
+    Sync<HardEvent::S_V>();
+    AscendC::Min(Gaps(), Gaps(), distances_[0], static_cast<int32_t>(Lanes()));
+    PipeBarrier<PIPE_V>();
+  }
+
+  GEOMOPS_DEVICE void NarrowByEach(const Points& samples, uint32_t count, SamplingScale scale) const {
+    for (uint32_t i = 0; i < count; ++i) Narrow(samples.At(i), samples[kRankPlane].GetValue(i), scale);
+  }
+
+  // Gives the finite points their first gap again.
+  GEOMOPS_DEVICE void ForgetSamples() const {
+    const LocalTensor<uint8_t> others = Scratch().ReinterpretCast<uint8_t>();
+    CompareScalar(others, Gaps(), 0.0F, CMPMODE::LT, Lanes());
+    PipeBarrier<PIPE_V>();
+    Select(Gaps(), others, Gaps(), kFirstGap, SELMODE::VSEL_TENSOR_SCALAR_MODE, Lanes());
+    PipeBarrier<PIPE_V>();
   }
 
   // Drops the points with a smaller gap, and keeps the order of the others.
@@ -122,6 +156,39 @@ class SamplingList {
   }
 
  private:
+  GEOMOPS_DEVICE bool CutsTie(uint32_t kept) const {
+    Sync<HardEvent::V_S>();
+    const bool cuts = kept < count_ && sorter_.KeyAt(kept - 1) == sorter_.KeyAt(kept);
+    Sync<HardEvent::S_V>();
+    return cuts;
+  }
+
+  // Points shrink before the subtraction, and differences grow after it, so that it overflows at neither scale.
+  GEOMOPS_DEVICE void MeasureScaled(const Point& sample, float rank, SamplingScale scale) const {
+    const bool fine = scale == SamplingScale::kFine;
+    const float before = fine ? 1.0F : 1 / SamplingRange<float>::kStep;
+    const float after = fine ? SamplingRange<float>::kStep : 1.0F;
+    const auto n = static_cast<int32_t>(Lanes());
+    for (uint32_t axis = 0; axis < kAxes; ++axis) Muls(distances_[axis], points_[axis], before, n);
+    PipeBarrier<PIPE_V>();
+    for (uint32_t axis = 0; axis < kAxes; ++axis)
+      Adds(distances_[axis], distances_[axis], -sample.at[axis] * before, n);
+    PipeBarrier<PIPE_V>();
+    for (uint32_t axis = 0; axis < kAxes; ++axis) Muls(distances_[axis], distances_[axis], after, n);
+    distances_.SumSquares(Lanes());
+    if (fine && takesCopies_) SetCopiesApart(rank);
+  }
+
+  // Leaves a distance of 0 to the sample alone, so that its copies come after all other points, by index.
+  GEOMOPS_DEVICE void SetCopiesApart(float rank) const {
+    const LocalTensor<uint8_t> others = distances_[1].ReinterpretCast<uint8_t>();
+    CompareScalar(others, points_[kRankPlane], rank, CMPMODE::NE, Lanes());
+    Maxs(distances_[0], distances_[0], kGapOfCopy, static_cast<int32_t>(Lanes()));
+    PipeBarrier<PIPE_V>();
+    Select(distances_[0], others, distances_[0], 0.0F, SELMODE::VSEL_TENSOR_SCALAR_MODE, Lanes());
+    PipeBarrier<PIPE_V>();
+  }
+
   GEOMOPS_DEVICE void Resize(uint32_t count) {
     count_ = count;
     const uint32_t ragged = count % kRepeatFloats;
@@ -138,6 +205,7 @@ class SamplingList {
   Sorter sorter_;
   Filter filter_;
   Distances distances_;
+  bool takesCopies_;
   uint32_t count_ = 0;
 };
 

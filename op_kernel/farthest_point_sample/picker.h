@@ -7,11 +7,20 @@
 
 namespace geomops::kernel {
 
+struct SamplingProgress {
+  GEOMOPS_DEVICE bool GapsAreStale() const { return measured < done; }
+
+  uint32_t done = 0;      // samples
+  uint32_t measured = 0;  // how many of them the gaps take into account, at this scale
+  SamplingScale scale = SamplingScale::kPlain;
+};
+
 class SamplePicker {
-  static constexpr uint32_t kMostPicks = kSamplingCandidates;
+  static constexpr uint32_t kMostPicks = kMostNominees;  // none is picked twice
+  static constexpr uint32_t kSavedPlanes = kGapPlane;
   static constexpr uint32_t kPicksBetweenDrops = 32;
   using Writer = TileWriter<kMostPicks * sizeof(int32_t), 1>;
-  static_assert(kSamplingCandidates <= kRepeatFloats * kRepeatFloats / 2, "a repeat holds the best of each repeat");
+  static_assert(kMostNominees <= kRepeatFloats * kRepeatFloats / 2, "a repeat holds the best of each repeat");
 
  public:
   static constexpr uint32_t kBytes = kSamplingPlanes * kMostPicks * kFloatBytes + 2 * kRepeatBytes + Writer::kBytes;
@@ -23,39 +32,65 @@ class SamplePicker {
         best_(Allocate<float>(pipe, kRepeatFloats)),
         writer_(pipe) {}
 
-  // Those of the last Pick, with their gaps at that time.
+  // Those since Clear, with their gaps at that time.
   GEOMOPS_DEVICE const Points& Picks() const { return picks_; }
   GEOMOPS_DEVICE uint32_t Count() const { return count_; }
 
-  // Carries on after `done` samples, for as long as the list's best point is not below `bound`, which all points
-  // outside the list are. Returns how many samples are done then. They are stored to the output's `row`, unless that is
-  // null.
-  GEOMOPS_DEVICE uint32_t Pick(SamplingList& list, const Priority& bound, uint32_t done, GM_ADDR row) {
-    const uint32_t most = Min(tiling_.samples - done, kMostPicks);
-    for (count_ = 0; count_ < most; ++count_) {
-      if (bound.gap > 0 && count_ % kPicksBetweenDrops == kPicksBetweenDrops - 1) list.DropBelow(bound.gap);
-      if (list.Count() == 0) break;
-      const uint32_t position = Farthest(list);
-      const Priority priority = list.PriorityAt(position);
-      if (priority < bound) break;
-      if (priority.gap <= 0) {  // no distinct point is left
-        const int32_t index = priority.gap == 0 ? list.All().Indices().GetValue(position) - kFirstRankBits : -1;
-        Fill(row, Store(row, done), index);
-        return tiling_.samples;
-      }
-      Take(list, position, priority);
-    }
-    return Store(row, done);
+  GEOMOPS_DEVICE void Clear() {
+    count_ = 0;
+    filler_ = -1;
   }
 
-  // Sets the samples from `done` on.
-  GEOMOPS_DEVICE void Fill(GM_ADDR row, uint32_t done, int32_t index) {
-    for (; row != nullptr && done < tiling_.samples; done += kMostPicks) {
-      const uint32_t count = Min(tiling_.samples - done, kMostPicks);
-      const LocalTensor<int32_t> indices = writer_.Acquire<int32_t>();
-      Duplicate(indices, index, static_cast<int32_t>(count));
-      Send(indices, row, done, count);
+  // Picks while the list's best point is not below `cutoff`, which all points outside the list are, and while its gap
+  // is in the range of the scale.
+  GEOMOPS_DEVICE void Pick(SamplingList& list, const Priority& cutoff, SamplingProgress& progress) {
+    const SamplingScale scale = progress.scale;
+    const float least = scale == SamplingScale::kFine ? kGapOfCopy : SamplingRange<float>::kLeastGap;
+    for (; progress.done < tiling_.samples; ++progress.done) {
+      if (cutoff.gap > 0 && count_ % kPicksBetweenDrops == kPicksBetweenDrops - 1) list.DropBelow(cutoff.gap);
+      if (list.Count() == 0) break;
+      const uint32_t position = Farthest(list);
+      const Priority best = list.PriorityAt(position);
+      if (best < cutoff) break;
+      if (best.gap < least || (best.gap == kFirstGap && progress.done > 0)) {
+        LeaveScale(best.gap, list.All().Indices().GetValue(position) - kFirstRankBits, progress);
+        break;
+      }
+      Take(list, position, best, scale);
     }
+    progress.measured = progress.scale == scale ? progress.done : 0;
+    Sync<HardEvent::S_V>();
+  }
+
+  // Sets a row of the output from `first` up to `end`: the picks, and then what stands for no further sample.
+  GEOMOPS_DEVICE void Store(GM_ADDR row, uint32_t first, uint32_t end) {
+    const Layout& layout = tiling_.indices;
+    for (uint32_t picks = count_; first < end; picks = 0) {
+      const uint32_t count = picks > 0 ? picks : Min(end - first, kMostPicks);
+      const LocalTensor<int32_t> indices = writer_.Acquire<int32_t>();
+      if (picks > 0) {
+        Adds(indices, picks_.Indices(), -kFirstRankBits, static_cast<int32_t>(count));
+      } else {
+        Duplicate(indices, filler_, static_cast<int32_t>(count));
+      }
+      writer_.StoreRun(indices, count, AddressOf(row, layout, 0, first), layout.columnStride, layout.type);
+      first += count;
+    }
+  }
+
+  // Starts to copy the picks to the workspace, after Store. The caller waits for that before the next Pick or Recall.
+  GEOMOPS_DEVICE void Save(const GlobalTensor<float>& to, int64_t pitch) const {
+    for (uint32_t plane = 0; plane < kSavedPlanes && count_ > 0; ++plane)
+      CopyOut(to[plane * pitch], picks_[plane], count_);
+  }
+
+  // The next saved samples that are to be measured become the picks, without gaps.
+  GEOMOPS_DEVICE void Recall(const GlobalTensor<float>& saved, int64_t pitch, SamplingProgress& progress) {
+    count_ = Min(progress.done - progress.measured, kMostPicks);
+    Sync<HardEvent::V_MTE2>();
+    CopyPlanesIn(picks_, saved[progress.measured], pitch, kSavedPlanes, count_);
+    Sync<HardEvent::MTE2_S>();
+    progress.measured += count_;
   }
 
  private:
@@ -73,31 +108,23 @@ class SamplePicker {
     return pair / 2 * kRepeatFloats + bestOfRepeats_.ReinterpretCast<uint32_t>().GetValue(pair + 1);
   }
 
-  GEOMOPS_DEVICE void Take(const SamplingList& list, uint32_t position, const Priority& priority) {
+  GEOMOPS_DEVICE void Take(const SamplingList& list, uint32_t position, const Priority& priority, SamplingScale scale) {
     const Point point = list.All().At(position);
-    list.Deltas().Subtract(0, list.All(), list.Lanes(), point);
-    list.Deltas().SumSquares(list.Lanes());
-    Sync<HardEvent::S_V>();
-    AscendC::Min(list.Gaps(), list.Gaps(), list.Deltas()[0], static_cast<int32_t>(list.Lanes()));
-    PipeBarrier<PIPE_V>();
+    list.Narrow(point, priority.rank, scale);
     for (uint32_t axis = 0; axis < kAxes; ++axis) picks_[axis].SetValue(count_, point.at[axis]);
     picks_[kRankPlane].SetValue(count_, priority.rank);
-    picks_[kGapPlane].SetValue(count_, priority.gap);
+    picks_[kGapPlane].SetValue(count_++, priority.gap);
   }
 
-  GEOMOPS_DEVICE uint32_t Store(GM_ADDR row, uint32_t done) {
-    Sync<HardEvent::S_V>();
-    if (row != nullptr && count_ > 0) {
-      const LocalTensor<int32_t> indices = writer_.Acquire<int32_t>();
-      Adds(indices, picks_.Indices(), -kFirstRankBits, static_cast<int32_t>(count_));
-      Send(indices, row, done, count_);
+  // The best point, at `index`, has a gap that is out of range. Past the fine scale it is the first sample again.
+  GEOMOPS_DEVICE void LeaveScale(float gap, int32_t index, SamplingProgress& progress) {
+    if (gap < 0 || progress.scale == SamplingScale::kFine) {
+      filler_ = gap < 0 ? -1 : index;
+      progress.done = tiling_.samples;
+      return;
     }
-    return done + count_;
-  }
-
-  GEOMOPS_DEVICE void Send(const LocalTensor<int32_t>& indices, GM_ADDR row, uint32_t first, uint32_t count) {
-    const Layout& layout = tiling_.indices;
-    writer_.StoreRun(indices, count, AddressOf(row, layout, 0, first), layout.columnStride, layout.type);
+    const SamplingScale finer = progress.scale == SamplingScale::kCoarse ? SamplingScale::kPlain : SamplingScale::kFine;
+    progress.scale = gap == kFirstGap ? SamplingScale::kCoarse : finer;
   }
 
   const SamplingTiling& tiling_;
@@ -106,6 +133,7 @@ class SamplePicker {
   LocalTensor<float> best_;
   Writer writer_;
   uint32_t count_ = 0;
+  int32_t filler_ = -1;
 };
 
 }  // namespace geomops::kernel

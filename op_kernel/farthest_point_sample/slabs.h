@@ -1,6 +1,6 @@
-// Narrows the gaps of a window by a round's samples.
+// Narrows the gaps of a hand by a round's samples.
 //
-// The window is sorted along its longest axis, so each repeat of it is a slab of space. A sample's own gap was the
+// The hand is sorted along its longest axis, so each repeat of it is a slab of space. A sample's own gap was the
 // largest of all, and so it only matters to the few slabs within that distance along the axis.
 #pragma once
 
@@ -21,13 +21,13 @@ class SlabUpdater {
  public:
   static constexpr uint32_t kBytes = 2 * kRepeatBytes + kSamplesAtOnce * sizeof(uint64_t);
 
-  GEOMOPS_DEVICE SlabUpdater(TPipe& pipe, const SamplingList& window, const LocalTensor<int32_t>& ramp)
-      : window_(window), ramp_(ramp), ends_(pipe), reached_(Allocate<uint64_t>(pipe, kSamplesAtOnce)) {}
+  GEOMOPS_DEVICE SlabUpdater(TPipe& pipe, const SamplingList& hand, const LocalTensor<int32_t>& ramp)
+      : hand_(hand), ramp_(ramp), ends_(pipe), reached_(Allocate<uint64_t>(pipe, kSamplesAtOnce)) {}
 
   GEOMOPS_DEVICE void Update(const Points& samples, uint32_t count) {
-    const uint32_t axis = window_.LongestAxis();
-    FindEnds(window_.All()[axis]);
-    const uint64_t slabs = FirstLanes(window_.Lanes() / kRepeatFloats);
+    const uint32_t axis = hand_.LongestAxis();
+    FindEnds(hand_.All()[axis]);
+    const uint64_t slabs = FirstLanes(hand_.Lanes() / kRepeatFloats);
     for (uint32_t first = 0; first < count; first += kSamplesAtOnce) {
       const uint32_t piece = Min(count - first, kSamplesAtOnce);
       MarkReached(samples[axis][first], piece, samples[kGapPlane].GetValue(first));
@@ -45,12 +45,12 @@ class SlabUpdater {
  private:
   // The high and the low end of each slab.
   GEOMOPS_DEVICE void FindEnds(const LocalTensor<float>& along) const {
-    const LocalTensor<int32_t> offsets = window_.Scratch().ReinterpretCast<int32_t>();
+    const LocalTensor<int32_t> offsets = hand_.Scratch().ReinterpretCast<int32_t>();
     Muls(offsets, ramp_, static_cast<int32_t>(kRepeatBytes), kRepeatFloats);
     PipeBarrier<PIPE_V>();
     Adds(offsets[kRepeatFloats], offsets, static_cast<int32_t>(kRepeatBytes - kFloatBytes), kRepeatFloats);
     PipeBarrier<PIPE_V>();
-    Mins(offsets, offsets, static_cast<int32_t>((window_.Count() - 1) * kFloatBytes), 2 * kRepeatFloats);
+    Mins(offsets, offsets, static_cast<int32_t>((hand_.Count() - 1) * kFloatBytes), 2 * kRepeatFloats);
     PipeBarrier<PIPE_V>();
     Gather(ends_.All(), along, offsets.ReinterpretCast<uint32_t>(), 0, 2 * kRepeatFloats);
     PipeBarrier<PIPE_V>();
@@ -59,7 +59,7 @@ class SlabUpdater {
   // A row for each sample, and a lane for each slab. Rounding is monotonic, so no point of a slab has a smaller squared
   // distance than its nearest end has along the axis.
   GEOMOPS_DEVICE void MarkReached(const LocalTensor<float>& along, uint32_t count, float gap) const {
-    const LocalTensor<float> samples = window_.Scratch();
+    const LocalTensor<float> samples = hand_.Scratch();
     const LocalTensor<float> nearest = samples[kSamplesAtOnce * kBlockFloats];
     SpreadOverBlocks(samples, along, count);
     PipeBarrier<PIPE_V>();
@@ -78,23 +78,23 @@ class SlabUpdater {
   // Runs are short, so many wait for their distances together.
   GEOMOPS_DEVICE void Add(const Run& run, const Point& sample) {
     if (lanes_ + run.lanes > SamplingList::kCapacity) Flush();
-    window_.Deltas().Subtract(lanes_, window_.All().From(run.first), run.lanes, sample);
+    hand_.Deltas().Subtract(lanes_, hand_.All().From(run.first), run.lanes, sample);
     lanes_ += run.lanes;
     runs_[runCount_++] = run;
   }
 
   GEOMOPS_DEVICE void Flush() {
-    if (lanes_ > 0) window_.Deltas().SumSquares(lanes_);
+    if (lanes_ > 0) hand_.Deltas().SumSquares(lanes_);
     while (runCount_ > 0) {
       const Run& run = runs_[--runCount_];
-      const LocalTensor<float> gaps = window_.Gaps()[run.first];
+      const LocalTensor<float> gaps = hand_.Gaps()[run.first];
       lanes_ -= run.lanes;
-      AscendC::Min(gaps, gaps, window_.Deltas()[0][lanes_], static_cast<int32_t>(run.lanes));
+      AscendC::Min(gaps, gaps, hand_.Deltas()[0][lanes_], static_cast<int32_t>(run.lanes));
       PipeBarrier<PIPE_V>();
     }
   }
 
-  const SamplingList& window_;
+  const SamplingList& hand_;
   LocalTensor<int32_t> ramp_;
   PlaneSet<float, 2, kRepeatFloats> ends_;
   LocalTensor<uint64_t> reached_;  // a word for each sample

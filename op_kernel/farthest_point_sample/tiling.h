@@ -1,4 +1,4 @@
-// What the host tells the kernel of farthest point sampling. docs/farthest_point_sample.md has a diagram.
+// What the host tells the kernels of farthest point sampling. docs/farthest_point_sample.md has a diagram.
 #pragma once
 
 #include <cstdint>
@@ -8,25 +8,26 @@
 
 namespace geomops {
 
-constexpr uint32_t kSamplingCandidates = 1024;  // a round picks among so many points; a smaller cloud is one round
-constexpr uint32_t kSamplingWindow = 3072;      // the most points that A2 holds on chip
+constexpr uint32_t kMostNominees = 1024;    // a round picks among so many points; a small cloud has no more
+constexpr uint32_t kMostHandPoints = 3072;  // as many as A2 holds on chip
 
-// A cloud's part of the workspace: five words for each point and two sets of nominees, on lines of 512 bytes.
-constexpr int64_t kSamplingBytesPerCloud = 42 * int64_t{kSamplingCandidates};
+// A cloud's part of the workspace, on lines of 512 bytes: five words for each point, four for each that may become a
+// sample, and two sets of nominees.
+constexpr int64_t kSamplingBytesPerCloud = 42 * int64_t{kMostNominees};
 GEOMOPS_SHARED constexpr int64_t SamplingBytes(int64_t points) {
-  return points <= kSamplingCandidates ? 0 : 22 * points / 512 * 512 + kSamplingBytesPerCloud;
+  return points <= kMostNominees ? 0 : 38 * points / 512 * 512 + kSamplingBytesPerCloud;
 }
 
-// Clouds are dealt to teams of cores. The first launch starts them, each further one is a round, and in the last one
-// core of the team does all the rounds that are left.
+// Each cloud belongs to a team of cores. One launch starts the clouds, and each further one is a round.
 struct SamplingTiling {
   CloudSet clouds;
   Layout indices;
   uint32_t samples;
   uint32_t team;  // cores
   uint32_t cores;
-  uint32_t launches;
-  uint32_t launch;  // counted from 0
+  uint32_t rounds;  // that are launched
+  uint32_t round;   // of this launch, counted from 0
+  bool takesCopies;
 };
 
 }  // namespace geomops

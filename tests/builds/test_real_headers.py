@@ -117,6 +117,22 @@ def test_device_build_compiles_its_host_code_and_is_packaged(repo, cann, tmp_pat
     assert b"[ERROR] [geomops]" in library.read_bytes()  # it was built with GEOMOPS_WITH_CANN
 
 
+@pytest.mark.parametrize(("family", "long_jumps"), [("A2", False), ("950", True), ("310P", True)])
+def test_kernels_get_long_jumps_where_the_vendor_gives_them(repo, cann, tmp_path, family, long_jumps):
+    run("cmake", "-S", repo / "cmake/npu", "-B", tmp_path, "-GNinja", f"-DFAMILY={family}", ASCEND_HOME_PATH=str(cann))
+    commands = run("ninja", "-C", tmp_path, "-t", "commands").splitlines()
+    kernels = [command for command in commands if command.startswith("echo bisheng")]
+    assert kernels
+    assert [each for each in commands if " -mllvm -cce-aicore-jump-expand=true " in each] == kernels * long_jumps
+
+
+def test_a_failed_build_names_the_cure_for_a_long_jump(repo, cann, tmp_path):
+    (cann / "lib64/cmake/ASCConfig.cmake").unlink()
+    options = f"-DBINARY_DIR={tmp_path}", "-DGENERATOR=Ninja", "-DMAKE_PROGRAM=ninja", "-DFAMILY=A2"
+    said = run("cmake", *options, "-P", repo / "cmake/npu/build.cmake", fails=True, ASCEND_HOME_PATH=str(cann))
+    assert re.search("out of jump/jumpc imm range.*-cce-aicore-jump-expand=true", " ".join(said.split()))
+
+
 def test_the_graph_library_and_its_example_build(repo, cann, real_headers, tmp_path):
     """The wheel has GE's headers for prototypes and sessions, but not custom_op.h, and none of its libraries."""
     configure = "cmake", "-S", repo / "op_graph", "-B", tmp_path / "build"

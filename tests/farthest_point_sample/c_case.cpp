@@ -4,21 +4,38 @@
 
 namespace {
 
+// To the 24 bits of a float, with any exponent.
+double Rounded(double value) {
+  const auto single = static_cast<float>(value);
+  if (std::isnormal(single) || value == 0) return single;
+  int exponent = 0;
+  const auto fraction = static_cast<float>(std::frexp(value, &exponent));
+  return std::ldexp(double{fraction}, exponent);
+}
+
+double Gap(const Point& a, const Point& b) {
+  const auto square = [](double from, double to) { return Rounded(Rounded(from - to) * Rounded(from - to)); };
+  return Rounded(Rounded(square(a.x, b.x) + square(a.y, b.y)) + square(a.z, b.z));
+}
+
+template <bool kRepeating>
 void SampleNaively(Call& call) {
   const Tensor& xyz = call["xyz"];
   const Dims starts = CloudBoundaries(xyz, call.Has("xyzBatchCnt") ? &call["xyzBatchCnt"] : nullptr);
   const int64_t samples = call.Integer("sampleNum");
   for (int64_t cloud = 0; cloud < call["out"].shape[0]; ++cloud) {
     const std::vector<Point> points = PointsOf(xyz, starts[cloud], starts[cloud + 1]);
-    std::vector<float> gaps(points.size());
-    for (size_t i = 0; i < points.size(); ++i) gaps[i] = SquaredDistance(points[i], points[i]) == 0 ? 1e10F : -1;
+    std::vector<double> gaps(points.size());
+    for (size_t i = 0; i < points.size(); ++i) gaps[i] = SquaredDistance(points[i], points[i]) == 0 ? HUGE_VAL : -2;
     for (int64_t sample = 0; sample < samples; ++sample) {
       const auto farthest = std::max_element(gaps.begin(), gaps.end());
-      const int64_t index = farthest != gaps.end() && *farthest >= 0 ? farthest - gaps.begin() : -1;
+      const int64_t index = farthest != gaps.end() && *farthest > -2 ? farthest - gaps.begin() : -1;
       call["out"].SetInteger(cloud * samples + sample, index);
-      for (size_t i = 0; i < points.size() && index >= 0; ++i) {
-        gaps[i] = std::fmin(gaps[i], SquaredDistance(points[i], points[index]));
+      if (index < 0) continue;
+      for (size_t i = 0; i < points.size(); ++i) {
+        if (gaps[i] > 0) gaps[i] = std::min(gaps[i], Gap(points[i], points[index]));
       }
+      if (!kRepeating) gaps[index] = -1;
     }
   }
 }
@@ -30,7 +47,8 @@ void DrawSampling(Dice& dice, Call& call) {
   const int64_t samples = dice.Extent(20 * kMostPairs / (stacked ? n + 200 * clouds + 1 : (n + 200) * clouds + 1));
   const aclDataType type = dice.FloatType();
   call.Set("sampleNum", samples);
-  call["xyz"] = dice.Floats(type, stacked ? Dims{n, 3} : Dims{clouds, n, 3}, 4);
+  call["xyz"] = dice.Floats(type, stacked ? Dims{n, 3} : Dims{clouds, n, 3},
+                            dice.Pick<float>({4, 4, 4, 1e6F, 1e-10F, 1e-25F, 1e38F}));
   if (stacked) call["xyzBatchCnt"] = dice.Counts(dice.IntegerType(), clouds, n);
   call["out"] = dice.Layout(ACL_INT32, {clouds, samples});
 }
@@ -44,21 +62,25 @@ void EnlargeSampling(Dice& dice, Call& call) {
 const std::vector<float> kLine{0, 0, 0, 1, 0, 0, 3, 0, 0, 7, 0, 0, 7, 0, 0, 8, 0, 0};
 const Parameter kSamples{"out", Tensor(ACL_INT32, {2, 3}), kOutput};
 
-const Entry kSampling(ENTRY(aclnnGeomFarthestPointSample),
-                      {{"xyz", Tensor(ACL_FLOAT, {2, 3, 3}).Fill(kLine)}, {"sampleNum", 3}, kSamples},
-                      {SampleNaively, DrawSampling, EnlargeSampling});
+const Parameter kDense{"xyz", Tensor(ACL_FLOAT, {2, 3, 3}).Fill(kLine)};
+const Parameter kStack{"xyz", Tensor(ACL_FLOAT, {6, 3}).Fill(kLine)};
+const Parameter kCounts{"xyzBatchCnt", Tensor(ACL_INT32, {2}).Fill({0, 6})};
 
-const Entry kStackSampling(ENTRY(aclnnGeomStackFarthestPointSample),
-                           {{"xyz", Tensor(ACL_FLOAT, {6, 3}).Fill(kLine)},
-                            {"xyzBatchCnt", Tensor(ACL_INT32, {2}).Fill({0, 6})},
-                            {"sampleNum", 3},
-                            kSamples},
-                           {SampleNaively, DrawSampling, nullptr});
+const Entry kSampling(ENTRY(aclnnGeomFarthestPointSample), {kDense, {"sampleNum", 3}, kSamples},
+                      {SampleNaively<false>, DrawSampling, EnlargeSampling});
+const Entry kStackSampling(ENTRY(aclnnGeomStackFarthestPointSample), {kStack, kCounts, {"sampleNum", 3}, kSamples},
+                           {SampleNaively<false>, DrawSampling, nullptr});
+const Entry kRepeating(ENTRY(aclnnGeomRepeatingFarthestPointSample), {kDense, {"sampleNum", 3}, kSamples},
+                       {SampleNaively<true>, DrawSampling, nullptr});
+const Entry kStackRepeating(ENTRY(aclnnGeomStackRepeatingFarthestPointSample),
+                            {kStack, kCounts, {"sampleNum", 3}, kSamples},
+                            {SampleNaively<true>, DrawSampling, nullptr});
 
 }  // namespace
 
 TEST(SamplesAreLocalToTheCloud) {
-  CHECK_EQ(Output(kSampling.Sample(), "out"), "0 2 1 0 2 0");
+  CHECK_EQ(Output(kSampling.Sample(), "out"), "0 2 1 0 2 1");
+  CHECK_EQ(Output(kRepeating.Sample(), "out"), "0 2 1 0 2 0");
   CHECK_EQ(Output(kStackSampling.Sample(), "out"), "-1 -1 -1 0 5 2");
 }
 

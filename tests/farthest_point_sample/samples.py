@@ -18,6 +18,12 @@ def calls(rng, n):
     }
 
 
+def drop_ins(rng, n):
+    from geomops.torch._compat._searching import sample  # imports torch
+
+    return {"repeating": Sample(partial(sample, cloud(rng, 2 * n).reshape(2, n, 3), 9), built_ins=True)}
+
+
 def threaded(rng):
     points = CLOUDS["not finite"](rng, 24000).astype(np.float32)
     return {

@@ -5,7 +5,10 @@ import pytest
 
 import geomops
 from farthest_point_sample import reference
+from geomops._core.farthest_point_sample import run_repeating
+from geomops._ops._arrays import on_arrays
 from geomops._tools.cases.clouds import CLOUDS
+from geomops._tools.cases.farthest_point_sample.checks import at_every_scale
 from geomops._tools.scenes import cloud
 from support.common import assert_same, each, edges
 from support.shipped_data import motorcycle
@@ -23,8 +26,17 @@ def along_x(*places):
     return np.float32([[x, 0, 0] for x in places]).reshape(-1, 3)
 
 
-def test_the_lower_index_wins_a_tie_and_the_first_sample_repeats():
-    assert geomops.farthest_point_sample(along_x(0, 1, -4, 4, 1), 6).tolist() == [0, 2, 3, 1, 0, 0]
+def test_the_lower_index_wins_a_tie():
+    assert geomops.farthest_point_sample(along_x(0, 1, -4, 4, 1), 4).tolist() == [0, 2, 3, 1]
+
+
+def test_every_index_comes_once_before_the_first_sample_repeats():
+    assert geomops.farthest_point_sample(along_x(0, 4, 1, 4, 1, 9), 8).tolist() == [0, 5, 1, 2, 3, 4, 0, 0]
+    assert geomops.farthest_point_sample(along_x(np.nan, 0, -0.0, np.inf, 0), 4).tolist() == [1, 2, 4, 1]
+
+
+def test_the_form_for_drop_ins_takes_no_copy_of_a_sample():
+    assert on_arrays(run_repeating, None, along_x(0, 4, 1, 4, 1, 9), 6, None).tolist() == [0, 5, 1, 2, 0, 0]
 
 
 def test_points_that_are_not_finite_are_left_out():
@@ -32,8 +44,9 @@ def test_points_that_are_not_finite_are_left_out():
     assert geomops.farthest_point_sample(along_x(np.nan, np.inf), 2).tolist() == [-1, -1]
 
 
-def test_distances_from_100000_on_count_as_equal():
-    assert geomops.farthest_point_sample(along_x(0, 9e4, -1e5, 3e5), 4).tolist() == [0, 2, 3, 1]
+@pytest.mark.parametrize("unit", [2.0**-149, 1e-30, 1e-21, 1e-11, 1, 1e5, 1e19, 1e30, 3e37])
+def test_the_farthest_at_any_scale(unit):
+    assert geomops.farthest_point_sample(along_x(-9, -8, 0, 9, 3) * np.float32(unit), 5).tolist() == [0, 3, 2, 4, 1]
 
 
 def test_indices_are_local_to_their_cloud():
@@ -65,9 +78,25 @@ def test_awkward_clouds(rng, make, points, samples):
     check(make(rng, points).astype(np.float32), samples)
 
 
-@pytest.mark.parametrize("scale", [1e-23, 1e-20, 1e6, 1e19])
-def test_squares_that_underflow_or_overflow(rng, scale):
-    check(cloud(rng, 1500) * np.float32(scale), 40)
+@pytest.mark.parametrize("power", [-100, -66, -35, 17, 65, 127])
+def test_another_unit_gives_the_same_samples(rng, power):
+    points = cloud(rng, 1500)
+    scaled = geomops.farthest_point_sample(points * np.float32(2.0**power), 40)
+    assert_same(scaled, reference.farthest_point_sample(points, 40))
+
+
+@pytest.mark.parametrize("points", [200, 1500, 6200])
+def test_clouds_that_hold_every_scale(rng, points):
+    xyz = rng.choice(at_every_scale(rng, 45), points)
+    check(xyz, 60)
+    assert_same(on_arrays(run_repeating, None, xyz, 60, None), reference.pointnet_sample(xyz, 60))
+
+
+def test_padding_at_the_largest_float_leaves_the_others_their_order(rng):
+    """As `nan_to_num` makes it of infinities."""
+    points = cloud(rng, 1500) / 100
+    points[5::7] = np.finfo(np.float32).max * rng.choice([-1, 1], points[5::7].shape)
+    check(points, 40)
 
 
 @pytest.mark.parametrize("points", [1500, 6200])

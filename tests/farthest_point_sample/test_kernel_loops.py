@@ -5,6 +5,7 @@ import pytest
 
 import geomops
 from farthest_point_sample import reference
+from geomops._tools.cases.farthest_point_sample.checks import at_every_scale
 from geomops._tools.scenes import cloud
 from support.common import STRIDED_LAYOUTS, assert_same, each
 
@@ -15,11 +16,11 @@ def check(*arguments):
 
 @each("layout", STRIDED_LAYOUTS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
-def test_windows_are_dealt_from_a_view(two_simulated_cores, rng, layout, dtype):
+def test_hands_are_dealt_from_a_view(two_simulated_cores, rng, layout, dtype):
     check(layout(cloud(rng, 6150).astype(dtype)), 3)
 
 
-def test_a_team_with_several_windows_for_each_core(two_simulated_cores, rng):
+def test_a_team_with_several_hands_for_each_core(two_simulated_cores, rng):
     check(np.round(30 * cloud(rng, 9300)), 300)
 
 
@@ -28,9 +29,21 @@ def test_cores_that_work_alone_on_clouds_of_all_sizes(two_simulated_cores, rng):
     check(cloud(rng, sum(counts)), 160, counts)
 
 
-def test_a_round_that_takes_all_its_nominees(two_simulated_cores, rng):
-    """Points that are very far apart leave each other's gaps as they are."""
-    check(1e7 * cloud(rng, 1100), 1200)
+def test_rounds_that_take_all_their_nominees(two_simulated_cores):
+    """Copies of a sample leave each other's gaps as they are."""
+    check(np.ones((1100, 3), np.float32), 1200)
+
+
+@pytest.mark.slow
+def test_more_samples_to_recall_than_fit_on_chip(two_simulated_cores, rng):
+    points = cloud(rng, 1030)
+    check(np.concatenate([points, points[:9]]), 1045)
+
+
+def test_a_team_changes_the_scale_in_one_cloud_after_another(two_simulated_cores, monkeypatch, rng):
+    """On this chip one team takes all rows that share cache lines."""
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", "Ascend310P3")
+    check(rng.choice(at_every_scale(rng, 16)[4:], (2, 3100)), 15)
 
 
 def test_the_last_launch_finishes_what_is_left(monkeypatch, rng):

@@ -6,7 +6,8 @@ namespace {
 
 SamplingProblem Sampling(int64_t clouds, int64_t points, int64_t samples, bool stacked = false) {
   SamplingProblem problem{{{nullptr, ElementType::kFloat32, {stacked ? 1 : clouds, points, 3}, {3 * points, 3, 1}}, {}},
-                          {nullptr, ElementType::kInt32, {clouds, samples}, {samples, 1}}};
+                          {nullptr, ElementType::kInt32, {clouds, samples}, {samples, 1}},
+                          /*takesCopies=*/true};
   if (stacked) problem.clouds.counts = {nullptr, ElementType::kInt32, {clouds}, {1}};
   return problem;
 }
@@ -17,7 +18,8 @@ TEST(SamplingTeamsFitTheChip) {
       for (const int64_t points : {int64_t{0}, int64_t{1024}, int64_t{7000}, kMostCloudPoints / clouds}) {
         const SamplingTiling tiling = Tile(Sampling(clouds, points, kLargestExtent), chip).tiling;
         CHECK(tiling.team >= 1 && tiling.cores % tiling.team == 0 && tiling.cores <= chip.vectorCores);
-        CHECK(tiling.launches <= 1024 && (tiling.launches == 1) == (tiling.team == 1));
+        CHECK(tiling.rounds <= 1024 && (tiling.rounds > 1) == (tiling.team > 1));
+        CHECK((tiling.rounds == 0) == (points <= 1024));
       }
     }
   }

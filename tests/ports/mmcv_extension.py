@@ -4,7 +4,7 @@ import numpy as np
 from mmcv.ops.bbox import _bbox_overlaps_cpu
 
 import torch
-from farthest_point_sample.reference import farthest_point_sample
+from farthest_point_sample.reference import pointnet_sample
 from nearest_neighbors.reference import nearest_neighbors
 from points_in_boxes.reference import first_of, holds
 from ports import plain
@@ -114,7 +114,7 @@ def iou3d_nms3d_normal_forward(sorted_boxes, keep, count, **options):
 
 
 def furthest_point_sampling_forward(xyz, gaps, out, *, b, n, m):
-    out[...] = torch.from_numpy(farthest_point_sample(xyz.detach().numpy(), m))
+    out[...] = torch.from_numpy(pointnet_sample(xyz.detach().numpy(), m))
 
 
 def knn_forward(xyz, centers, indices, squares, *, b, n, m, nsample):

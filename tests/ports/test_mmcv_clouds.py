@@ -30,6 +30,11 @@ def test_furthest_point_sample(samples):
     assert_as_upstream(furthest_point_sample, XYZ, samples)
 
 
+def test_sampling_repeats_as_upstream_does_but_has_no_cap():
+    xyz = torch.tensor([[[x * 1e6, 0, 0] for x in (0, 4, 1, 4, 1, 9)]])
+    assert furthest_point_sample(xyz, 6).tolist() == [[0, 5, 1, 2, 0, 0]]
+
+
 def test_the_sampler_module():
     assert_as_upstream(PointsSampler([5, 7], ["D-FPS"] * 2, [20, -1]), XYZ, None, launches=2)
 

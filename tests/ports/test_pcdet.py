@@ -13,7 +13,7 @@ from torch.testing import assert_close
 
 import geomops
 import torch
-from farthest_point_sample.reference import farthest_point_sample
+from farthest_point_sample.reference import pointnet_sample
 from geomops._tools.cases.points_in_boxes.scenes import scene
 from geomops._tools.cases.rotated.scenes import cars
 from nearest_neighbors.reference import nearest_neighbors
@@ -163,13 +163,15 @@ def test_roipoint_pool3d(pcdet, rng, extra):
 
 def test_sampling(pcdet):
     for ops in pcdet.dense, pcdet.stacked:
-        assert_gives(farthest_point_sample(XYZ.numpy(), 9), ops.furthest_point_sample, XYZ, 9)
+        assert_gives(pointnet_sample(XYZ.numpy(), 9), ops.furthest_point_sample, XYZ, 9)
+        assert ops.furthest_point_sample(torch.ones(1, 3, 3), 3).tolist() == [[0, 0, 0]]
+    assert pcdet.stacked.stack_farthest_point_sample(torch.ones(3, 3), torch.tensor([3]), 2).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("npoint", [4, [5, 3, 0, 7], torch.tensor([5, 3, 0, 7], dtype=torch.int32)], ids=str)
 def test_stacked_sampling(pcdet, npoint):
     clouds = zip(ROWS.split(COUNTS.tolist()), np.broadcast_to(npoint, 4), STARTS.tolist())
-    rows = [farthest_point_sample(cloud.numpy(), count).clip(0) + start for cloud, count, start in clouds]
+    rows = [pointnet_sample(cloud.numpy(), count).clip(0) + start for cloud, count, start in clouds]
     assert_gives(np.concatenate(rows), pcdet.stacked.stack_farthest_point_sample, ROWS, COUNTS, npoint)
 
 

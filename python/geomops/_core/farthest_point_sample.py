@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,9 @@ from geomops._runtime.aclnn import Entry
 from geomops._runtime.arrays import Array
 from geomops._runtime.place import Place
 
-FIRST_GAP = 1e10  # as in mmcv and OpenPCDet
 
-
-def run(place: Place, xyz: Any, samples: Any, counts: Any) -> Any:
+def run(place: Place, xyz: Any, samples: Any, counts: Any, repeating: bool = False) -> Any:
+    dense, stacked = (REPEATING_DENSE, REPEATING_STACKED) if repeating else (DENSE, STACKED)
     xyz, counts = _clouds.take(place, "xyz", xyz, counts)
     samples = checks.integer("sample_num", samples)
     if samples < 0:
@@ -27,31 +27,66 @@ def run(place: Place, xyz: Any, samples: Any, counts: Any) -> Any:
     (xyz,) = place.coordinates(_spacing.judge(place, *stacks), xyz=xyz)
     indices = place.empty((*(xyz.shape[:-2] if counts is None else counts.shape), samples), "int32")
     if counts is not None:
-        place.call(STACKED, (xyz, *stacks), (samples,), (indices,))
+        place.call(stacked, (xyz, *stacks), (samples,), (indices,))
     elif xyz.ndim == 3:
-        place.call(DENSE, (xyz,), (samples,), (indices,))
+        place.call(dense, (xyz,), (samples,), (indices,))
     else:
-        place.call(DENSE, (xyz[None],), (samples,), (indices[None],))
+        place.call(dense, (xyz[None],), (samples,), (indices[None],))
     return indices
 
 
-def statement(clouds: Iterable[Array], samples: int, indices: Array) -> None:
+def run_repeating(place: Place, xyz: Any, samples: Any, counts: Any) -> Any:
+    """As in PointNet++, a copy of a sample is never taken."""
+    return run(place, xyz, samples, counts, repeating=True)
+
+
+def statement(clouds: Iterable[Array], samples: int, indices: Array, *, repeating: bool) -> None:
     for cloud, row in zip(clouds, indices):
         planes = np.ascontiguousarray(cloud.T, wide.working_type(cloud))
         finite = np.flatnonzero(np.isfinite(planes).all(axis=0))
         row[:] = finite[0] if len(finite) else -1
-        planes, gaps = planes.take(finite, axis=1), np.full(len(finite), FIRST_GAP, planes.dtype)
-        for sample in range(min(samples, len(finite))):
-            farthest = gaps.argmax()
-            row[sample] = finite[farthest]
-            np.minimum(gaps, _clouds.squared_distances(planes, planes[:, farthest]), out=gaps)
+        if len(finite):
+            chosen = finite[_spread(planes.take(finite, axis=1), samples)]
+            order = (chosen if repeating else np.concatenate([chosen, np.setdiff1d(finite, chosen)]))[:samples]
+            row[: len(order)] = order
 
 
-def _stacked_statement(xyz: Array, counts: Array, samples: int, indices: Array) -> None:
-    statement(_clouds.split(xyz, counts), samples, indices)
+def _spread(planes: Array, samples: int) -> list[int]:
+    """Stops early when all points lie on samples. The scales are those of op_common/sampling_scales.h."""
+    limits = np.finfo(planes.dtype)
+    step, least = 2.0 ** (limits.maxexp * 3 // 4), 2.0 ** -(limits.maxexp * 9 // 16)
+    chosen = [0]
+
+    def sample_at(before: float, after: float, least: float) -> Any:
+        """Adds samples while the largest gap is in range, and returns it. The factors flank the subtraction."""
+        scaled, gaps = planes * before, np.full(planes.shape[1], limits.max)
+        for measured, sample in enumerate(chosen, 1):
+            if len(chosen) >= samples:
+                break
+            differences = scaled - scaled[:, sample, None]
+            dx, dy, dz = differences if after == 1 else differences * after
+            np.minimum(gaps, (dx * dx + dy * dy) + dz * dz, out=gaps)
+            if measured == len(chosen) and least <= gaps[farthest := int(gaps.argmax())] < limits.max:
+                chosen.append(farthest)
+        return gaps.max()
+
+    if sample_at(1, 1, least) == limits.max:
+        sample_at(1 / step, 1, least)
+        sample_at(1, 1, least)
+    sample_at(1, step, float(limits.tiny))
+    return chosen
 
 
-DENSE = Entry("aclnnGeomFarthestPointSample", inputs=(3,), scalars=(int,), outputs=(2,), statement=statement)
-STACKED = Entry(
-    "aclnnGeomStackFarthestPointSample", inputs=(2, 1), scalars=(int,), outputs=(2,), statement=_stacked_statement
-)
+def _entries(kind: str, *, repeating: bool) -> tuple[Entry, Entry]:
+    def stacked(xyz: Array, counts: Array, samples: int, indices: Array) -> None:
+        statement(_clouds.split(xyz, counts), samples, indices, repeating=repeating)
+
+    entry = partial(Entry, scalars=(int,), outputs=(2,))
+    return (
+        entry(f"aclnnGeom{kind}", inputs=(3,), statement=partial(statement, repeating=repeating)),
+        entry(f"aclnnGeomStack{kind}", inputs=(2, 1), statement=stacked),
+    )
+
+
+DENSE, STACKED = _entries("FarthestPointSample", repeating=False)
+REPEATING_DENSE, REPEATING_STACKED = _entries("RepeatingFarthestPointSample", repeating=True)

@@ -35,8 +35,8 @@ def farthest_point_sample(xyz: Any, sample_num: int, xyz_batch_cnt: Any = None, 
 
     Returns:
         int32 indices, counted from the start of their cloud: (M,) for one cloud, and else (B, M). The lower index wins
-        a tie. Once the distinct points are used up, the first sample repeats. Points that are not finite are left out,
-        and a cloud without any other gives -1.
+        a tie. Every index comes once before the first sample repeats. Points that are not finite are left out, and a
+        cloud without any other gives -1.
     """
     if any_tensor(xyz, xyz_batch_cnt):
         from geomops.torch._ops import farthest_point_sample as ops

@@ -14,7 +14,7 @@ _ONLY_THE_CENTRE = 2.0**-63  # the smallest radius whose square is a normal floa
 def sample(xyz: Tensor, samples: int) -> Tensor:
     """int32 (B, samples). A cloud without a finite point gives 0."""
     require_shapes(xyz=(xyz, "B, N, 3"))
-    indices: Tensor = _ops.farthest_point_sample.sample(xyz, samples, None, None)
+    indices: Tensor = _ops.farthest_point_sample.sample_repeating(xyz, samples, None, None)
     return indices.clamp(min=0)
 
 

@@ -68,7 +68,7 @@ def stack_farthest_point_sample(xyz: Tensor, xyz_batch_cnt: Tensor, npoint: int 
     wanted = checks.integers("npoint", given if isinstance(given, Sequence) else [given] * len(xyz_batch_cnt))
     if len(wanted) != len(xyz_batch_cnt) or min(wanted, default=0) < 0:
         raise ValueError(f"npoint must be a count, or one for each of the {len(xyz_batch_cnt)} clouds, got {given}")
-    indices: Tensor = _ops.farthest_point_sample.sample(xyz, max(wanted, default=0), xyz_batch_cnt, None)
+    indices: Tensor = _ops.farthest_point_sample.sample_repeating(xyz, max(wanted, default=0), xyz_batch_cnt, None)
     sizes = xyz_batch_cnt.clamp(min=0).int()
     rows = indices.clamp(min=0) + (sizes.cumsum(0, dtype=torch.int32) - sizes)[:, None]
     return rows.flatten() if len(set(wanted)) < 2 else torch.cat([row[:count] for row, count in zip(rows, wanted)])
