@@ -52,8 +52,8 @@ def test_shim_has_the_real_signatures_and_constants(repo, real_headers):
     run("c++", "-std=c++17", "-fsyntax-only", f"-I{real_headers}", "-xc++", "-", stdin="\n".join(lines))
 
 
-def test_example_and_headers_compile_as_c99(repo, real_headers):
-    sources = [repo / "examples/iou.c", *(repo / "op_host/include").rglob("*.h")]
+def test_examples_and_headers_compile_as_c99(repo, real_headers):
+    sources = [*repo.glob("examples/*.c"), *(repo / "op_host/include").rglob("*.h")]
     run("cc", "-std=c99", *STRICT, "-fsyntax-only", f"-I{repo}/op_host/include", "-isystem", real_headers, *sources)
 
 
