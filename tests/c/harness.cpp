@@ -23,6 +23,7 @@ bool Passes(const std::string& name, const Test& test) {
     std::printf("ok %s\n", name.c_str());
     return true;
   } catch (const Skipped&) {
+    std::printf("skipped %s\n", name.c_str());
     return true;
   } catch (const std::exception& error) {
     std::printf("FAILED %s: %s\n", name.c_str(), error.what());

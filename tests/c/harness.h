@@ -1,5 +1,8 @@
-// The whole test framework. A program runs the tests named on its command line, or all that apply to it. The name
-// A stands for every A/B too. With --list it prints each test's name and file instead.
+// The whole test framework. It is our own because the tests set themselves up from PyPI, which has those for C++ only
+// in other projects' bundles. A passing check allocates nothing, as tests count allocations and make them fail.
+//
+// A program runs the tests named on its command line, or all that apply to it. The name A stands for every A/B too.
+// With --list it prints each test's name and file instead.
 #pragma once
 
 #include <functional>
@@ -19,7 +22,7 @@ namespace harness {
 
 bool Register(const std::string& name, const char* file, std::function<void()> test);
 
-// Ends a test that does not apply to this program.
+// Ends a test that does not apply to this program. It then prints "skipped", which no Python test takes for "ok".
 struct Skipped : std::exception {};
 
 template <typename... Parts>

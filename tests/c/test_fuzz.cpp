@@ -115,4 +115,5 @@ TEST_EACH_ENTRY(Fuzz) {
   unsetenv("GEOMOPS_SIM_CORES");
   std::printf("%d calls answered, %d refused\n", accepted, refused);
   CHECK_EQ(failures, 0);
+  CHECK(static_cast<uint64_t>(accepted) >= cases / 2);  // only one call in four is corrupted
 }

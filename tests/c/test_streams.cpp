@@ -70,6 +70,24 @@ TEST_EACH_ENTRY(SimRefusesEveryLaunchThatCannotRun) {
   }
 }
 
+TEST_EACH_ENTRY(SimPlansForTheCoresOfTheStreamThatItsThreadUses) {
+  if (!OnSimulator()) throw harness::Skipped();
+  const Call call = entry.Sample();
+  Launch launch(call);
+  Succeed(aclrtUseStreamResInCurrentThread(launch.stream));
+  Succeed(aclrtSetStreamResLimit(launch.stream, ACL_RT_DEV_RES_VECTOR_CORE, 0));
+  const int withNone = launch.Prepare();
+  Succeed(aclrtSetStreamResLimit(launch.stream, ACL_RT_DEV_RES_VECTOR_CORE, 1));
+  const int withOne = launch.Prepare();
+  Succeed(aclrtUnuseStreamResInCurrentThread(launch.stream));
+
+  CHECK_EQ(withNone, kRuntimeError);
+  CheckMessage("limited to 0");
+  Succeed(withOne);
+  Succeed(launch.Execute());
+  CheckAnswer(call, launch.Finish());
+}
+
 TEST_EACH_ENTRY(AUsedWorkspaceServesAgain) {
   constexpr size_t kBytes = 1 << 24;
   Succeed(aclrtSetDevice(0));

@@ -4,6 +4,7 @@
 #include "tests/c/checks.h"
 #include "tests/c/geometry.h"
 #include "tests/c/one.h"
+#include "tests/iou/definition.h"
 
 namespace {
 
@@ -52,8 +53,8 @@ std::vector<Parameter> PairwiseSample(const char* mode) {
 
 const Entry kIou(ENTRY(aclnnIou), PairwiseSample("iou"), {Reference, Draw, Enlarge});
 
-// The other entries are held to the library's own formulas, run on one float at a time. That tests all but the
-// formulas, which the Python tests compare with the definitions and with torchvision.
+// For the other entries, the library's own formulas, run on one float at a time, give the exact bits to expect.
+// definition.h judges those formulas.
 geomops::IouFormula FormulaOf(const Call& call, bool loss) {
   using geomops::IouMode;
   const float eps = std::fabs(static_cast<float>(call.Real("eps")));
@@ -79,9 +80,13 @@ void PenalizedReference(Call& call) {
   const auto b = BoxesOf(call["gtBoxes"], formula);
   Tensor& result = call[kLoss ? "loss" : "overlap"];
   const bool aligned = kLoss || call.Integer("aligned") != 0;
+  const Definition definition(call, kLoss);
   for (int64_t element = 0; element < result.Count(); ++element) {
     const int64_t row = element / result.shape[1];
-    result.SetFloat(element, PenalizedIou(a[row], b[aligned ? row : element % result.shape[1]], formula).value);
+    const int64_t column = aligned ? row : element % result.shape[1];
+    const float value = PenalizedIou(a[row], b[column], formula).value;
+    definition.CheckValue(row, column, value);
+    result.SetFloat(element, value);
   }
 }
 
@@ -91,14 +96,18 @@ template <bool kLoss>
 void BackwardReference(Call& call) {
   const geomops::IouFormula formula = FormulaOf(call, kLoss);
   const std::array sets{BoxesOf(call["bBoxes"], formula), BoxesOf(call["gtBoxes"], formula)};
+  const Definition definition(call, kLoss);
   for (const int set : {0, 1}) {
     if (call.tensors.count(kGradientNames[set]) == 0) continue;
     Tensor& gradient = call[kGradientNames[set]];
     for (int64_t row = 0; row < gradient.shape[0]; ++row) {
       const auto slopes = Differentiate(sets[0][row], sets[1][row], One(call["gradOutput"].Float(row)), formula);
       const auto [low, high] = GradientOf(sets[set][row], sets[1 - set][row], set == 0, slopes, formula);
-      int64_t element = 4 * row;
-      for (const One each : {low.x, low.y, high.x, high.y}) gradient.SetFloat(element++, each.value);
+      int coordinate = 0;
+      for (const One each : {low.x, low.y, high.x, high.y}) {
+        definition.CheckGradient(row, set, coordinate, call["gradOutput"].Float(row), each.value);
+        gradient.SetFloat(4 * row + coordinate++, each.value);
+      }
     }
   }
 }

@@ -26,6 +26,7 @@ Dims Suppress(const Call& call, int64_t firstBox, int64_t firstScore, int64_t li
     int64_t label;
     Box box;
     RotatedFields fields;
+    std::optional<clipping::Box> polygon;
   };
   const bool rotated = call["boxes"].shape.back() != 4;
   std::vector<Candidate> candidates;
@@ -34,7 +35,8 @@ Dims Suppress(const Call& call, int64_t firstBox, int64_t firstScore, int64_t li
     const int64_t label = call.Has("labels") ? call["labels"].Integer(index) : 0;
     if (call.Has("scoreThreshold") ? score > call.Real("scoreThreshold") : !std::isnan(score)) {
       candidates.push_back({index, score, label, rotated ? Box{} : Corners(call, firstBox + index),
-                            rotated ? RotatedBoxAt(call["boxes"], index) : RotatedFields{}});
+                            rotated ? RotatedBoxAt(call["boxes"], index) : RotatedFields{},
+                            rotated ? clipping::BoxAt(call["boxes"], index, /*solid=*/false) : std::nullopt});
     }
   }
   std::stable_sort(candidates.begin(), candidates.end(),
@@ -46,9 +48,10 @@ Dims Suppress(const Call& call, int64_t firstBox, int64_t firstScore, int64_t li
   for (const Candidate& candidate : candidates) {
     const auto suppresses = [&](const Candidate& other) {
       if (other.label != candidate.label) return false;
-      if (rotated)
-        return geomops::lanewise::Suppresses<One>(other.fields, candidate.fields, static_cast<float>(threshold));
-      return Overlap(other.box, candidate.box, 0, false) > threshold;
+      if (!rotated) return Overlap(other.box, candidate.box, 0, false) > threshold;
+      const bool decision =
+          geomops::lanewise::Suppresses<One>(other.fields, candidate.fields, static_cast<float>(threshold));
+      return clipping::CheckedDecision(decision, other.polygon, candidate.polygon, threshold);
     };
     if (static_cast<int64_t>(kept.size()) >= limit || std::any_of(kept.begin(), kept.end(), suppresses)) continue;
     kept.push_back(candidate);

@@ -100,8 +100,11 @@ def test_the_threshold_of_nms_stays_a_double(convert):
 
 
 def test_sizes_may_be_dynamic(convert):
-    node, _ = convert(on("cpu", SAMPLES["nms-labelled_padded"]()), dynamic=True)
-    assert node.type == "GeomNms"
+    make = SAMPLES["nms-labelled_padded"]
+    converted = convert(on("cpu", make()), dynamic=True)
+    for n in 70, 0, 5:
+        node, inputs = runnable(*converted, on("npu", make(n)))
+        assert_same_tensors(node.execute(*inputs), parts(on("cpu", make(n))()))
 
 
 def test_batches_of_boxes_are_not_converted(convert):

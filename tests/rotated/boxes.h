@@ -1,4 +1,5 @@
-// Rotated boxes for the C tests of IoU and of NMS. The Python tests compare the formulas themselves with shapely.
+// Rotated boxes for the C tests of IoU and of NMS. The library's formula, on one float at a time, gives the exact bits
+// to expect, and clipping.h judges that formula.
 #pragma once
 
 #include <array>
@@ -6,6 +7,7 @@
 #include "op_common/rotated.h"
 #include "tests/c/dice.h"
 #include "tests/c/one.h"
+#include "tests/rotated/clipping.h"
 
 struct RotatedFields {
   One operator()(int field) const { return values[field]; }

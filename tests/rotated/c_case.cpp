@@ -15,14 +15,19 @@ void Reference(Call& call) {
                                            : RotatedMode::kOverlap;
   const bool solid = call["boxes1"].shape[1] == geomops::kSolidColumns;
   std::vector<RotatedFields> seconds(call["boxes2"].shape[0]);
-  for (size_t index = 0; index < seconds.size(); ++index)
-    seconds[index] = RotatedBoxAt(call["boxes2"], static_cast<int64_t>(index));
+  std::vector<std::optional<clipping::Box>> trueSeconds(seconds.size());
+  for (int64_t index = 0; index < call["boxes2"].shape[0]; ++index) {
+    seconds[index] = RotatedBoxAt(call["boxes2"], index);
+    trueSeconds[index] = clipping::BoxAt(call["boxes2"], index, solid);
+  }
   for (int64_t row = 0; row < overlap.shape[0]; ++row) {
     const RotatedFields first = RotatedBoxAt(call["boxes1"], row);
+    const auto trueFirst = clipping::BoxAt(call["boxes1"], row, solid);
     const int64_t start = call.Integer("aligned") ? row : 0;
     for (int64_t column = 0; column < overlap.shape[1]; ++column) {
       const One value = geomops::lanewise::RotatedIou<One>(first, seconds[start + column], solid, mode);
-      overlap.SetFloat(row * overlap.shape[1] + column, value.value);
+      overlap.SetFloat(row * overlap.shape[1] + column,
+                       clipping::CheckedOverlap(value.value, trueFirst, trueSeconds[start + column], name));
     }
   }
 }
