@@ -3,11 +3,12 @@
 
 One build, in build/mutants, holds all mutants: there each synchronising statement first asks whether it is the
 removed one. A pytest plugin then repeats each test for the living mutants that it reaches.
-Arguments go to pytest, in place of the operators' suites.
+Other arguments go to pytest, in place of the operators' suites.
 """
 
 from __future__ import annotations
 
+import argparse
 import copy
 import ctypes
 import inspect
@@ -98,12 +99,12 @@ def build() -> None:
 class Mutator:
     """The pytest plugin. Only a report from the simulator kills a mutant."""
 
-    def __init__(self) -> None:
+    def __init__(self, only: str) -> None:
         library = ctypes.CDLL(str(WORK / "python" / "geomops" / "lib" / "libgeomops_sim.so"))
         self.sites: list[str] = json.loads(SITES.read_text())
         self.removed = ctypes.c_int.in_dll(library, "geomopsRemovedSync")
         self.reached = (ctypes.c_bool * len(self.sites)).in_dll(library, "geomopsReachedSyncs")
-        self.tries = dict.fromkeys(range(len(self.sites)), 0)
+        self.tries = {index: 0 for index, site in enumerate(self.sites) if re.search(only, site)}
         """For each living mutant, how many tests it has survived."""
 
     @pytest.hookimpl(wrapper=True)
@@ -136,17 +137,18 @@ class Mutator:
 
 
 def main() -> int:
-    if {"-h", "--help"} & set(sys.argv):
-        print(__doc__)
-        return 0
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--only", default="", metavar="REGEX", help="remove only those whose FILE:LINE matches")
+    options, tests = parser.parse_known_args()
     build()
     sys.path.insert(0, str(WORK / "python"))
-    mutator = Mutator()
-    tests = sys.argv[1:] or SUITES
-    status = pytest.main(["-q", "-rf", "-x", "--chips", "-k", "sim", *tests], plugins=[mutator])
+    mutator = Mutator(options.only)
+    if not (removals := len(mutator.tries)):
+        sys.exit(f"no synchronisation matches {options.only}")
+    status = pytest.main(["-q", "-rf", "-x", "--chips", "-k", "sim", *(tests or SUITES)], plugins=[mutator])
     for site, tries in mutator.tries.items():
         print(mutator.sites[site], f"survived {tries} tests" if tries else "was never reached")
-    print(f"{len(mutator.sites) - len(mutator.tries)} of {len(mutator.sites)} removals were caught")
+    print(f"{removals - len(mutator.tries)} of {removals} removals were caught")
     return 1 if status or mutator.tries else 0
 
 

@@ -107,7 +107,7 @@ TEST(MissingFunctionsAndRegisters) {
   Needs({kA2, k950, k310P}, [](Rig& r) { ReducePairElem<ReduceType::SUM>(r.z, r.x, 64, 1, 1, 1, 8); });
   Needs({kA2, k950}, [](Rig& r) { Gatherb(As<uint32_t>(r.z), As<uint32_t>(r.x), Zeros(r.y), 1, {}); });
   Needs({kA2, k950, k310P}, [](Rig&) { InitSocState(); });
-  Needs({kA2, k950, k310P, kX90, k9030}, [](Rig&) { SetMaskCount(); });
+  Needs({kA2, k950, k310P, kX90, k9030}, [](Rig&) { SetMaskCount(), SetMaskNorm(); });
   Needs({kA2, k950}, [](Rig&) { SetAtomicAdd<int32_t>(); });
 }
 

@@ -39,6 +39,7 @@ TEST(ACountingMaskCoversTheWholeCall) {
     CHECK(At(r.z, 0) == 2016 && At(r.z, 1) == 64 + 65 + 66 + 67 + 68 + 69);
     ReduceDataBlock<ReduceType::MAX, float, float, false>(r.y, r.x, MASK_PLACEHOLDER, 1, 1, 1, 8);
     CHECK(At(r.y, 7) == 63 && At(r.y, 8) == 69 && At(r.y, 9) == 18);
+    SetMaskNorm();
   });
   Catches("not modelled", [](Rig& r, bool faulty) {
     SetMaskCount();
