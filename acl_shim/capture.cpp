@@ -14,7 +14,7 @@ constexpr aclmdlRICaptureMode kRelaxed = ACL_MODEL_RI_CAPTURE_MODE_RELAXED;
 
 thread_local aclmdlRICaptureMode threadMode = kGlobal;
 
-// Under the streams' mutex. Never destroyed: frameworks release their graphs from exit handlers.
+// Under tablesMutex. Never destroyed: frameworks release their graphs from exit handlers.
 auto& Graphs() {
   static auto* const graphs = new std::map<aclmdlRI, std::shared_ptr<Capture>>;
   return *graphs;
@@ -37,7 +37,7 @@ bool ForbidsBlocking(const Stream& stream) {
 }  // namespace
 
 void RequireBlockingAllowed() {
-  const std::lock_guard lock(AllStreams().mutex);
+  const std::lock_guard lock(tablesMutex);
   for (const auto& [handle, stream] : AllStreams().live) {
     Require(!ForbidsBlocking(stream), "not allowed while a stream is being captured, except in the relaxed mode",
             ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT);
@@ -52,7 +52,7 @@ aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode) {
   return Guard(__func__, [&] {
     Require(stream != nullptr, "the default stream cannot be captured");
     RequireMode(mode);
-    const std::lock_guard lock(AllStreams().mutex);
+    const std::lock_guard lock(tablesMutex);
     Stream& captured = AllStreams().At(stream);
     NotCapturing(captured);
     auto capture = std::make_shared<Capture>(Capture{mode, std::this_thread::get_id(), {}});
@@ -74,7 +74,7 @@ aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus* statu
 aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* modelRI) {
   return Guard(__func__, [&] {
     Require(modelRI != nullptr, "modelRI is null");
-    const std::lock_guard lock(AllStreams().mutex);
+    const std::lock_guard lock(tablesMutex);
     std::shared_ptr<Capture>& capture = AllStreams().At(stream).capture;
     Require(capture != nullptr, "stream is not being captured", ACL_ERROR_RT_STREAM_NOT_CAPTURED);
     Require(capture->mode == kRelaxed || capture->thread == std::this_thread::get_id(),
@@ -96,14 +96,14 @@ aclError aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode) {
 aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream) {
   return Guard(__func__, [&] {
     const Stream target = NotCapturing(Find(stream));
-    const std::lock_guard lock(AllStreams().mutex);
+    const std::lock_guard lock(tablesMutex);
     for (const auto& task : FindGraph(modelRI)->second->tasks) device::Enqueue(target.queue.get(), task);
   });
 }
 
 aclError aclmdlRIDestroy(aclmdlRI modelRI) {
   return Guard(__func__, [&] {
-    const std::lock_guard lock(AllStreams().mutex);
+    const std::lock_guard lock(tablesMutex);
     Graphs().erase(FindGraph(modelRI));
   });
 }

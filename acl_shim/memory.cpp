@@ -13,20 +13,16 @@ constexpr std::align_val_t kHostAlignment{64};
 constexpr size_t kLargestAllocation = size_t{1} << 47;  // rounding a size up to its alignment must not wrap
 
 // What aclrtMallocHost gave: the size at each address. Never destroyed, as frameworks free it from exit handlers.
-struct PinnedMemory {
-  std::mutex mutex;
-  std::map<uintptr_t, size_t, std::greater<>> sizes;
-};
-PinnedMemory& Pinned() {
-  static auto* const pinned = new PinnedMemory;
-  return *pinned;
+auto& Pinned() {
+  static auto* const sizes = new std::map<uintptr_t, size_t, std::greater<>>;
+  return *sizes;
 }
 
 bool IsPageable(const void* memory, size_t bytes) {
   const auto address = reinterpret_cast<uintptr_t>(memory);
-  const std::lock_guard lock(Pinned().mutex);
-  const auto block = Pinned().sizes.lower_bound(address);
-  const bool pinned = block != Pinned().sizes.end() && address + bytes <= block->first + block->second;
+  const std::lock_guard lock(tablesMutex);
+  const auto block = Pinned().lower_bound(address);
+  const bool pinned = block != Pinned().end() && address + bytes <= block->first + block->second;
   return !pinned && !device::Holds(memory, bytes);
 }
 
@@ -76,15 +72,15 @@ aclError aclrtMallocHost(void** hostPtr, size_t size) {
   return Guard(__func__, [&] {
     CheckAllocation(hostPtr, size);
     *hostPtr = operator new(size, kHostAlignment);
-    const std::lock_guard lock(Pinned().mutex);
-    Pinned().sizes.emplace(reinterpret_cast<uintptr_t>(*hostPtr), size);
+    const std::lock_guard lock(tablesMutex);
+    Pinned().emplace(reinterpret_cast<uintptr_t>(*hostPtr), size);
   });
 }
 
 aclError aclrtFreeHost(void* hostPtr) {
   return Guard(__func__, [&] {
-    const std::lock_guard lock(Pinned().mutex);
-    Require(Pinned().sizes.erase(reinterpret_cast<uintptr_t>(hostPtr)) == 1, "hostPtr is not a live allocation");
+    const std::lock_guard lock(tablesMutex);
+    Require(Pinned().erase(reinterpret_cast<uintptr_t>(hostPtr)) == 1, "hostPtr is not a live allocation");
     operator delete(hostPtr, kHostAlignment);
   });
 }

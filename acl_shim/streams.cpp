@@ -1,6 +1,8 @@
 // Streams and events.
 #include "acl_shim/streams.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <chrono>
 #include <vector>
@@ -8,7 +10,14 @@
 #include "acl_shim/thread_state.h"
 
 namespace acl_shim {
+
+std::mutex tablesMutex;
+
 namespace {
+
+void LockTables() { tablesMutex.lock(); }
+void UnlockTables() { tablesMutex.unlock(); }
+[[maybe_unused]] const int kForkHandlers = pthread_atfork(LockTables, UnlockTables, UnlockTables);
 
 using Clock = std::chrono::steady_clock;
 
@@ -25,7 +34,6 @@ struct Record {
 };
 
 struct Event {
-  std::mutex mutex;
   Record latest;
 };
 
@@ -41,7 +49,7 @@ Event& EventOf(aclrtEvent event) {
 }
 
 Record LatestRecord(aclrtEvent event) {
-  const std::lock_guard lock(EventOf(event).mutex);
+  const std::lock_guard lock(tablesMutex);
   return EventOf(event).latest;
 }
 
@@ -73,7 +81,7 @@ Streams& AllStreams() {
 
 Stream Find(aclrtStream stream) {
   if (stream == nullptr) return {};
-  const std::lock_guard lock(AllStreams().mutex);
+  const std::lock_guard lock(tablesMutex);
   return AllStreams().At(stream);
 }
 
@@ -85,9 +93,8 @@ Stream NotCapturing(const Stream& stream) {
 void SynchronizeStreamsOf(int32_t deviceId) {
   std::vector<std::shared_ptr<void>> queues{nullptr};
   {
-    Streams& streams = AllStreams();
-    const std::lock_guard lock(streams.mutex);
-    for (const auto& [handle, stream] : streams.live) {
+    const std::lock_guard lock(tablesMutex);
+    for (const auto& [handle, stream] : AllStreams().live) {
       if (stream.deviceId == deviceId) queues.push_back(NotCapturing(stream).queue);
     }
   }
@@ -103,9 +110,8 @@ aclError aclrtCreateStream(aclrtStream* stream) {
     Require(stream != nullptr, "stream is null");
     static std::atomic<int32_t> lastId{0};
     const Stream created{device::NewStream(), CurrentDevice(), nullptr, ++lastId, std::make_shared<CoreLimits>()};
-    Streams& streams = AllStreams();
-    const std::lock_guard lock(streams.mutex);
-    streams.live.emplace(created.queue.get(), created);
+    const std::lock_guard lock(tablesMutex);
+    AllStreams().live.emplace(created.queue.get(), created);
     *stream = created.queue.get();
   });
 }
@@ -126,9 +132,8 @@ aclError aclrtDestroyStream(aclrtStream stream) {
     Require(stream != nullptr, "stream is null");
     const std::shared_ptr<void> queue = NotCapturing(Find(stream)).queue;
     {
-      Streams& streams = AllStreams();
-      const std::lock_guard lock(streams.mutex);
-      streams.live.erase(stream);
+      const std::lock_guard lock(tablesMutex);
+      AllStreams().live.erase(stream);
     }
     Drain(queue);
   });
@@ -144,10 +149,11 @@ aclError aclrtCreateEvent(aclrtEvent* event) {
 
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
   return Guard(__func__, [&] {
-    const std::lock_guard lock(EventOf(event).mutex);
+    Event& recorded = EventOf(event);
     const Record record{QueueForEvents(stream), std::make_shared<std::atomic<Clock::time_point>>(Clock::time_point())};
     device::Enqueue(stream, [reached = record.reached] { *reached = Clock::now(); });
-    EventOf(event).latest = record;
+    const std::lock_guard lock(tablesMutex);
+    recorded.latest = record;
   });
 }
 

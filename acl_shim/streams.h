@@ -12,6 +12,9 @@
 
 namespace acl_shim {
 
+// Guards the streams, events, graphs and pinned memory. It is held briefly, and a fork waits for it.
+extern std::mutex tablesMutex;
+
 // A graph that is being captured, or has been. Its address is the aclmdlRI.
 struct Capture {
   aclmdlRICaptureMode mode;
@@ -33,10 +36,10 @@ struct Stream {
   std::shared_ptr<CoreLimits> limits;
 };
 
+// Under tablesMutex.
 struct Streams {
-  Stream& At(aclrtStream stream);  // the mutex must be held
+  Stream& At(aclrtStream stream);
 
-  std::mutex mutex;
   std::map<aclrtStream, Stream> live;
 };
 

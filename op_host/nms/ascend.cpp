@@ -2,6 +2,7 @@
 #include "op_common/rotated.h"
 #include "op_host/ascend/dispatch.h"
 #include "op_host/lib/formula/rotated_programs.h"
+#include "op_host/lib/once.h"
 #include "op_host/lib/suppress/upright_rule.h"
 #include "op_host/nms/tiling.h"
 #include "op_kernel/lib/rank/launch.h"
@@ -13,11 +14,13 @@ namespace geomops {
 namespace {
 
 RotatedRule RotatedRuleOf(float threshold, uint8_t labelWords) {
-  static const RotatedPrograms kPrograms =
-      RecordRotated(kRotatedRulePools, kFlatColumns, [](const RecordedInputs& kept, const RecordedInputs& candidate) {
-        return lanewise::Suppresses<Recorded>(kept, candidate, Parameter{0});
-      });
-  RotatedRule rule{labelWords, kPrograms};
+  const RotatedPrograms& programs = Once([] {
+    return RecordRotated(kRotatedRulePools, kFlatColumns,
+                         [](const RecordedInputs& kept, const RecordedInputs& candidate) {
+                           return lanewise::Suppresses<Recorded>(kept, candidate, Parameter{0});
+                         });
+  });
+  RotatedRule rule{labelWords, programs};
   rule.programs.perPair.numbers[0] = threshold;
   return rule;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "op_host/lib/formula/recorder.h"
+#include "op_host/lib/once.h"
 #include "op_host/lib/tiling.h"
 #include "op_host/points_in_boxes/fields.h"
 
@@ -35,7 +36,6 @@ uint32_t MostCores(const PointsInBoxesProblem& problem, bool wholeRows, const Ch
 }  // namespace
 
 InBoxesTiling Tile(const PointsInBoxesProblem& problem, const Chip& chip) {
-  static const InBoxesProgram kFields = RecordFields();
   const int64_t clouds = problem.points.shape[0];
   InBoxesTiling tiling{};
   tiling.points = CloudLayoutOf(problem.points);
@@ -45,7 +45,7 @@ InBoxesTiling Tile(const PointsInBoxesProblem& problem, const Chip& chip) {
   tiling.boxCount = problem.boxes.shape[1];
   tiling.wholeRows = tiling.boxCount <= kInBoxesGroup && tiling.out.matrix.rowStride == tiling.boxCount &&
                      tiling.out.matrix.columnStride == 1;
-  tiling.fields = kFields;
+  tiling.fields = Once([] { return RecordFields(); });
   tiling.fields.numbers[0] = problem.margin;
 
   // More tiles than the fewest that fit, if that gives every core as many.

@@ -4,9 +4,9 @@
 #include <cstdio>
 #include <cstring>
 #include <limits>
-#include <shared_mutex>
 
 #include "op_sim/src/chips.h"
+#include "op_sim/src/fork.h"
 #include "op_sim/src/settings.h"
 #include "op_sim/src/stop_check.h"
 #include "op_sim/src/unified_buffer.h"
@@ -17,15 +17,10 @@ namespace {
 constexpr size_t kAlignment = 512;
 constexpr uint8_t kDefined = 0xFF;
 
-struct Registry {
-  std::shared_mutex mutex;
-  std::map<uintptr_t, std::shared_ptr<Allocation>, std::greater<>> live;
-};
-
-// Never destroyed: a framework may free its memory while the process exits.
-Registry& TheRegistry() {
-  static auto* registry = new Registry;
-  return *registry;
+// Under sharedStateMutex. Never destroyed: a framework may free its memory while the process exits.
+auto& LiveAllocations() {
+  static auto* live = new std::map<uintptr_t, std::shared_ptr<Allocation>, std::greater<>>;
+  return *live;
 }
 
 // A range of global memory. Host memory has no allocation.
@@ -88,20 +83,19 @@ Allocation::Allocation(size_t bytes, size_t slack) : size_(bytes), reach_(bytes 
 }
 
 std::shared_ptr<Allocation> Allocation::Find(uintptr_t address) {
-  Registry& registry = TheRegistry();
-  const std::shared_lock lock(registry.mutex);
-  const auto found = registry.live.lower_bound(address);
-  return found != registry.live.end() && address - found->first <= found->second->Reach() ? found->second : nullptr;
+  const std::lock_guard lock(sharedStateMutex);
+  const auto found = LiveAllocations().lower_bound(address);
+  return found != LiveAllocations().end() && address - found->first <= found->second->Reach() ? found->second : nullptr;
 }
 
 void Allocation::NoteGarbage(size_t begin, size_t end, const std::string& store) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(sharedStateMutex);
   Garbage& garbage = garbage_[begin];
   garbage = {std::max(end, garbage.end), store};
 }
 
 void Allocation::CheckNoGarbage(size_t begin, size_t end) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(sharedStateMutex);
   for (const auto& [first, garbage] : garbage_) {
     for (size_t at = std::max(begin, first); at < std::min(end, garbage.end); ++at) {
       if (Defined()[at] == kDefined) continue;
@@ -113,16 +107,14 @@ void Allocation::CheckNoGarbage(size_t begin, size_t end) {
 
 void* Allocate(size_t bytes) {
   const auto allocation = std::make_shared<Allocation>(bytes, SlackAfter(bytes));
-  Registry& registry = TheRegistry();
-  const std::lock_guard lock(registry.mutex);
-  registry.live.emplace(allocation->Address(), allocation);
+  const std::lock_guard lock(sharedStateMutex);
+  LiveAllocations().emplace(allocation->Address(), allocation);
   return allocation->Data();
 }
 
 bool Free(void* memory) {
-  Registry& registry = TheRegistry();
-  const std::lock_guard lock(registry.mutex);
-  return registry.live.erase(reinterpret_cast<uintptr_t>(memory)) != 0;
+  const std::lock_guard lock(sharedStateMutex);
+  return LiveAllocations().erase(reinterpret_cast<uintptr_t>(memory)) != 0;
 }
 
 bool IsGlobalMemory(const void* memory, size_t bytes) { return Range(memory, bytes).allocation != nullptr; }

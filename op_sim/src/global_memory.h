@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 namespace op_sim {
@@ -48,7 +47,6 @@ class Allocation {
   size_t reach_;
   std::unique_ptr<uint8_t, Release> data_;
   std::unique_ptr<uint8_t, Release> defined_;
-  std::mutex mutex_;
   std::map<size_t, Garbage> garbage_;
 };
 

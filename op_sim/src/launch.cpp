@@ -2,8 +2,10 @@
 #include "op_sim/launch.h"
 
 #include <cfenv>
+#include <utility>
 
 #include "op_sim/src/core.h"
+#include "op_sim/src/fork.h"
 #include "op_sim/src/profile.h"
 #include "op_sim/src/settings.h"
 
@@ -71,22 +73,35 @@ void Launch(const char* name, Build build, uint32_t blocks, void* stream, const 
 }
 
 Stream& Stream::From(void* handle) {
-  // Never destroyed: a framework may synchronise while the process exits.
-  static auto* defaultStream = new Stream;
-  return handle != nullptr ? *static_cast<Stream*>(handle) : *defaultStream;
+  if (handle != nullptr) return *static_cast<Stream*>(handle);
+  const std::lock_guard lock(sharedStateMutex);  // no fork while it is being made
+  static auto* defaultStream = new Stream;       // never destroyed: a framework may synchronise while the process exits
+  return *defaultStream;
+}
+
+// A fork does not wait for a running stream, which may take minutes. So the child's first use looks for one.
+std::unique_lock<std::mutex> Stream::LockQueue() {
+  std::unique_lock lock(sharedStateMutex);
+  const pid_t process = getpid();
+  if (std::exchange(process_, process) != process && !std::unique_lock(runMutex_, std::try_to_lock)) {
+    new (&runMutex_) std::mutex;
+    tasks_.clear();
+  }
+  return lock;
 }
 
 void Stream::Enqueue(std::function<void()> task) {
-  const std::lock_guard lock(queueMutex_);
+  const auto lock = LockQueue();
   tape_ != nullptr ? tape_->push_back(std::move(task)) : tasks_.push_back(std::move(task));
 }
 
 void Stream::Record(std::vector<std::function<void()>>* tape) {
-  const std::lock_guard lock(queueMutex_);
+  const auto lock = LockQueue();
   tape_ = tape;
 }
 
 std::optional<std::string> Stream::Synchronize() {
+  LockQueue().unlock();
   const std::lock_guard running(runMutex_);
   // The chip knows nothing of how this thread rounds, or whether it flushes subnormals to zero.
   std::fenv_t callers;
@@ -96,7 +111,7 @@ std::optional<std::string> Stream::Synchronize() {
   l2Cache = {};
   // One at a time, so that other threads, and the task itself, may enqueue more.
   while (true) {
-    std::unique_lock lock(queueMutex_);
+    auto lock = LockQueue();
     if (tasks_.empty()) return std::nullopt;
     const std::function<void()> task = std::move(tasks_.front());
     tasks_.pop_front();

@@ -2,15 +2,14 @@
 
 #include <iomanip>
 #include <list>
-#include <mutex>
 #include <utility>
 
+#include "op_sim/src/fork.h"
 #include "op_sim/src/timeline.h"
 
 namespace op_sim {
 namespace {
 
-std::mutex profilesMutex;
 // The launches of each open profile, as JSON between commas. One that has no estimate is only its chip's name.
 std::list<std::string> profiles;
 
@@ -123,7 +122,7 @@ std::string Json(const char* kernel, const Chip& chip, const std::vector<Recordi
 }  // namespace
 
 bool IsProfiling() {
-  const std::lock_guard lock(profilesMutex);
+  const std::lock_guard lock(sharedStateMutex);
   return !profiles.empty();
 }
 
@@ -131,14 +130,14 @@ void ProfileLaunch(const char* kernel, const Chip& chip, std::vector<Recording> 
   const bool estimated = chip.megahertz != 0;
   if (estimated) ServeFromL2(chip, blocks, cache);
   const std::string json = estimated ? Json(kernel, chip, blocks) : Text(std::quoted(chip.name));
-  const std::lock_guard lock(profilesMutex);
+  const std::lock_guard lock(sharedStateMutex);
   for (std::string& profile : profiles) profile.append(profile.empty() ? "" : ",").append(json);
 }
 
 }  // namespace op_sim
 
 void* geomopsSimProfileStart() try {
-  const std::lock_guard lock(op_sim::profilesMutex);
+  const std::lock_guard lock(op_sim::sharedStateMutex);
   return &op_sim::profiles.emplace_back();
 } catch (const std::bad_alloc&) {
   return nullptr;
@@ -146,7 +145,7 @@ void* geomopsSimProfileStart() try {
 
 const char* geomopsSimProfileStop(void* profile) try {
   thread_local std::string json;
-  const std::lock_guard lock(op_sim::profilesMutex);
+  const std::lock_guard lock(op_sim::sharedStateMutex);
   json.clear();
   for (auto open = op_sim::profiles.begin(); open != op_sim::profiles.end(); ++open) {
     if (&*open != profile) continue;

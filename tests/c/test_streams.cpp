@@ -1,4 +1,8 @@
 // When work runs, and on which thread.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
 #include <future>
 
 #include "tests/c/checks.h"
@@ -130,4 +134,38 @@ TEST_EACH_ENTRY(CpuCallsWithThreadsOfTheirOwnRunSideBySide) {
   auto other = std::async(std::launch::async, Run, call);
   CheckUntouched(answered, Run(call));
   CheckUntouched(answered, other.get());
+}
+
+namespace {
+
+bool UsesMemoryAndStreams() {
+  void* memory = nullptr;
+  void* pinned = nullptr;
+  aclrtStream stream = nullptr;
+  return !(aclrtSetDevice(0) || aclrtMalloc(&memory, 64, ACL_MEM_MALLOC_HUGE_FIRST) || aclrtMallocHost(&pinned, 64) ||
+           aclrtCreateStream(&stream) || aclrtMemsetAsync(memory, 64, 0, 64, stream) ||
+           aclrtSynchronizeStream(nullptr) || aclrtDestroyStream(stream) || aclrtFreeHost(pinned) || aclrtFree(memory));
+}
+
+}  // namespace
+
+TEST(SlowAChildForkedBesideBusyThreadsHasARuntime) {
+  std::atomic<bool> done{false};
+  const auto churn = [&] {
+    while (!done && UsesMemoryAndStreams()) continue;
+    return done.load();
+  };
+  std::array threads{std::async(std::launch::async, churn), std::async(std::launch::async, churn)};
+  int status = 0;
+  for (int child = 0; child < 100 && status == 0; ++child) {
+    const pid_t pid = fork();
+    if (pid == 0) {
+      alarm(20);
+      _exit(UsesMemoryAndStreams() ? 0 : 1);
+    }
+    if (waitpid(pid, &status, 0) != pid) status = -1;
+  }
+  done = true;
+  CHECK_EQ(status, 0);
+  for (auto& thread : threads) CHECK(thread.get());
 }

@@ -1,4 +1,6 @@
 // Streams, settings and global memory, as a runtime sees them.
+#include <sys/wait.h>
+
 #include <future>
 
 #include "op_sim/device.h"
@@ -82,6 +84,30 @@ TEST(ThreadsLaunchAndFaultSideBySide) {
   std::future<void> threads[4];
   for (auto& thread : threads) thread = std::async(std::launch::async, work);
   for (auto& thread : threads) thread.get();
+}
+
+TEST(AForkedChildTakesOverARunningStream) {
+  op_sim::Stream running;
+  op_sim::Stream waiting;
+  std::promise<void> started;
+  std::promise<void> forked;
+  int done = 0;
+  running.Enqueue([&] { started.set_value(), forked.get_future().wait(); });
+  running.Enqueue([&] { done += 1; });
+  waiting.Enqueue([&] { done += 10; });
+  auto thread = std::async(std::launch::async, [&] { return running.Synchronize(); });
+  started.get_future().wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    running.Enqueue([&] { done += 100; });
+    _exit(running.Synchronize() || waiting.Synchronize() ? 0 : done);
+  }
+  forked.set_value();
+  int status = 0;
+  CHECK(waitpid(child, &status, 0) == child && WIFEXITED(status));
+  CHECK_EQ(WEXITSTATUS(status), 110);
+  CHECK(!thread.get() && done == 1);
 }
 
 }  // namespace sim_test

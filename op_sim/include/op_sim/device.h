@@ -1,6 +1,8 @@
 // The simulated device as a runtime sees it: a chip, global memory and streams. All of it is thread-safe.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -49,8 +51,7 @@ void Copy(void* to, const void* from, size_t bytes);
 void Fill(void* to, int value, size_t bytes);
 
 // While one lives, the work that its thread runs asks `stops` about twenty times a second, and ends in a fault if told
-// to.
-// Null asks nothing.
+// to. Null asks nothing.
 class StopCheck {
  public:
   explicit StopCheck(bool (*stops)());
@@ -63,6 +64,7 @@ class StopCheck {
 };
 
 // Work waits here until Synchronize, so that a missing synchronisation shows as missing results.
+// In a forked child, a stream that another thread was running has lost the rest of its queue.
 class Stream {
  public:
   // The stream behind an aclrtStream; null is the default stream.
@@ -75,7 +77,9 @@ class Stream {
   std::optional<std::string> Synchronize();
 
  private:
-  std::mutex queueMutex_;
+  std::unique_lock<std::mutex> LockQueue();
+
+  pid_t process_ = getpid();
   std::mutex runMutex_;
   std::deque<std::function<void()>> tasks_;
   std::vector<std::function<void()>>* tape_ = nullptr;
