@@ -6,6 +6,7 @@
 //   [copy n] asc-devkit, the measurement of scenario n in the data_copy sample
 //   [ge]     hicann/ge, the graph compiler's fits in perf_param_v1.cpp
 //   [kpp]    Ascend/mskpp, the 910B1 throughput tables in resource910b.cpp
+//   [prof]   the profiles of general operators in the msopmodeling 1.0.9 wheel: docs/estimates.md, "A blind test"
 //   [guess]  no source gives a figure
 #pragma once
 
@@ -77,6 +78,8 @@ constexpr FirstLoad kFirstSmallLoad{882, 16};   // [ge]
 constexpr FirstLoad kFirstLargeLoad{1575, 33};  // [ge]
 constexpr uint64_t kLargeLoadBytes = 25000;     // [ge]
 constexpr double kFirstStore = 497;             // [ge]
-constexpr double kLaunchMicroseconds = 5;       // [guess]; [add] shows 0.5 to 9.5
+
+constexpr double kLaunchGapMicroseconds = 1.2;    // [prof]; between queued launches, the longest of the medians
+constexpr double kCoreStartMicroseconds = 0.165;  // [prof]; for each core of a launch. [add] shows 0.5 to 9.5 in all
 
 }  // namespace op_sim::cost

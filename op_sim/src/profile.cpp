@@ -51,7 +51,9 @@ void ServeFromL2(const Chip& chip, std::vector<Recording>& blocks, L2Cache& cach
 }
 
 double Microseconds(const Chip& chip, const Cores& cores) {
-  return cost::kLaunchMicroseconds + *std::max_element(cores.Cycles().begin(), cores.Cycles().end()) / chip.megahertz;
+  const std::vector<double>& cycles = cores.Cycles();
+  const double start = cost::kLaunchGapMicroseconds + cost::kCoreStartMicroseconds * static_cast<double>(cycles.size());
+  return start + *std::max_element(cycles.begin(), cycles.end()) / chip.megahertz;
 }
 
 double Microseconds(const Chip& chip, const std::vector<Recording>& blocks, Reading reading) {

@@ -1,7 +1,7 @@
 """The time model against the measurements in four samples of the vendor's asc-devkit, its rules, and its profile.
 
 A measurement that set a constant or a rule shows only that the fit still holds: those tests are named `calibration`.
-Those named `check` set none. `pytest -s` prints the tables of docs/simulator.md, which say what each one set.
+Those named `check` set none. `pytest -s` prints the tables of docs/estimates.md, which say what each one set.
 """
 
 import ctypes
@@ -17,6 +17,7 @@ import geomops
 from geomops.sim import Launch, Profile
 
 MEGAHERTZ = 1850
+GAP_MICROSECONDS = 1.2  # before a launch, and no part of a measured duration
 HBM_BYTES_PER_MICROSECOND = 16.4 * 48 * MEGAHERTZ
 
 
@@ -115,10 +116,11 @@ CHECKS = [
 
 
 def compare(repo, name, estimated, measured, tolerance):
+    estimated -= GAP_MICROSECONDS
     row = f"| {name} | {measured:,.0f} | {estimated:,.0f} | {estimated / measured:.2f} |"
     print(row)
     assert estimated == pytest.approx(measured, rel=tolerance)
-    assert row in (repo / "docs" / "simulator.md").read_text(encoding="utf-8"), "the manual's table is out of date"
+    assert row in (repo / "docs" / "estimates.md").read_text(encoding="utf-8"), "the manual's table is out of date"
 
 
 @pytest.mark.parametrize(("name", "estimate", "measured"), CALIBRATIONS, ids=[row[0] for row in CALIBRATIONS])
@@ -219,6 +221,12 @@ def test_estimates_do_not_depend_on_earlier_calls_or_threads():
     with geomops.sim.profile() as crowded, ThreadPoolExecutor(2) as pool:
         list(pool.map(call, range(4)))
     assert sorted(map(repr, crowded.launches)) == sorted(map(repr, 4 * alone.launches))
+
+
+def test_a_launch_pays_for_each_core_that_it_starts(launches):
+    for blocks, cores in (1, 1), (8, 8), (48, 48), (100, 48):
+        (launch,) = launches("RunLongGatherMask", blocks)
+        assert launch.microseconds - max(launch.core_microseconds) == pytest.approx(GAP_MICROSECONDS + 0.165 * cores)
 
 
 def test_selects_do_not_overlap(launches):
