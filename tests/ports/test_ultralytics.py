@@ -5,6 +5,7 @@ import copy
 
 import cv2
 import numpy as np
+import onnxruntime
 import pytest
 import torchvision  # ultralytics uses its NMS once it is imported, as it is in every model
 import ultralytics
@@ -197,6 +198,28 @@ def test_predict(model, data, monkeypatch):
     for parts, unsuppressed in zip(expected, predict(iou=1.0)):
         assert len(parts) == (1 if model.task == "detect" else 2)
         assert 0 < len(parts[0]) < len(unsuppressed[0])
+
+
+@pytest.mark.parametrize("model", ["detect"], indirect=True)
+@pytest.mark.parametrize("dynamo", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
+def test_export_with_the_post_processing(model, data, dynamo, tmp_path):
+    def detections(head):
+        options = {"score_threshold": 0.25, "iou_threshold": 0.7, "max_output": 300, "center_point_box": 1}
+        return geomops.multiclass_nms(head[:, :4].transpose(1, 2), head[:, 4:], **options)
+
+    class Deployed(torch.nn.Sequential):
+        def forward(self, images):
+            head = super().forward(images)[0]
+            return head, *detections(head)
+
+    images = torch.from_numpy(np.stack(pictures(data, "detect"))).permute(0, 3, 1, 2) / 255
+    deployed, path = Deployed(copy.deepcopy(model.model)).eval(), tmp_path / "yolo.onnx"
+    torch.onnx.export(deployed, (torch.zeros_like(images),), path, input_names=["images"], dynamo=dynamo)
+    head, *found = map(torch.from_numpy, onnxruntime.InferenceSession(path).run(None, {"images": images.numpy()}))
+    # The runtime's convolutions round otherwise, so the detections are those of its own head.
+    assert_close(found, list(detections(head)), rtol=0, atol=0)
+    assert [len(rows) for rows in nms.non_max_suppression(head, 0.25, 0.7)] == found[-1].tolist()
+    assert found[-1].min() > 0
 
 
 def test_val(model, data, monkeypatch):

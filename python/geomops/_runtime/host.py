@@ -23,7 +23,7 @@ class NumpyPlace:
     on_host = True
 
     def array(self, name: str, value: Any, empty_shape: Shape = (0,)) -> Array:
-        array = value
+        array: Array = value
         if type(value) not in (np.ndarray, Listed) or value.dtype.hasobject:
             array = as_array(name, value).view(Listed) if isinstance(value, (list, tuple)) else as_array(name, value)
         return array if array.size or array.ndim != 1 else array.reshape(empty_shape)

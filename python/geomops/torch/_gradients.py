@@ -66,7 +66,7 @@ def _detached(arguments: Sequence[Any]) -> list[Any]:
 
 def _with_derivatives(value: Tensor, plain: Tensor) -> Tensor:
     """The bits of `value`, and the derivatives of `plain` where that is finite."""
-    return value - (plain.detach() - plain).nan_to_num(0).to(value.dtype)
+    return value.sub(plain.detach().sub(plain).nan_to_num(0).to(value.dtype))
 
 
 class _Function(torch.autograd.Function):

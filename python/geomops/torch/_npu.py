@@ -45,7 +45,7 @@ class TensorPlace:
         dtype = checks.common_float_type(names, [tensor.numel() == 0 for tensor in arrays.values()])
         if any(_must_be_read(name, tensor) for name, tensor in arrays.items()):
             on_host = {name: self.read(tensor) for name, tensor in arrays.items()}
-            return [from_array(array).npu() for array in wide.rounded(spoils, on_host)]
+            return [from_array(array).to("npu") for array in wide.rounded(spoils, on_host)]
         return [tensor.to(getattr(torch, dtype)) for tensor in arrays.values()]
 
     def read(self, array: Tensor) -> Array:
@@ -59,7 +59,7 @@ class TensorPlace:
         if not _must_be_read("scores", array):
             return array.to(dtype), threshold
         keys, threshold = wide.ranked(self.read(array), threshold)
-        return from_array(keys).npu(), threshold
+        return from_array(keys).to("npu"), threshold
 
     def labels(self, array: Tensor) -> Tensor:
         labels = as_labels(array)

@@ -107,7 +107,9 @@ class Operator:
             listed = isinstance(arguments[own], (list, tuple)) and fitted[own].dtype in _LISTED
             if listed and fitted[other].dtype in NARROW_TYPES and fitted[other].numel():
                 fitted[own] = fitted[own].float()
-        if self._for_onnx is not None and _is_exporting_onnx():
+        if _is_exporting_onnx():
+            if self._for_onnx is None:
+                raise NotImplementedError(f"{self.op.name()} cannot be exported, as standard ONNX cannot express it")
             return self._for_onnx(*fitted)
         return self.op(*fitted, _optional(_text)("backend", arguments[-1]))
 
@@ -198,7 +200,16 @@ def _is_watched(arguments: Sequence[Any]) -> Any:
 
 
 def _is_exporting_onnx() -> bool:
-    return bool(torch.compiler.is_compiling() or torch.jit.is_tracing()) and torch.onnx.is_in_onnx_export()
+    return bool(torch.compiler.is_compiling() or torch.jit.is_tracing()) and _in_onnx_export()
+
+
+def _in_onnx_export() -> bool:
+    return torch.onnx.is_in_onnx_export()
+
+
+# The exporter tries again under Dynamo, which would say no here, and so bury the cause of our refusal. This is what
+# `torch.compiler.assume_constant_result` does, without the seconds that importing Dynamo takes.
+_in_onnx_export._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def _each(convert: Callable[[Any], Tensor], result: Any) -> Any:

@@ -47,6 +47,8 @@ def non_max_suppression(
         return Declined("an end-to-end model")
     if type_name(head) not in checks.FLOAT_TYPES:
         return Declined(type_name(head))
+    if torch.jit.is_tracing():  # type: ignore[no-untyped-call]
+        return Declined("a trace would keep the counts as constants")
     if _gradients.are_wanted([head]):
         return Declined("needs a gradient")
     if unknown or not 0 <= conf_thres <= 1:

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from geomops._core.multiclass_nms import run
+from geomops.torch._onnx.multiclass_nms import multiclass_nms as in_onnx
 from geomops.torch._operator import Operator
 from geomops.torch._tensors import NARROW_TYPES
 from torch import Tensor
@@ -38,3 +39,4 @@ def _kept(results: Any, boxes: Tensor, scores: Tensor, *options: Any) -> list[Te
 
 multiclass_nms = Operator("multiclass_nms", _ARGUMENTS, run, _empty, result="(Tensor, Tensor, Tensor, Tensor, Tensor)")
 multiclass_nms.differentiate_choice(_kept)
+multiclass_nms.export_as(in_onnx)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from geomops._core.nms import run
 from geomops._runtime.place import Place
-from geomops.torch import _onnx
+from geomops.torch._onnx.nms import export_as_nms
 from geomops.torch._operator import Operator
 from geomops.torch._tensors import empty_padded, empty_selection
 from torch import Tensor
@@ -41,5 +41,5 @@ def _run_as_torchvision(place: Place, boxes: Any, scores: Any, labels: Any, thre
 nms = Operator("nms", ARGUMENTS, run, empty)
 nms_padded = Operator("nms_padded", ARGUMENTS, partial(run, padded=True), empty_with_count, result="(Tensor, Tensor)")
 torchvision_nms = Operator("torchvision_nms", ARGUMENTS, _run_as_torchvision, empty)
-_onnx.export_as_nms(nms)
-_onnx.export_as_nms(torchvision_nms)
+export_as_nms(nms, nms_padded)
+export_as_nms(torchvision_nms)

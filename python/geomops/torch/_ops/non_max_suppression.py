@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from geomops._core.non_max_suppression import run
+from geomops.torch._onnx import selection
 from geomops.torch._operator import Operator
 from geomops.torch._tensors import empty_padded, empty_selection
 from torch import Tensor
@@ -24,3 +25,5 @@ non_max_suppression = Operator("non_max_suppression", _ARGUMENTS, run, lambda bo
 non_max_suppression_padded = Operator(
     "non_max_suppression_padded", _ARGUMENTS, partial(run, padded=True), _empty_with_count, result="(Tensor, Tensor)"
 )
+non_max_suppression.export_as(selection.non_max_suppression)
+non_max_suppression_padded.export_as(selection.padded_non_max_suppression)

@@ -35,6 +35,7 @@ rotated_iou, rotated_iou_with_gradient = (
     for name in ("rotated_iou", "rotated_iou_with_gradient")
 )
 rotated_iou.without_gradient()
+rotated_iou.export_as(_plain)
 rotated_iou_with_gradient.differentiate(_plain)
 rotated_nms = Operator("rotated_nms", nms.ARGUMENTS, run_nms, nms.empty)
 rotated_nms_padded = Operator(
