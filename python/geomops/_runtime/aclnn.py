@@ -158,12 +158,13 @@ class Library:
         torch_npu's own binding behind its back.
         """
         _, plan, execute = self._functions(entry)
-        planned = _Planned(0, 0, stream() or 0)
+        queue = stream()
+        planned = _Planned(0, 0, queue or 0)
         try:
             status = plan(frame, planned)
             if status:
                 raise error(f"{entry.name}GetWorkspaceSize", status, self.last_error(), self._unsupported())
-            size, executor, queue = planned
+            size, executor, _ = planned
             workspace, queue = (allocate(size), stream()) if size else (None, queue)  # allocating may enqueue work
             planned[1] = 0  # phase 2 frees the executor, even when it fails
             status = execute(workspace, size, executor, queue)
