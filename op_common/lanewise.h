@@ -10,6 +10,20 @@
 
 namespace geomops::lanewise {
 
+// Whether V holds doubles, as only the CPU's can.
+template <typename V>
+inline constexpr bool kHoldsDoubles = false;
+
+// A constant that follows the type.
+template <typename V>
+GEOMOPS_SHARED constexpr auto ByType([[maybe_unused]] float ofFloats, [[maybe_unused]] double ofDoubles) {
+  if constexpr (kHoldsDoubles<V>) {
+    return ofDoubles;
+  } else {
+    return ofFloats;
+  }
+}
+
 // Two values that take the same steps, such as a width and a height.
 template <typename V>
 struct Xy {

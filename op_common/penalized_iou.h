@@ -7,7 +7,8 @@
 
 namespace geomops::lanewise {
 
-constexpr float kShapeScale = 0.40528473F;  // 4 / pi^2
+template <typename V>
+constexpr auto kShapeScale = ByType<V>(0.40528473F, 0.4052847345693511);  // 4 / pi^2
 
 // With all that can be worked out from one box, so that a box which meets many others pays for it once.
 template <typename V>
@@ -51,7 +52,7 @@ struct Mismatch {
 
 template <typename V, typename Formula>
 GEOMOPS_SHARED Mismatch<V> MismatchOf(const V& turn, const V& iou, const Formula& formula) {
-  const V amount = turn * turn * kShapeScale;
+  const V amount = turn * turn * kShapeScale<V>;
   return {amount, amount / (OneMinus(iou) + amount + formula.weightEps)};
 }
 
@@ -112,7 +113,7 @@ GEOMOPS_SHARED Slopes<V> Differentiate(const Box<V>& a, const Box<V>& b, const V
   }
   if (formula.mode == IouMode::kCiou) {
     const V turn = a.angle - b.angle;
-    by.angle = MismatchOf(turn, iou, formula).weight * (slope * (-2 * kShapeScale) * turn);
+    by.angle = MismatchOf(turn, iou, formula).weight * (slope * (-2 * kShapeScale<V>)*turn);
   }
   by.overlap = WhereBelow(low, high, Swapped(overlap) * (byShared - by.area), by.overlap);
   return by;

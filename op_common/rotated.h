@@ -8,12 +8,14 @@
 namespace geomops::lanewise {
 
 // Within these, no area or volume leaves the range of normal floats, even times kLeastScale.
-constexpr float kShortestSide = 0x1p-30F;
-constexpr float kFarthestReach = 0x1p40F;
-constexpr float kLeastScale = 0x1p-30F;
-constexpr float kLeastDivisor = 0x1p-126F;
+// clang-format off
+template <typename V> constexpr auto kShortestSide = ByType<V>(0x1p-30F, 0x1p-300);
+template <typename V> constexpr auto kFarthestReach = ByType<V>(0x1p40F, 0x1p300);
+template <typename V> constexpr auto kLeastScale = ByType<V>(0x1p-30F, 0x1p-60);
+template <typename V> constexpr auto kLeastDivisor = ByType<V>(0x1p-126F, 0x1p-1022);
 // Times each box's half width plus half height: twice the area that rounding leaves to boxes that are barely apart.
-constexpr float kNoise = 0x1p-22F;
+template <typename V> constexpr auto kNoise = ByType<V>(0x1p-22F, 0x1p-51);
+// clang-format on
 
 // Seen from above. An empty box has no size.
 template <typename V>
@@ -42,7 +44,7 @@ struct Overlap {
 // Whether a box is not empty. A NaN in `reach` makes it so.
 template <typename V>
 GEOMOPS_SHARED auto InRange(const V& reach, const V& shortest) {
-  return Below(Select(Below(reach, kFarthestReach), shortest * -1.0F, ZerosLike(reach)), -kShortestSide);
+  return Below(Select(Below(reach, kFarthestReach<V>), shortest * -1.0F, ZerosLike(reach)), -kShortestSide<V>);
 }
 
 // column(c) gives the caller's column c, of `columns`.
@@ -114,13 +116,13 @@ GEOMOPS_SHARED Overlap<V> Intersect(const RotatedBox<V>& first, const RotatedBox
   const Xy<V> offset = Abs(InFrame(center - (high - minusLow) * 0.5F, axis));
 
   // Each side of the first box cuts a corner off the window, and no two cuts meet there.
-  const V scale = Maximum(Product(slant) * 2.0F, kLeastScale);
+  const V scale = Maximum(Product(slant) * 2.0F, kLeastScale<V>);
   const V ends = Cuts(slant.x * window.x, slant.y * window.y, offset.x, first.half.x);
   const V flanks = Cuts(slant.y * window.x, slant.x * window.y, offset.y, first.half.y);
   const V left = Product(window) * scale - (ends + flanks);
 
   const Xy<V> areas = Xy<V>{Product(first.half), Product(second.half)} * (scale * 4.0F);
-  const V noise = Sum(first.half) * Sum(second.half) * kNoise * scale;
+  const V noise = Sum(first.half) * Sum(second.half) * kNoise<V> * scale;
   const V shared = Select(Below(noise, left), Minimum(left, Minimum(areas.x, areas.y)), ZerosLike(left));
   return {shared, areas.x, areas.y, scale};
 }
@@ -145,7 +147,7 @@ GEOMOPS_SHARED V RotatedIou(const First& first, const Second& second, bool solid
   Overlap<V> sizes = Intersect(FromFields<V>(first), FromFields<V>(second));
   if (solid) sizes = Extrude(sizes, {first(kCenterZ), first(kHalfZ)}, {second(kCenterZ), second(kHalfZ)});
   if (mode == RotatedMode::kOverlap) return sizes.shared / sizes.scale;
-  const V whole = Maximum(mode == RotatedMode::kIou ? Union(sizes) : sizes.second, kLeastDivisor);
+  const V whole = Maximum(mode == RotatedMode::kIou ? Union(sizes) : sizes.second, kLeastDivisor<V>);
   return Minimum(sizes.shared / whole, 1.0F);  // the chip's quotient of equal numbers may be above 1
 }
 

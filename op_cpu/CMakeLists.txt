@@ -1,4 +1,4 @@
-# The cpu back end. Each operator is compiled once per instruction set, into a namespace named after it.
+# The cpu back end. Each operator is compiled for each instruction set and each type, into a namespace named after them.
 
 # PyPI has no xsimd, but pythran ships its headers.
 if(NOT XSIMD_INCLUDE_DIR)
@@ -23,17 +23,26 @@ target_compile_options(op_cpu PRIVATE -O3 -fno-trapping-math -Wno-psabi)
 # Except under the sanitizers, where -O3 takes four times as long to compile.
 target_compile_options(op_cpu PRIVATE $<$<CONFIG:Sanitize>:-Og>)
 
-function(add_level level)
-  foreach(source IN LISTS operators)
-    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${level}/${source})
-    file(CONFIGURE OUTPUT ${wrapper} CONTENT "#define GEOMOPS_LEVEL ${level}\n#include \"op_cpu/${source}\"\n")
+set(float_operators ${operators})
+set(double_operators ${operators})
+list(FILTER double_operators EXCLUDE REGEX "^roi_align/")  # features are computed in float32
+
+function(add_variant namespace real)
+  foreach(source IN LISTS ${real}_operators)
+    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${namespace}/${source})
+    file(CONFIGURE OUTPUT ${wrapper}
+      CONTENT "#define GEOMOPS_LEVEL ${namespace}\n#define GEOMOPS_REAL ${real}\n#include \"op_cpu/${source}\"\n")
     set_source_files_properties(${wrapper} PROPERTIES COMPILE_OPTIONS "${ARGN}")
     target_sources(op_cpu PRIVATE ${wrapper})
   endforeach()
 endfunction()
 
+add_variant(baseline_float64 double)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_level(avx2 -mavx2)
   # GCC 12 warns about its own AVX-512 header. The other levels compile the same source with every warning on.
-  add_level(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512vl -mavx512bw -w)
+  set(avx512_options -mavx512f -mavx512cd -mavx512dq -mavx512vl -mavx512bw -w)
+  add_variant(avx2 float -mavx2)
+  add_variant(avx2_float64 double -mavx2)
+  add_variant(avx512 float ${avx512_options})
+  add_variant(avx512_float64 double ${avx512_options})
 endif()

@@ -7,6 +7,14 @@
 #include "geomops.h"
 #include "op_cpu/levels.h"
 #include "op_host/executor.h"
+#include "op_host/farthest_point_sample/problem.h"
+#include "op_host/iou/problem.h"
+#include "op_host/multiclass_nms/problem.h"
+#include "op_host/nearest_neighbors/problem.h"
+#include "op_host/nms/problem.h"
+#include "op_host/points_in_boxes/problem.h"
+#include "op_host/rotated_iou/problem.h"
+#include "op_host/stack_ball_query/problem.h"
 
 namespace geomops {
 namespace {
@@ -58,20 +66,32 @@ Plan AtCurrentLevel(const Problem& problem) {
   return baseline::MakePlan(problem);
 }
 
+// The type of the coordinates decides the arithmetic.
+template <class Problem>
+Plan InTypeOf(ElementType coordinates, const Problem& problem) {
+  if (coordinates != ElementType::kFloat64) return AtCurrentLevel(problem);
+  [[maybe_unused]] const Level level = CurrentLevel();
+#ifdef __x86_64__
+  if (level == kAvx512) return avx512_float64::MakePlan(problem);
+  if (level == kAvx2) return avx2_float64::MakePlan(problem);
+#endif
+  return baseline_float64::MakePlan(problem);
+}
+
 }  // namespace
 
 bool UseSpatialIndexes() { return Environment("GEOMOPS_CPU_BRUTE_FORCE") != "1"; }
 
-// One line for each operator. `struct` declares the problem, so its header is not needed here.
-Plan MakePlan(const struct IouProblem& problem) { return AtCurrentLevel(problem); }
-Plan MakePlan(const struct IouGradientProblem& problem) { return AtCurrentLevel(problem); }
-Plan MakePlan(const struct NmsProblem& problem) { return AtCurrentLevel(problem); }
-Plan MakePlan(const struct MulticlassNmsProblem& problem) { return AtCurrentLevel(problem); }
-Plan MakePlan(const struct BallQueryProblem& problem) { return AtCurrentLevel(problem); }
-Plan MakePlan(const struct RotatedIouProblem& problem) { return AtCurrentLevel(problem); }
-Plan MakePlan(const struct PointsInBoxesProblem& problem) { return AtCurrentLevel(problem); }
-Plan MakePlan(const struct SamplingProblem& problem) { return AtCurrentLevel(problem); }
-Plan MakePlan(const struct NeighborProblem& problem) { return AtCurrentLevel(problem); }
+// One line for each operator.
+Plan MakePlan(const IouProblem& problem) { return InTypeOf(problem.boxes.type, problem); }
+Plan MakePlan(const IouGradientProblem& problem) { return InTypeOf(problem.forward.boxes.type, problem); }
+Plan MakePlan(const NmsProblem& problem) { return InTypeOf(problem.boxes.type, problem); }
+Plan MakePlan(const MulticlassNmsProblem& problem) { return InTypeOf(problem.boxes.type, problem); }
+Plan MakePlan(const BallQueryProblem& problem) { return InTypeOf(problem.points.type, problem); }
+Plan MakePlan(const RotatedIouProblem& problem) { return InTypeOf(problem.first.type, problem); }
+Plan MakePlan(const PointsInBoxesProblem& problem) { return InTypeOf(problem.points.type, problem); }
+Plan MakePlan(const SamplingProblem& problem) { return InTypeOf(problem.clouds.points.type, problem); }
+Plan MakePlan(const NeighborProblem& problem) { return InTypeOf(problem.points.points.type, problem); }
 
 }  // namespace geomops
 

@@ -1,24 +1,35 @@
-// Vectors and scratch memory for the code that is compiled once per level.
-// All such code lives in the level's namespace, so that the linker never takes one level's copy for another's.
+// Vectors and scratch memory for the code that is compiled once for each level and for each type of `Real`.
+// All such code lives in a namespace of its own each time, so that the linker never takes one copy for another.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 #include <xsimd/xsimd.hpp>
 
 #include "op_common/integers.h"
 
 #ifndef GEOMOPS_LEVEL
 #define GEOMOPS_LEVEL baseline
+#define GEOMOPS_REAL float
 #endif
 
 namespace geomops::GEOMOPS_LEVEL {
 
-using Floats = xsimd::batch<float>;
-using Ints = xsimd::batch<int32_t>;
+using Real = GEOMOPS_REAL;  // what coordinates are computed in
+using Floats = xsimd::batch<Real>;
 
-constexpr int64_t kLanes = Floats::size;
+template <class T>
+constexpr bool kIsDouble = std::is_same_v<T, double>;
+
+// For indices in the lanes beside a T. Doubles hold them exactly, and not every level can compare 64-bit integers.
+template <class T>
+using IndexBeside = std::conditional_t<kIsDouble<T>, double, int32_t>;
+
+template <class T>
+constexpr int64_t kLanesOf = xsimd::batch<T>::size;
+constexpr int64_t kLanes = kLanesOf<Real>;
 constexpr int64_t kMaskBits = 64;
 constexpr int64_t kPrefetchFloats = 512;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
@@ -29,7 +40,10 @@ constexpr int64_t SamplePlace(int64_t i, int64_t count) {
   return (static_cast<uint32_t>(i * 0x9E3779B9) * count) >> 32;
 }
 
-inline Floats Load(const float* from) { return Floats::load_unaligned(from); }
+template <class T>
+xsimd::batch<T> Load(const T* from) {
+  return xsimd::batch<T>::load_unaligned(from);
+}
 
 // Correctly rounded. On NEON, xsimd's own operator multiplies by an estimate of the reciprocal.
 inline Floats Divide(Floats dividend, Floats divisor) { return dividend.data / divisor.data; }
@@ -43,7 +57,7 @@ T SquaredDistance(T dx, T dy, T dz) {
 template <class Test>
 uint64_t MaskOf(int64_t count, const Test& test) {
   uint64_t mask = 0;
-  for (int64_t i = 0; i < count; i += kLanes) mask |= test(i).mask() << i;
+  for (int64_t i = 0; i < count; i += decltype(test(i))::size) mask |= test(i).mask() << i;
   return mask & (~uint64_t{0} >> (kMaskBits - count));
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <future>
 #include <thread>
 #include <vector>
 
@@ -39,19 +41,29 @@ void ShareTasks(int threads, int64_t tasks, const std::function<void(int64_t tas
     for (int64_t left = tasks; left > 0; left = tasks - next) {
       const int64_t run = std::max<int64_t>(left / threads / 4, 1);
       const int64_t first = next.fetch_add(run);
-      for (int64_t task = first; task < std::min(first + run, tasks); ++task) work(task, thread);
+      for (int64_t task = first; task < std::min(first + run, tasks); ++task) {
+        StopIfInterrupted();
+        work(task, thread);
+      }
     }
   };
-  std::vector<std::thread> others;
+  std::vector<std::future<void>> others;  // each waits for its thread when it is destroyed
   for (int thread = 1; thread < threads; ++thread) {
     try {
-      others.emplace_back(drain, thread);
+      others.reserve(threads);
+      others.push_back(std::async(std::launch::async, [&drain, thread, call = CurrentPythonCall()] {
+        CurrentPythonCall() = call;
+        drain(thread);
+      }));
     } catch (const std::exception&) {
       break;  // out of threads or memory: those that did start take all the tasks
     }
   }
   drain(0);
-  for (std::thread& other : others) other.join();
+  for (std::future<void>& other : others) {
+    while (other.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) StopIfInterrupted();
+    other.get();
+  }
 }
 
 }  // namespace geomops

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "op_cpu/interrupts.h"
+
 namespace geomops {
 
 // How many threads to use for about this much single-threaded work. Under half a millisecond that is one.
@@ -12,8 +14,8 @@ int ThreadsFor(double nanoseconds, int64_t tasks);
 
 void ShareTasks(int threads, int64_t tasks, const std::function<void(int64_t task, int thread)>& work);
 
-// Calls work(task, thread) for each task in [0, tasks), with thread in [0, threads). `work` must not throw.
-// It may call this again: wrapping a reference takes no memory, and so cannot fail.
+// Calls work(task, thread) for each task in [0, tasks), with thread in [0, threads). `work` may call this again.
+// What it throws is thrown from here, once all threads have ended. An interrupt is noticed between tasks.
 template <class Work>
 void ParallelFor(int threads, int64_t tasks, const Work& work) {
   ShareTasks(threads, tasks, std::cref(work));

@@ -25,7 +25,7 @@ struct ArrayHeader {
 int Log2BytesOf(aclDataType type) {
   if (type == ACL_FLOAT16 || type == ACL_BF16) return 1;
   if (type == ACL_BOOL) return 0;
-  return type == ACL_INT64 ? 3 : 2;
+  return type == ACL_INT64 || type == ACL_DOUBLE ? 3 : 2;
 }
 
 }  // namespace

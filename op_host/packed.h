@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -33,10 +34,10 @@ class Frame {
       return &planned_.executor;
     } else if constexpr (std::is_same_v<T, const char*>) {
       return reinterpret_cast<const char*>(std::exchange(next_, next_ + kTextBytes));
-    } else if constexpr (std::is_same_v<T, const float*>) {
+    } else if constexpr (std::is_same_v<T, std::optional<double>>) {
       const bool present = Read<bool>();
-      optional_ = Read<float>();
-      return present ? &optional_ : nullptr;
+      const auto value = Read<double>();
+      return present ? T(value) : std::nullopt;
     } else if constexpr (std::is_same_v<T, const aclIntArray*>) {
       return ReadIntegers();
     } else if constexpr (std::is_pointer_v<T>) {
@@ -62,7 +63,6 @@ class Frame {
 
   const std::byte* next_;
   Planned& planned_;
-  float optional_ = 0;
   std::unique_ptr<aclIntArray, Destroy> integers_;
   std::array<std::unique_ptr<aclTensor, Destroy>, kMaxTensors> tensors_;
   size_t tensorCount_ = 0;
@@ -87,9 +87,25 @@ aclnnStatus CallPacked(const char* entry, aclnnStatus (*prepare)(Parameters...),
   }
 }
 
+// Phase 1, from a function that takes its other arguments and returns the plan.
+template <const char* kName, auto kMakePlan, typename... Parameters>
+auto PhaseOne(Plan (* /*kMakePlan*/)(Parameters...)) {
+  return +[](Parameters... arguments, uint64_t* workspaceSize, aclOpExecutor** executor) {
+    return Prepare(kName, workspaceSize, executor, [&] { return kMakePlan(arguments...); });
+  };
+}
+
 }  // namespace geomops
 
 #define GEOMOPS_PACKED(entry)                                                                       \
   extern "C" aclnnStatus geomopsPacked_##entry(const std::byte* words, geomops::Planned* planned) { \
     return geomops::CallPacked(#entry, entry##GetWorkspaceSize, words, planned);                    \
+  }
+
+// For an entry whose public signature has floats, which would round the scalars of a float64 call. `plan` takes
+// doubles.
+#define GEOMOPS_PACKED_FROM(entry, plan)                                                            \
+  extern "C" aclnnStatus geomopsPacked_##entry(const std::byte* words, geomops::Planned* planned) { \
+    static constexpr char kName[] = #entry "GetWorkspaceSize";                                      \
+    return geomops::CallPacked(#entry, geomops::PhaseOne<kName, plan>(plan), words, planned);       \
   }

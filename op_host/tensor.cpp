@@ -46,8 +46,14 @@ ElementType ReadType(const aclTensor* tensor, const char* name, Kind kind) {
     return type == ACL_INT32 ? ElementType::kInt32 : ElementType::kInt64;
   }
   if (type == ACL_FLOAT) return ElementType::kFloat32;
-  Require(type == ACL_FLOAT16 || type == ACL_BF16, name, " must be float32, float16 or bfloat16, got aclDataType ",
-          type);
+  const bool mayBeFloat64 = kind == Kind::kReal && ComputesInFloat64();
+  if (type == ACL_DOUBLE) {
+    Require(mayBeFloat64, name, " must be float32, float16 or bfloat16, got float64",
+            kind == Kind::kReal ? ", which only the cpu library takes" : "");
+    return ElementType::kFloat64;
+  }
+  Require(type == ACL_FLOAT16 || type == ACL_BF16, name, " must be ", mayBeFloat64 ? "float64, " : "",
+          "float32, float16 or bfloat16, got aclDataType ", type);
   return type == ACL_FLOAT16 ? ElementType::kFloat16 : ElementType::kBFloat16;
 }
 
@@ -140,7 +146,7 @@ bool OverlapsItself(Axes shape, Axes stride) {
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, ElementType type) {
-  constexpr std::array kNames = {"float32", "float16", "bfloat16", "int32", "int64", "bool"};
+  constexpr std::array kNames = {"float32", "float16", "bfloat16", "int32", "int64", "bool", "float64"};
   return out << kNames[static_cast<size_t>(type)];
 }
 

@@ -11,7 +11,11 @@
 
 namespace geomops {
 
-enum class Kind : uint8_t { kFloating, kInteger, kBool };
+// kFloating is float32 or a half type. kReal may be float64 too, in a library that computes in it.
+enum class Kind : uint8_t { kFloating, kReal, kInteger, kBool };
+
+// Only the cpu library does. Each back end defines this beside its RunPlan.
+bool ComputesInFloat64();
 
 // The bytes from a tensor's first element to the end of its last.
 struct Footprint {
@@ -56,6 +60,14 @@ template <size_t Rank>
 void RequireSameType(const Tensor<Rank>& tensor, const Tensor<Rank>& model) {
   Require(tensor.type == model.type, tensor.name, " must have the type of ", model.name, ", ", model.type, ", got ",
           tensor.type);
+}
+
+// What is computed from coordinates has their type. For float64 ones it may be float32 too.
+template <size_t Rank>
+void RequireResultType(const Tensor<Rank>& result, const Tensor<Rank>& coordinates) {
+  if (coordinates.type != ElementType::kFloat64 || result.type != ElementType::kFloat32) {
+    RequireSameType(result, coordinates);
+  }
 }
 
 // Refuses an output with two elements at one address, or whose footprint meets that of another argument.

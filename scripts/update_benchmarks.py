@@ -1,6 +1,9 @@
-"""Rewrites the manual's figures and its chart from the two files that `geomops bench --json` wrote.
+"""Rewrites the manual's figures and its chart from files that `geomops bench --json` wrote.
 
-Usage: python scripts/update_benchmarks.py CPU.json SIM.json      Needs matplotlib.
+Usage: python scripts/update_benchmarks.py FILE.json...
+
+Figures that the files lack stay as they are. The README's need both the cpu's run and the simulator's, and the chart
+needs matplotlib.
 """
 
 from __future__ import annotations
@@ -11,16 +14,21 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from matplotlib.figure import Figure
-
-from geomops._tools.bench.report import Row, markdown
+from geomops._tools.bench.report import Row, cell, markdown
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = "README.md", "docs/benchmarks.md", "docs/cpu.md"
+PAGES = "README.md", "docs/benchmarks.md", "docs/benchmark_tables.md"
 FASTER, SLOWER = "#2a6fb0", "#c8553d"
 READINGS = "estimate us", "with slow GatherMask", "with slow scalar code"
 
-# The chart's lines, and how their workloads' names start.
+SIM_SUMMARY = {"estimate us": "estimate, us", "launches": "launches"}
+FLOAT64_SUMMARY = {
+    "times float32": "times its float32 time",
+    "moved": "in UTM, times its time at the origin",
+    "times faster": "times faster than the fastest peer",
+}
+
+# The lines of the chart and of the summaries, and how their workloads' names start.
 KINDS = {
     "IoU": "IoU",
     "GIoU, DIoU, CIoU": "[GDC]IoU",
@@ -50,6 +58,8 @@ HEADLINES = {
 
 
 def draw(peers: list[Row]) -> None:
+    from matplotlib.figure import Figure
+
     figure = Figure(figsize=(8, 3.6), layout="constrained")
     axes = figure.subplots()
     for kind, start in KINDS.items():
@@ -81,21 +91,46 @@ def headline(label: str, name: str, tables: dict[str, list[Row]]) -> Row:
     }
 
 
+def summary(rows: list[Row], columns: dict[str, str]) -> list[Row]:
+    """The range of some columns for each kind of workload, under new headings."""
+
+    def span(values: list[float]) -> str:
+        return " to ".join(dict.fromkeys(map(cell, (min(values), max(values))))) if values else ""
+
+    kinds = {kind: [row for row in rows if re.match(start, row["workload"])] for kind, start in KINDS.items()}
+    return [
+        {"operator": kind, "workloads": len(its)}
+        | {heading: span([row[key] for row in its if key in row]) for key, heading in columns.items()}
+        for kind, its in kinds.items()
+        if its
+    ]
+
+
 def fill(page: Path, sections: dict[str, str]) -> None:
     """A section lies between the comments <!-- name --> and <!-- end -->."""
     section = re.compile(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
-    page.write_text(section.sub(lambda m: f"<!-- {m[1]} -->\n{sections[m[1]]}\n<!-- end -->", page.read_text()))
+    filled = {name: f"<!-- {name} -->\n{text}\n<!-- end -->" for name, text in sections.items()}
+    page.write_text(section.sub(lambda match: filled.get(match[1], match[0]), page.read_text()))
 
 
-def main(cpu_path: str, sim_path: str) -> None:
-    cpu, sim = (json.loads(Path(path).read_text()) for path in (cpu_path, sim_path))
-    tables = cpu["tables"] | sim["tables"]
-    tables["headlines"] = [headline(label, name, tables) for label, name in HEADLINES.items()]
-    sections = {name: markdown(rows) for name, rows in tables.items()} | {"host": cpu["host"]}
+def main(*paths: str) -> None:
+    runs = [json.loads(Path(path).read_text()) for path in paths]
+    tables = {name: rows for run in runs for name, rows in run["tables"].items()}
+    hosts = {name: run["host"] for run in runs for name in run["tables"]}
+    if "sim" in tables:
+        tables["sim-summary"] = summary(tables["sim"], SIM_SUMMARY)
+    if "float64" in tables:
+        rows = [row | {"moved": row["in UTM ms"] / row["float64 ms"]} for row in tables["float64"]]
+        tables["float64-summary"] = summary(rows, FLOAT64_SUMMARY)
+    if "sim" in tables and "peers" in tables:
+        tables["headlines"] = [headline(label, name, tables) for label, name in HEADLINES.items()]
+    sections = {name: markdown(rows) for name, rows in tables.items()}
+    sections |= {key: hosts[name] for key, name in (("host", "peers"), ("float64-host", "float64")) if name in hosts}
     for page in PAGES:
         fill(ROOT / page, sections)
-    draw(tables["peers"])
+    if "peers" in tables:
+        draw(tables["peers"])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if len(sys.argv) == 3 else sys.exit(__doc__)
+    main(*sys.argv[1:]) if len(sys.argv) > 1 else sys.exit(__doc__)

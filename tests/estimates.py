@@ -43,7 +43,7 @@ def table(operator):
 def workloads(operator, real):
     """By name. The real ones need the data, and take longer to prepare."""
     every = CASES[operator].workloads(Source(folder=DATA if real else None))
-    return {workload.name: workload for workload in every if not workload.host_only}
+    return {workload.name: workload for workload in every}
 
 
 def estimate(workload):

@@ -13,24 +13,27 @@
 namespace geomops::GEOMOPS_LEVEL {
 namespace {
 
-using Range = SamplingRange<float>;
+using Range = SamplingRange<Real>;
 constexpr int64_t kSamplesWorthSorting = 32;
 
+using Index = IndexBeside<Real>;
+using Indices = xsimd::batch<Index>;
+
 struct Farthest {
-  float gap;
-  int32_t index;
+  Real gap;
+  Index index;
 };
 
 // The lower index wins a tie.
 template <size_t kCount>
-Farthest FarthestOf(const std::array<float, kCount>& gaps, const std::array<int32_t, kCount>& indices) {
+Farthest FarthestOf(const std::array<Real, kCount>& gaps, const std::array<Index, kCount>& indices) {
   Floats largest = Load(gaps.data());
   for (size_t i = kLanes; i < kCount; i += kLanes) largest = xsimd::max(largest, Load(&gaps[i]));
-  const float gap = xsimd::reduce_max(largest);
-  Ints lowest(INT32_MAX);
+  const Real gap = xsimd::reduce_max(largest);
+  Indices lowest(INT32_MAX);
   for (size_t i = 0; i < kCount; i += kLanes) {
-    const auto tied = xsimd::batch_bool_cast<int32_t>(Load(&gaps[i]) == gap);
-    lowest = xsimd::min(lowest, xsimd::select(tied, Ints::load_unaligned(&indices[i]), Ints(INT32_MAX)));
+    const auto tied = xsimd::batch_bool_cast<Index>(Load(&gaps[i]) == gap);
+    lowest = xsimd::min(lowest, xsimd::select(tied, Indices::load_unaligned(&indices[i]), Indices(INT32_MAX)));
   }
   return {gap, xsimd::reduce_min(lowest)};
 }
@@ -95,35 +98,33 @@ class Sampler {
   }
 
  private:
-  using LeafGaps = std::array<float, PointTree::kLeafPoints>;
+  using LeafGaps = std::array<Real, PointTree::kLeafPoints>;
 
   struct Children {
-    std::array<float, PointTree::kChildren> gaps;
-    std::array<int32_t, PointTree::kChildren> indices;
+    std::array<Real, PointTree::kChildren> gaps;
+    std::array<Index, PointTree::kChildren> indices;
   };
 
   // Works out the gaps that the samples so far leave, and adds more while the largest is in range. Returns that gap.
   template <SamplingScale kScale>
-  float SampleAt(Samples& samples) {
+  Real SampleAt(Samples& samples) {
     if (samples.Full()) return 0;
     const Farthest first = Start(tree_.Root());
-    if (samples.done == 0) samples.Add(first.index);
-    const float least = kScale == SamplingScale::kFine ? std::numeric_limits<float>::min() : Range::kLeastGap;
+    if (samples.done == 0) samples.Add(static_cast<int32_t>(first.index));
+    const Real least = kScale == SamplingScale::kFine ? std::numeric_limits<Real>::min() : Range::kLeastGap;
     for (int64_t measured = 0; !samples.Full();) {
       const Ruler<kScale> ruler{PointTree::CenterAt(tree_.Points()[samples[measured++]])};
       const Farthest next = Narrow(tree_.Root(), ruler);
       if (measured < samples.done) continue;
       if (next.gap < least || next.gap == Range::kFirstGap) return next.gap;
-      samples.Add(next.index);
+      samples.Add(static_cast<int32_t>(next.index));
     }
     return 0;
   }
 
   // The points that are left all lie on samples. The gaps are no longer needed, and serve as a flag for each index.
   void TakeCopies(int64_t points, Samples& samples) {
-    const auto left = [&](int64_t i) -> float& {
-      return gaps_[i / PointTree::kLeafPoints][i % PointTree::kLeafPoints];
-    };
+    const auto left = [&](int64_t i) -> Real& { return gaps_[i / PointTree::kLeafPoints][i % PointTree::kLeafPoints]; };
     std::fill_n(gaps_, PointTree::LeavesFor(points), LeafGaps{});
     for (int64_t place = 0; place < tree_.Points().Count(); ++place) left(tree_.Points().IndexAt(place)) = 1;
     for (int64_t sample = 0; sample < samples.done; ++sample) left(samples[sample]) = 0;
@@ -190,8 +191,7 @@ class Schedule {
     table_.ReadCounts();
     ParallelFor(threads_, out.shape[0], [&](int64_t cloud, int thread) {
       const Samples samples{static_cast<int32_t*>(out.data) + cloud * out.stride[0], out.stride[1], out.shape[1]};
-      rooms_.Make(table_, cloud, thread)
-          .Run(table_.Rows(problem_.clouds.points, cloud), mayIndex, problem_.takesCopies, samples);
+      rooms_.Make(table_, cloud, thread).Run(table_.Points(cloud), mayIndex, problem_.takesCopies, samples);
     });
   }
 

@@ -11,13 +11,13 @@ namespace geomops::GEOMOPS_LEVEL {
 namespace {
 
 constexpr int64_t kTileRows = 128;
-constexpr int64_t kTileColumns = 1024;  // 20 KiB of planes, which stay in the first-level cache
-constexpr int64_t kAlignedRows = 32;    // few, so that arithmetic overlaps the wait for memory
+constexpr int64_t kAlignedRows = 32;  // few, so that arithmetic overlaps the wait for memory
 constexpr double kNanosecondsPerPair = 0.2;
 constexpr double kNanosecondsPerAlignedPair = 2;
 constexpr double kNanosecondsPerGradient = 8;
 
-template <template <int64_t> class Tile>
+// A tile of columns has at most 20 KiB of planes, which stay in the first-level cache and fit on a small stack.
+template <template <int64_t> class Tile, int64_t kTileColumns>
 void Pairwise(Side down, Side across, View<2> out) {
   const bool columnMajor = out.stride[0] < out.stride[1] && out.shape[0] >= kLanes;
   if (columnMajor || out.shape[1] < std::min(kLanes, out.shape[0])) {
@@ -46,10 +46,13 @@ void Pairwise(Side down, Side across, View<2> out) {
 // Calls work(first, count) for each tile of aligned pairs.
 template <class Work>
 void ForAlignedTiles(int64_t pairs, double nanosecondsEach, const Work& work) {
-  const int64_t tiles = CeilDiv(pairs, kAlignedRows);
-  ParallelFor(ThreadsFor(static_cast<double>(pairs) * nanosecondsEach, tiles), tiles,
-              [&](int64_t tile, int /*thread*/) {
-                work(tile * kAlignedRows, std::min(kAlignedRows, pairs - tile * kAlignedRows));
+  constexpr int64_t kTaskRows = 32 * kAlignedRows;
+  const int64_t tasks = CeilDiv(pairs, kTaskRows);
+  ParallelFor(ThreadsFor(static_cast<double>(pairs) * nanosecondsEach, tasks), tasks,
+              [&](int64_t task, int /*thread*/) {
+                const int64_t end = std::min((task + 1) * kTaskRows, pairs);
+                for (int64_t first = task * kTaskRows; first < end; first += kAlignedRows)
+                  work(first, std::min(kAlignedRows, end - first));
               });
 }
 
@@ -64,7 +67,7 @@ void Aligned(const Side& first, const Side& second, const View<2>& out) {
 }
 
 void Gradients(const IouGradientProblem& problem, int64_t top, int64_t height) {
-  const IouFormula formula = problem.forward.formula;
+  const Formula formula = RoundedTo<Real>(problem.forward.formula);
   const CornerTile<kAlignedRows> a({problem.forward.boxes, formula, true}, top, height);
   const CornerTile<kAlignedRows> b({problem.forward.gtBoxes, formula, true}, top, height);
   Planes<1, kAlignedRows> incoming;
@@ -90,11 +93,13 @@ void Gradients(const IouGradientProblem& problem, int64_t top, int64_t height) {
 template <>
 Plan MakePlan(const IouProblem& problem) {
   const auto run = [problem](std::byte* /*workspace*/, aclrtStream /*stream*/) {
-    const Side boxes{problem.boxes, problem.formula, problem.formula.mode != IouMode::kIof};
-    const Side gtBoxes{problem.gtBoxes, problem.formula, true};
-    const bool penalized = IsPenalized(problem.formula.mode);
+    const Formula formula = RoundedTo<Real>(problem.formula);
+    const Side boxes{problem.boxes, formula, formula.mode != IouMode::kIof};
+    const Side gtBoxes{problem.gtBoxes, formula, true};
+    const bool penalized = IsPenalized(formula.mode);
     if (!problem.aligned)
-      return (penalized ? Pairwise<MeasuredTile> : Pairwise<PlainTile>)(boxes, gtBoxes, problem.overlap);
+      return (penalized ? Pairwise<MeasuredTile, kLongestRow / 2> : Pairwise<PlainTile, kLongestRow>)(boxes, gtBoxes,
+                                                                                                      problem.overlap);
     (penalized ? Aligned<CornerTile<kAlignedRows>> : Aligned<PlainTile<kAlignedRows>>)(boxes, gtBoxes, problem.overlap);
   };
   return {0, run};

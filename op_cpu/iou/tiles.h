@@ -7,10 +7,12 @@
 
 namespace geomops::GEOMOPS_LEVEL {
 
+using Formula = IouFormulaOf<Real>;
+
 // One of the two sets of boxes.
 struct Side {
   View<2> boxes;
-  IouFormula formula;
+  Formula formula;
   bool inDenominator;
 };
 
@@ -26,16 +28,16 @@ class PlainTile {
   PlainTile(const Side& side, int64_t first, int64_t count) {
     corners_.Read(side.boxes, first, count);
     auto& [x0, y0, x1, y1] = corners_.at;
-    const float eps = side.formula.margin;
+    const Real eps = side.formula.margin;
     const bool inDenominator = side.inDenominator;
     for (int64_t i = 0; i < RoundUp(count, kLanes); ++i) {
-      const float area = ((x1[i] - x0[i]) + eps) * ((y1[i] - y0[i]) + eps);
+      const Real area = ((x1[i] - x0[i]) + eps) * ((y1[i] - y0[i]) + eps);
       // Rounding keeps order, so adding eps to each corner first equals adding it to the smaller of two.
       x1[i] += eps;
       y1[i] += eps;
       // Vector min and max may drop a NaN, so it travels in the area. Adding -0 changes no other value.
       const bool hasNan = std::isunordered(x0[i], y0[i]) | std::isunordered(x1[i], y1[i]);
-      const float nanOrNothing = hasNan ? kNan : -0.0F;
+      const Real nanOrNothing = hasNan ? kNan : -0.0F;
       area_[i] = inDenominator ? area : nanOrNothing;
     }
   }
@@ -51,7 +53,7 @@ class PlainTile {
   }
 
   template <class Others>
-  [[gnu::always_inline]] static Floats Overlap(const Boxes& a, const Others& b, const IouFormula& formula) {
+  [[gnu::always_inline]] static Floats Overlap(const Boxes& a, const Others& b, const Formula& formula) {
     // xsimd::max returns a NaN in its first operand, here the result of infinity minus infinity.
     const Floats width = xsimd::max(xsimd::min(b.x1, a.x1) - xsimd::max(b.x0, a.x0), Floats(0));
     const Floats height = xsimd::max(xsimd::min(b.y1, a.y1) - xsimd::max(b.y0, a.y0), Floats(0));
@@ -62,7 +64,7 @@ class PlainTile {
 
  private:
   Planes<4, kCapacity> corners_;
-  alignas(64) std::array<float, kCapacity> area_;
+  alignas(64) std::array<Real, kCapacity> area_;
 };
 
 // For the penalized measures, in which any NaN reaches the union. This one suits boxes that are used once.
@@ -81,12 +83,12 @@ class CornerTile {
   }
 
   template <class Any>
-  [[gnu::always_inline]] static Floats Overlap(const Any& a, const Any& b, const IouFormula& formula) {
+  [[gnu::always_inline]] static Floats Overlap(const Any& a, const Any& b, const Formula& formula) {
     return PenalizedIou(a, b, formula).floats;
   }
 
  protected:
-  IouFormula formula_;
+  Formula formula_;
   Planes<4, kCapacity> corners_;
 };
 

@@ -18,27 +18,28 @@ inline bool IsRefused(const MulticlassNmsProblem& problem, int64_t label) {
 }
 
 // Each anchor's best class. The index is the anchor.
-class BestCandidates : public ScoreRun<float> {
+template <class Score>
+class BestCandidates : public ScoreRun<Score> {
  public:
-  BestCandidates(const MulticlassNmsProblem& problem, const BestClasses& best, float floor)
-      : ScoreRun{best.Scores(), 1, problem.scores.shape[2]}, best_(best) {
-    for (int64_t anchor = 0; !problem.allowed.empty() && anchor < count; ++anchor) {
-      if (At(anchor) >= floor && IsRefused(problem, best.Label(anchor))) best.Scores()[anchor] = kNan;
+  BestCandidates(const MulticlassNmsProblem& problem, const BestClasses<Score>& best, Score floor)
+      : ScoreRun<Score>{best.Scores(), 1, problem.scores.shape[2]}, best_(best) {
+    for (int64_t anchor = 0; !problem.allowed.empty() && anchor < this->count; ++anchor) {
+      if (this->At(anchor) >= floor && IsRefused(problem, best.LabelOf(anchor))) best.Scores()[anchor] = kNan;
     }
   }
 
-  [[nodiscard]] Candidate Named(int32_t index) const { return {index, best_.Label(index)}; }
+  [[nodiscard]] Candidate Named(int32_t index) const { return {index, best_.LabelOf(index)}; }
 
  private:
-  const BestClasses& best_;
+  const BestClasses<Score>& best_;
 };
 
 // Every class of each anchor. The index counts by anchor, and then by class.
-template <class T>
+template <class T, class Score>
 class AllCandidates {
  public:
   // `row` has room for the classes, rounded up to kMaskBits.
-  AllCandidates(const MulticlassNmsProblem& problem, const T* image, const BestClasses& best, float* row)
+  AllCandidates(const MulticlassNmsProblem& problem, const T* image, const BestClasses<Score>& best, Score* row)
       : problem_(problem),
         image_(image),
         best_(best.Scores()),
@@ -49,7 +50,7 @@ class AllCandidates {
 
   [[nodiscard]] Candidate Named(int32_t index) const { return {index / classes_, index % classes_}; }
 
-  [[nodiscard]] float At(int64_t index) const {
+  [[nodiscard]] Score At(int64_t index) const {
     const auto [anchor, label] = Named(static_cast<int32_t>(index));
     if (std::isnan(best_[anchor]) || IsRefused(problem_, label)) return kNan;
     return Widen(image_[label * problem_.scores.stride[1] + anchor * problem_.scores.stride[2]]);
@@ -58,21 +59,22 @@ class AllCandidates {
   // Most anchors have no score that high, and are not read again.
   template <class Visit>
   void ForEachRun(float lowest, const Visit& visit) const {
-    for (int64_t anchor = 0; anchor < problem_.scores.shape[2]; ++anchor) {
-      if (!(best_[anchor] >= lowest)) continue;
+    for (int64_t anchor = 0, read = 0; anchor < problem_.scores.shape[2]; ++anchor) {
+      if (!(static_cast<float>(best_[anchor]) >= lowest)) continue;
+      StopIfInterruptedEvery<kMaskBits>(read++);
       WidenRun(image_ + anchor * problem_.scores.stride[2], problem_.scores.stride[1], classes_, row_);
       for (int32_t label = 0; !problem_.allowed.empty() && label < classes_; ++label) {
         row_[label] = IsRefused(problem_, label) ? kNan : row_[label];
       }
-      visit(ScoreRun<float>{row_, 1, RoundUp(int64_t{classes_}, kMaskBits)}, anchor * classes_);
+      visit(ScoreRun<Score>{row_, 1, RoundUp(int64_t{classes_}, kMaskBits)}, anchor * classes_);
     }
   }
 
  private:
   const MulticlassNmsProblem& problem_;
   const T* image_;
-  const float* best_;
-  float* row_;
+  const Score* best_;
+  Score* row_;
   int32_t classes_;
 };
 

@@ -25,9 +25,9 @@ struct Results {
     float* distance = static_cast<float*>(distances.data) + row * distances.stride[0];
     int32_t* index = static_cast<int32_t*>(indices.data) + row * indices.stride[0];
     for (int64_t i = 0; i < indices.shape[1]; ++i) {
-      const float square = SquaredOf(neighborAt(i));
-      distance[i * distances.stride[1]] = squared ? square : std::sqrt(square);
-      index[i * indices.stride[1]] = IndexOf(neighborAt(i));
+      const Neighbor neighbor = neighborAt(i);
+      distance[i * distances.stride[1]] = static_cast<float>(squared ? neighbor.squared : std::sqrt(neighbor.squared));
+      index[i * indices.stride[1]] = neighbor.index;
     }
   }
 
@@ -43,6 +43,7 @@ void SearchRun(const PointTree& tree, const SpaceOrder& centers, int64_t first, 
   for (int64_t place = first; place < end; place += Search::kCenters) {
     std::array<Point, Search::kCenters> next;
     for (int64_t i = 0; i < Search::kCenters; ++i) next[i] = centers[centers.IndexAt(std::min(place + i, end - 1))];
+    if ((place - first) % 16 == 0) StopIfInterrupted();
     search.Run(next);
     for (int64_t i = 0; i < std::min(Search::kCenters, end - place); ++i) {
       results.Set(centers.IndexAt(place + i), [&](int64_t rank) { return search.At(i, rank); });
@@ -79,8 +80,8 @@ class Schedule {
     PointTree tree = trees_.Make(points_, cloud, thread);
     SpaceOrder centers = orders_.Make(centers_, cloud, thread);
     // No box can part points that tie. But the lower index wins, so only the first k copies of a point matter.
-    tree.Build(points_.Rows(problem_.points.points, cloud), sort, /*copies=*/k);
-    centers.Read(centers_.Rows(problem_.centers.points, cloud), sort);
+    tree.Build(points_.Points(cloud), sort, /*copies=*/k);
+    centers.Read(centers_.Points(cloud), sort);
     const int64_t points = tree.Points().Count();
     if (points == 0) return Clear(results);
     if (centers.Count() < count) Clear(results);
@@ -96,7 +97,7 @@ class Schedule {
 
   static void Clear(const Results& results) {
     for (int64_t row = 0; row < results.indices.shape[0]; ++row)
-      results.Set(row, [](int64_t /*rank*/) { return NoNeighbor(); });
+      results.Set(row, [](int64_t /*rank*/) { return Neighbor{}; });
   }
 
   const NeighborProblem& problem_;

@@ -1,4 +1,4 @@
-// What both searches for neighbours share: the order of neighbours, and the way through the tree.
+// What both searches for neighbours share: their limits, and the way through the tree.
 #pragma once
 
 #include "op_cpu/lib/clouds/point_tree.h"
@@ -6,43 +6,37 @@
 
 namespace geomops::GEOMOPS_LEVEL {
 
-// The bits of a squared distance, and below them an index. These have the order of the result, as integers and as
-// doubles; and every instruction set has a minimum of doubles.
-using Neighbor = double;
-using Neighbors = xsimd::batch<Neighbor>;
+struct Neighbor {
+  Real squared = kInfinity;  // the distance
+  int32_t index = -1;
+};
 
-constexpr float kWidestLimit = kBeyondNeighbors * (1 - 0x1p-24F);
-
-inline Neighbor NeighborOf(float squared, int32_t index) {
-  return BitCast<Neighbor>(uint64_t{BitCast<uint32_t>(squared)} << 32 | static_cast<uint32_t>(index));
-}
-
-inline Neighbor NoNeighbor() { return NeighborOf(kInfinity, -1); }
-inline float SquaredOf(Neighbor of) { return BitCast<float>(static_cast<uint32_t>(BitCast<uint64_t>(of) >> 32)); }
-inline int32_t IndexOf(Neighbor of) { return static_cast<int32_t>(BitCast<uint64_t>(of)); }
+constexpr Real kBeyond = static_cast<Real>(kIsDouble<Real> ? 0x1p1022 : kBeyondNeighbors);
+constexpr Real kWidestLimit = kBeyond * (1 - std::numeric_limits<Real>::epsilon() / 2);
 
 // Any k points bound the k-th nearest, and those of a centre nearby are often nearly right. `other(i)` gives them.
 template <class Other>
 Floats LimitFrom(const PointTree& tree, const PointTree::Center& center, int64_t k, const Other& other) {
-  if (IndexOf(other(k - 1)) < 0) return kWidestLimit;
+  if (other(k - 1).index < 0) return kWidestLimit;
   Floats limit(0);
   for (int64_t i = 0; i < k; ++i) {
-    const Point& point = tree.Points()[IndexOf(other(i))];
+    const Point& point = tree.Points()[other(i).index];
     limit = xsimd::max(limit, SquaredDistance(point[0] - center[0], point[1] - center[1], point[2] - center[2]));
   }
   return xsimd::min(limit, Floats(kWidestLimit));
 }
 
-using ChildDistances = std::array<float, PointTree::kChildren>;
+using ChildDistances = std::array<Real, PointTree::kChildren>;
 
 // Or nearly so: the last bits of each distance give way to the child's number.
 inline int64_t NearestOf(const ChildDistances& distances, uint64_t children) {
-  uint32_t least = UINT32_MAX;
+  using Bits = xsimd::as_unsigned_integer_t<Real>;
+  Bits least = ~Bits{0};
   while (children != 0) {
     const int64_t child = TakeLowestBit(children);
-    least = std::min<uint32_t>(least, (BitCast<uint32_t>(distances[child]) & -PointTree::kChildren) | child);
+    least = std::min<Bits>(least, (BitCast<Bits>(distances[child]) & -PointTree::kChildren) | child);
   }
-  return least % PointTree::kChildren;
+  return static_cast<int64_t>(least % PointTree::kChildren);
 }
 
 // Hands the search each leaf that it can still reach, and those nearest to `guide` first, as they narrow it most.

@@ -4,7 +4,9 @@
 #include "op_cpu/levels.h"
 #include "op_cpu/lib/io/elements.h"
 #include "op_cpu/lib/rank/score_bands.h"
+#include "op_cpu/lib/suppress/rotated_rule.h"
 #include "op_cpu/lib/suppress/selector.h"
+#include "op_cpu/lib/suppress/upright_rule.h"
 #include "op_cpu/threads.h"
 #include "op_host/nms/problem.h"
 
@@ -23,10 +25,10 @@ double Nanoseconds(const NmsProblem& problem, double share) {
 
 double SampledShare(const NmsProblem& problem) {
   constexpr int64_t kSamples = 128;
-  const float lowest = LowestScore(problem.scoreThreshold);
+  const double lowest = LowestScore(problem.scoreThreshold, problem.scores.type);
   const View<3>& scores = problem.scores;
   int64_t passed = 0;
-  WithFloats(scores, [&](const auto* data) {
+  WithAnyFloats(scores, [&](const auto* data) {
     for (int64_t i = 0; i < kSamples; ++i) {
       const int64_t offset = i % scores.shape[0] * scores.stride[0] +
                              i * scores.shape[1] / kSamples * scores.stride[1] +
@@ -37,57 +39,66 @@ double SampledShare(const NmsProblem& problem) {
   return static_cast<double>(passed) / kSamples;
 }
 
-// One thread's memory.
+[[gnu::noinline]] ScoreBands::Band NextBand(ScoreBands& bands, const View<2>& scores) {
+  ScoreBands::Band band{};
+  WithAnyFloats(scores, [&](auto* data) {
+    band = bands.Next(ScoreRun<std::remove_pointer_t<decltype(data)>>{data, scores.stride[1], scores.shape[1]});
+  });
+  return band;
+}
+
+// One list, in one thread's memory.
+template <class Rule>
 class ListSelector {
  public:
-  ListSelector(Arena& arena, const NmsProblem& problem)
-      : problem_(problem),
-        bands_(arena, problem.scores.shape[2], LowestScore(problem.scoreThreshold)),
-        selector_(arena, problem) {}
+  ListSelector(Arena& arena, const NmsProblem& problem, const Rule& rule, int64_t batch, int32_t* kept, bool mayIndex)
+      : bands_(arena, problem.scores.shape[2], problem.scores.shape[2],
+               LowestScore(problem.scoreThreshold, problem.scores.type)),
+        selector_(arena, rule, {RowsOf(problem.boxes, batch, 0, problem.boxes.shape[1]), problem.labels}, problem.limit,
+                  kept, mayIndex) {
+    bands_.Start(problem.limit);
+  }
 
-  // Writes the indices of the kept boxes, and returns their number.
-  int32_t Select(int64_t batch, int64_t classIndex, bool mayIndex, int32_t* kept) {
-    const View<3>& scores = problem_.scores;
-    selector_.Start(batch, mayIndex, kept);
-    for (bands_.Start(problem_.limit); !selector_.Full() && !bands_.Done();) {
-      ScoreBands::Band band{};
-      WithFloats(scores, [&](auto* data) {
-        using Run = ScoreRun<std::remove_pointer_t<decltype(data)>>;
-        band = bands_.Next(
-            Run{data + batch * scores.stride[0] + classIndex * scores.stride[1], scores.stride[2], scores.shape[2]});
-      });
+  // `scores` has one row. Returns the number of kept boxes.
+  int32_t Select(const View<2>& scores) {
+    while (!selector_.Full() && !bands_.Done()) {
+      const ScoreBands::Band band = NextBand(bands_, scores);
       if (band.count > 0) selector_.Take(band.candidates, band.count);
     }
     return selector_.KeptCount();
   }
 
  private:
-  const NmsProblem& problem_;
   ScoreBands bands_;
-  Selector selector_;
+  Selector<Rule> selector_;
 };
 
 // The workspace: each list's result, and a selector for each thread.
 class Schedule {
  public:
-  Schedule(Arena& arena, const NmsProblem& problem, int maxThreads)
+  Schedule(Arena& arena, const NmsProblem& problem, int maxThreads, int64_t selectorBytes)
       : problem_(problem),
         maxThreads_(maxThreads),
         classes_(problem.scores.shape[1]),
         lists_(problem.limit > 0 ? problem.scores.shape[0] * classes_ : 0),
         keptCounts_(arena.Take<int32_t>(lists_)),
         kept_(arena.Take<int32_t>(lists_ * problem.limit)),
-        selectorBytes_(lists_ > 0 ? BytesOf<ListSelector>(problem) : 0),
+        selectorBytes_(lists_ > 0 ? selectorBytes : 0),
         selectors_(arena.Take<std::byte>(maxThreads * selectorBytes_)) {}
 
-  void Run(bool mayIndex) {
+  template <class Rule>
+  void Select(const Rule& rule, bool mayIndex) {
     const bool mayShare = maxThreads_ > 1 && lists_ > 1;
     const int threads = mayShare ? ThreadsFor(Nanoseconds(problem_, SampledShare(problem_)), maxThreads_) : 1;
     ParallelFor(threads, lists_, [&](int64_t list, int thread) {
       Arena arena(selectors_ + thread * selectorBytes_);
-      ListSelector selector(arena, problem_);
-      keptCounts_[list] = selector.Select(list / classes_, list % classes_, mayIndex, kept_ + list * problem_.limit);
+      const int64_t batch = list / classes_;
+      ListSelector<Rule> selector(arena, problem_, rule, batch, kept_ + list * problem_.limit, mayIndex);
+      keptCounts_[list] = selector.Select(RowsOf(problem_.scores, batch, list % classes_, 1));
     });
+  }
+
+  void Write() const {
     int64_t total = 0;
     WithIntegers(problem_.selected, [&](auto* rows) { total = WriteRows(rows); });
     if (problem_.count) {
@@ -128,17 +139,28 @@ class Schedule {
   std::byte* selectors_;
 };
 
+template <class Rule>
+Plan PlanBy(const Rule& rule, const NmsProblem& problem) {
+  // How many scores pass is unknown until the data may be read, so the workspace allows for all.
+  const int maxThreads = ThreadsFor(Nanoseconds(problem, 1), problem.scores.shape[0] * problem.scores.shape[1]);
+  const bool mayIndex = UseSpatialIndexes();
+  const int64_t selectorBytes = BytesOf<ListSelector<Rule>>(problem, rule, 0, nullptr, mayIndex);
+  const auto run = [=](std::byte* workspace, aclrtStream /*stream*/) {
+    Arena arena(workspace);
+    Schedule schedule(arena, problem, maxThreads, selectorBytes);
+    schedule.Select(rule, mayIndex);
+    schedule.Write();
+  };
+  return {static_cast<uint64_t>(BytesOf<Schedule>(problem, maxThreads, selectorBytes)), run};
+}
+
 }  // namespace
 
 template <>
 Plan MakePlan(const NmsProblem& problem) {
-  // How many scores pass is unknown until the data may be read, so the workspace allows for all.
-  const int maxThreads = ThreadsFor(Nanoseconds(problem, 1), problem.scores.shape[0] * problem.scores.shape[1]);
-  const auto run = [problem, maxThreads, mayIndex = UseSpatialIndexes()](std::byte* workspace, aclrtStream /*stream*/) {
-    Arena arena(workspace);
-    Schedule(arena, problem, maxThreads).Run(mayIndex);
-  };
-  return {static_cast<uint64_t>(BytesOf<Schedule>(problem, maxThreads)), run};
+  const auto threshold = static_cast<Real>(problem.iouThreshold);
+  if (problem.format == BoxFormat::kRotated) return PlanBy(RotatedRule{threshold}, problem);
+  return PlanBy(UprightRule{threshold, problem.format}, problem);
 }
 
 }  // namespace geomops::GEOMOPS_LEVEL

@@ -19,18 +19,19 @@ struct Slabs {
   static constexpr int kCount = 256;
 
   // A NaN falls in the first slab.
-  [[nodiscard]] Ints Of(Floats coordinates) const {
-    const Floats place = (coordinates - start) * perUnit;
-    return xsimd::to_int(xsimd::select(place > 0.0F, xsimd::min(place, Floats(kCount - 1)), Floats(0)));
+  [[nodiscard]] int32_t Of(Real coordinate) const {
+    const Real place = (coordinate - start) * perUnit;
+    const Real positive = place > 0 ? place : 0;
+    return static_cast<int32_t>(positive < kCount - 1 ? positive : kCount - 1);
   }
 
-  float start = 0;
-  float perUnit = 0;  // with 0 there is one slab
+  Real start = 0;
+  Real perUnit = 0;  // with 0 there is one slab
 };
 
 class BoxGroup {
  public:
-  BoxGroup(const View<2>& boxes, int64_t first, float margin, const std::array<Slabs, kAxes>& slabs) {
+  BoxGroup(const View<2>& boxes, int64_t first, Real margin, const std::array<Slabs, kAxes>& slabs) {
     const int64_t count = std::min(boxes.shape[0] - first, kMaskBits);
     Planes<kSolidColumns, kMaskBits> columns;
     columns.Read(boxes, first, count);
@@ -51,7 +52,7 @@ class BoxGroup {
   }
 
   // The bits of those that hold the point, among the vector of boxes from `first` on.
-  [[nodiscard]] uint64_t Holding(float x, float y, float z, uint64_t first) const {
+  [[nodiscard]] uint64_t Holding(Real x, Real y, Real z, uint64_t first) const {
     const auto box = [&](int field) { return Floats::load_aligned(&fields_[field][first]); };
     const lanewise::Xy<Lanes> shift{x - box(kBoxX), y - box(kBoxY)};
     const lanewise::Xy<Lanes> local = Abs(InFrame(shift, {box(kCosine), box(kSine)}));
@@ -65,22 +66,28 @@ class BoxGroup {
     for (int field = 0; field < kSolidBoxFields; ++field) box[field].floats.store_aligned(&fields_[field][first]);
     const Lanes cosine = Abs(box[kCosine]);
     const Lanes sine = Abs(box[kSine]);
-    const Lanes room = (box[kReachX] + box[kReachY]) * 0x1p-16F + 0x1p-126F;  // for every rounding in Holding
+    // For every rounding in Holding.
+    const Lanes room = (box[kReachX] + box[kReachY]) * 0x1p-16F + std::numeric_limits<Real>::min();
     const std::array<Lanes, kAxes> extents{box[kReachX] * cosine + box[kReachY] * sine + room,
                                            box[kReachX] * sine + box[kReachY] * cosine + room,
                                            box[kReachZ] * (1 + 0x1p-16F)};
     for (int axis = 0; axis < kAxes; ++axis) {
       const Floats high = (box[axis] + extents[axis]).floats;  // NaN for some boxes without an end
+      std::array<std::array<Real, kLanes>, 2> edges;
+      (box[axis] - extents[axis]).floats.store_unaligned(edges[0].data());
+      xsimd::select(xsimd::isnan(high), Floats(kInfinity), high).store_unaligned(edges[1].data());
       std::array<std::array<int32_t, kLanes>, 2> ends;
-      slabs[axis].Of((box[axis] - extents[axis]).floats).store_unaligned(ends[0].data());
-      (slabs[axis].Of(xsimd::select(xsimd::isnan(high), Floats(kInfinity), high)) + 1).store_unaligned(ends[1].data());
+      for (int end = 0; end < 2; ++end) {
+#pragma GCC unroll 1  // unrolled, it would not be vectorised
+        for (int64_t i = 0; i < kLanes; ++i) ends[end][i] = slabs[axis].Of(edges[end][i]) + end;
+      }
       for (int64_t i = 0; i < count; ++i) {
         for (const auto& end : ends) words_[axis][end[i]] ^= uint64_t{1} << (first + i);
       }
     }
   }
 
-  alignas(64) std::array<std::array<float, kMaskBits>, kSolidBoxFields> fields_;
+  alignas(64) std::array<std::array<Real, kMaskBits>, kSolidBoxFields> fields_;
   std::array<std::array<uint64_t, Slabs::kCount + 1>, kAxes> words_{};
 };
 

@@ -15,25 +15,17 @@ namespace {
 constexpr int64_t kBlockPoints = 4096;
 constexpr int64_t kRunPoints = 512;  // so that the lists of a run stay in the nearest cache
 
-// From `firstRow` on, at most `rows` rows of a cloud's matrix.
-View<2> RowsOf(const View<3>& stack, int64_t cloud, int64_t firstRow, int64_t rows) {
-  const auto [data, type, shape, stride] = stack;
-  std::byte* start =
-      static_cast<std::byte*>(data) + (cloud * stride[0] + firstRow * stride[1]) * geomops::BytesOf(type);
-  return {start, type, {std::min(rows, shape[1] - firstRow), shape[2]}, {stride[1], stride[2]}};
-}
-
 // They cover most of the points. The ends are the second most extreme of a sample, so that no outlier makes them thick.
-Slabs SlabsFor(const float* coordinates, int64_t count) {
+Slabs SlabsFor(const Real* coordinates, int64_t count) {
   constexpr int64_t kSamples = 32;
-  std::array<float, 2> lows{kInfinity, kInfinity};
-  std::array<float, 2> highs{-kInfinity, -kInfinity};
+  std::array<Real, 2> lows{kInfinity, kInfinity};
+  std::array<Real, 2> highs{-kInfinity, -kInfinity};
   for (int64_t i = 0; i < kSamples; ++i) {
-    const float value = coordinates[SamplePlace(i, count)];
+    const Real value = coordinates[SamplePlace(i, count)];
     lows = {std::min(lows[0], value), std::min(lows[1], std::max(value, lows[0]))};
     highs = {std::max(highs[0], value), std::max(highs[1], std::min(value, highs[0]))};
   }
-  const float range = highs[1] - lows[1];
+  const Real range = highs[1] - lows[1];
   const Slabs slabs{lows[1] - range / 2, Slabs::kCount / (2 * range)};
   return range > 0 && std::isfinite(slabs.start) && std::isfinite(slabs.perUnit) ? slabs : Slabs{};
 }
@@ -52,12 +44,13 @@ class Block {
  public:
   // T is that of the output: bool for all boxes, or int32_t for the first.
   template <class T>
-  void Search(const View<2>& points, const View<2>& boxes, float margin, bool mayIndex, const View<2>& out) {
+  void Search(const View<2>& points, const View<2>& boxes, Real margin, bool mayIndex, const View<2>& out) {
     constexpr bool kAll = std::is_same_v<T, bool>;
     const std::array<Slabs, kAxes> slabs = Read(points, mayIndex);
     Fill(out, static_cast<T>(kAll ? 0 : -1));
     int64_t open = points.shape[0];
     for (int64_t first = 0; first < boxes.shape[0] && open > 0; first += kMaskBits) {
+      StopIfInterrupted();
       const BoxGroup group(boxes, first, margin, slabs);
       bool tested = false;
       for (int64_t run = 0; run < open; run += kRunPoints) {
@@ -76,9 +69,9 @@ class Block {
     planes_.Read(points, 0, count);
     std::array<Slabs, kAxes> slabs;
     for (int axis = 0; axis < kAxes && mayIndex; ++axis) slabs[axis] = SlabsFor(planes_.at[axis].data(), count);
-    for (int64_t i = 0; i < count; i += kLanes) {
-      const auto slab = [&](int axis) { return slabs[axis].Of(Load(&planes_.at[axis][i])) << 8 * axis; };
-      (slab(0) | slab(1) | slab(2)).store_aligned(&openSlabs_[i]);
+    for (int64_t i = 0; i < count; ++i) {
+      const auto slab = [&](int axis) { return slabs[axis].Of(planes_.at[axis][i]) << 8 * axis; };
+      openSlabs_[i] = slab(0) | slab(1) | slab(2);
     }
     for (int64_t i = 0; i < count; ++i) openPoints_[i] = static_cast<uint16_t>(i);
     return slabs;
@@ -172,9 +165,9 @@ Plan MakePlan(const PointsInBoxesProblem& problem) {
     ParallelFor(threads, clouds * blocks, [&](int64_t task, int thread) {
       const int64_t cloud = task / blocks;
       const int64_t first = task % blocks * kBlockPoints;
-      (scratch[thread].*search)(RowsOf(problem.points, cloud, first, kBlockPoints),
-                                RowsOf(problem.boxes, cloud, 0, boxes), problem.margin, mayIndex,
-                                RowsOf(problem.out, cloud, first, kBlockPoints));
+      const int64_t count = std::min(kBlockPoints, points - first);
+      (scratch[thread].*search)(RowsOf(problem.points, cloud, first, count), RowsOf(problem.boxes, cloud, 0, boxes),
+                                static_cast<Real>(problem.margin), mayIndex, RowsOf(problem.out, cloud, first, count));
     });
   };
   Arena measure;

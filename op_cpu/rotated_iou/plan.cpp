@@ -10,18 +10,20 @@
 namespace geomops::GEOMOPS_LEVEL {
 namespace {
 
-constexpr int64_t kTileBoxes = 512;  // of each set
+constexpr int64_t kTileBoxes = 2048 / sizeof(Real);  // of each set
 constexpr double kNanosecondsPerPair = 0.5;
 constexpr double kNanosecondsPerAlignedPair = 8;
 
 class BoxTile {
  public:
-  BoxTile(const View<2>& boxes, int64_t first) : count_(std::min(kTileBoxes, boxes.shape[0] - first)) {
+  const BoxTile& Fill(const View<2>& boxes, int64_t first) {
+    count_ = std::min(kTileBoxes, boxes.shape[0] - first);
     if (boxes.shape[1] == kFlatColumns) {
       Read<kFlatColumns>(boxes, first);
     } else {
       Read<kSolidColumns>(boxes, first);
     }
+    return *this;
   }
 
   [[nodiscard]] int64_t Count() const { return count_; }
@@ -36,7 +38,7 @@ class BoxTile {
 
  private:
   template <uint32_t kColumns>
-  void Read(const View<2>& boxes, int64_t first) {
+  [[gnu::noinline]] void Read(const View<2>& boxes, int64_t first) {
     Planes<kColumns, kTileBoxes> given;
     given.Read(boxes, first, count_);
     for (int64_t i = 0; i < count_; i += kLanes) {
@@ -51,7 +53,7 @@ class BoxTile {
   }
 
   int64_t count_;
-  alignas(64) std::array<std::array<float, kTileBoxes + 16>, kBoundedFields> fields_;
+  alignas(64) std::array<std::array<Real, kTileBoxes + 64 / sizeof(Real)>, kBoundedFields> fields_;
 };
 
 template <class First, class Second>
@@ -67,42 +69,45 @@ template <class First, class Second>
   return xsimd::any(near) ? Measure(first, second, problem) : Floats(0);
 }
 
-void Pairwise(const RotatedIouProblem& problem) {
-  const auto [m, n] = problem.overlap.shape;
-  const int64_t tilesAcross = CeilDiv(n, kTileBoxes);
-  const int64_t tiles = CeilDiv(m, kTileBoxes) * tilesAcross;
-  const int threads = ThreadsFor(static_cast<double>(m * n) * kNanosecondsPerPair, tiles);
-  ParallelFor(threads, tiles, [&](int64_t tile, int /*thread*/) {
-    const int64_t top = tile / tilesAcross * kTileBoxes;
-    const int64_t left = tile % tilesAcross * kTileBoxes;
-    const BoxTile rows(problem.first, top);
-    const BoxTile columns(problem.second, left);
-    for (int64_t row = 0; row < rows.Count(); ++row) {
-      const auto values = [&](int64_t i) { return MeasureIfNear(rows.Repeated(row), columns.From(i), problem); };
-      WriteRow(problem.overlap, top + row, left, columns.Count(), values);
-    }
-  });
+// A tile of each set. They are too large for a small stack, so each thread has its own in the workspace.
+using Tiles = std::array<BoxTile, 2>;
+
+void Pairwise(const RotatedIouProblem& problem, int64_t task, Tiles& tiles) {
+  const int64_t tilesAcross = CeilDiv(problem.overlap.shape[1], kTileBoxes);
+  const int64_t top = task / tilesAcross * kTileBoxes;
+  const int64_t left = task % tilesAcross * kTileBoxes;
+  const BoxTile& rows = tiles[0].Fill(problem.first, top);
+  const BoxTile& columns = tiles[1].Fill(problem.second, left);
+  for (int64_t row = 0; row < rows.Count(); ++row) {
+    const auto values = [&](int64_t i) { return MeasureIfNear(rows.Repeated(row), columns.From(i), problem); };
+    WriteRow(problem.overlap, top + row, left, columns.Count(), values);
+  }
 }
 
-void Aligned(const RotatedIouProblem& problem) {
-  const int64_t pairs = problem.overlap.shape[0];
-  const int64_t tiles = CeilDiv(pairs, kTileBoxes);
-  const int threads = ThreadsFor(static_cast<double>(pairs) * kNanosecondsPerAlignedPair, tiles);
-  ParallelFor(threads, tiles, [&](int64_t tile, int /*thread*/) {
-    const BoxTile first(problem.first, tile * kTileBoxes);
-    const BoxTile second(problem.second, tile * kTileBoxes);
-    const auto values = [&](int64_t i) { return MeasureIfNear(first.From(i), second.From(i), problem); };
-    WriteRow(Transposed(problem.overlap), 0, tile * kTileBoxes, first.Count(), values);
-  });
+void Aligned(const RotatedIouProblem& problem, int64_t task, Tiles& tiles) {
+  const BoxTile& first = tiles[0].Fill(problem.first, task * kTileBoxes);
+  const BoxTile& second = tiles[1].Fill(problem.second, task * kTileBoxes);
+  const auto values = [&](int64_t i) { return MeasureIfNear(first.From(i), second.From(i), problem); };
+  WriteRow(Transposed(problem.overlap), 0, task * kTileBoxes, first.Count(), values);
 }
 
 }  // namespace
 
 template <>
 Plan MakePlan(const RotatedIouProblem& problem) {
-  return {0, [problem](std::byte* /*workspace*/, aclrtStream /*stream*/) {
-            problem.aligned ? Aligned(problem) : Pairwise(problem);
-          }};
+  const auto [m, n] = problem.overlap.shape;
+  const int64_t tasks = CeilDiv(m, kTileBoxes) * CeilDiv(n, kTileBoxes);
+  const double nanosecondsEach = problem.aligned ? kNanosecondsPerAlignedPair : kNanosecondsPerPair;
+  const int threads = ThreadsFor(static_cast<double>(m * n) * nanosecondsEach, tasks);
+  const auto run = [=](std::byte* workspace, aclrtStream /*stream*/) {
+    Tiles* const tiles = Arena(workspace).Take<Tiles>(threads);
+    ParallelFor(threads, tasks, [&](int64_t task, int thread) {
+      (problem.aligned ? Aligned : Pairwise)(problem, task, tiles[thread]);
+    });
+  };
+  Arena measure;
+  measure.Take<Tiles>(threads);
+  return {static_cast<uint64_t>(measure.Bytes()), run};
 }
 
 }  // namespace geomops::GEOMOPS_LEVEL

@@ -8,12 +8,12 @@
 #include <cmath>
 #include <cstring>
 
-#include "op_cpu/simd.h"
+#include "op_cpu/lib/rank/counting_sort.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 
 struct Ball {
-  float x, y, z;
+  Real x, y, z;
   int32_t found;  // points so far
   int32_t* row;   // of the output
 };
@@ -28,8 +28,8 @@ struct Shell {
     return inside & MaskOf(count, [&](int64_t i) { return (distances(i) >= inner) | (distances(i) == 0.0F); });
   }
 
-  float inner;
-  float outer;
+  Real inner;
+  Real outer;
 };
 
 class BallTable {
@@ -43,34 +43,28 @@ class BallTable {
   BallTable(Arena& arena, int64_t capacity, Shell shell)
       : shell_(shell),
         cubesPerUnit_(0.499 / std::sqrt(static_cast<double>(shell.outer))),
-        buckets_(arena.Take<Bucket>(int64_t{1} << BucketBits(capacity))),
-        x_(arena.Take<float>(kCubes * capacity + kLanes)),
-        y_(arena.Take<float>(kCubes * capacity + kLanes)),
-        z_(arena.Take<float>(kCubes * capacity + kLanes)),
+        buckets_(arena.Take<Bucket>((int64_t{1} << BucketBits(capacity)) + 1)),
+        x_(arena.Take<Real>(kCubes * capacity + kLanes)),
+        y_(arena.Take<Real>(kCubes * capacity + kLanes)),
+        z_(arena.Take<Real>(kCubes * capacity + kLanes)),
         ball_(arena.Take<int32_t>(kCubes * capacity)) {}
 
   void Build(const Ball* balls, int32_t count) {
     const int64_t buckets = int64_t{1} << BucketBits(count);
     shift_ = 32 - BucketBits(count);
-    for (int64_t i = 0; i < buckets; ++i) buckets_[i] = {};
-    for (int32_t i = 0; i < count; ++i) ForEachCube(balls[i], [](Bucket& bucket) { ++bucket.size; });
-    uint32_t entries = 0;
-    for (int64_t i = 0; i < buckets; ++i) {
-      entries += buckets_[i].size;
-      buckets_[i].first = entries;
-    }
-    for (int32_t i = 0; i < count; ++i) {
-      const Ball ball = balls[i];
-      ForEachCube(ball, [&](Bucket& bucket) { Set(--bucket.first, ball.x, ball.y, ball.z, i); });
-    }
+    CountingSort(
+        count, buckets, [table = buckets_](int64_t bucket) -> auto& { return table[bucket].first; },
+        [&](int32_t ball, const auto& use) { ForEachCube(balls[ball], use); },
+        [&](int32_t ball, uint32_t entry) { Set(entry, balls[ball].x, balls[ball].y, balls[ball].z, ball); });
+    for (int64_t i = 0; i < buckets; ++i) buckets_[i].size = buckets_[i + 1].first - buckets_[i].first;
   }
 
-  [[nodiscard]] uint32_t BucketOf(float x, float y, float z) const { return Hash(Cube(x), Cube(y), Cube(z)) >> shift_; }
+  [[nodiscard]] uint32_t BucketOf(Real x, Real y, Real z) const { return Hash(Cube(x), Cube(y), Cube(z)) >> shift_; }
   [[nodiscard]] uint32_t Size(uint32_t bucket) const { return buckets_[bucket].size; }
 
   void Prefetch(uint32_t bucket) const {
     const uint32_t first = buckets_[bucket].first;
-    for (const float* plane : {x_, y_, z_}) __builtin_prefetch(plane + first);
+    for (const Real* plane : {x_, y_, z_}) __builtin_prefetch(plane + first);
     __builtin_prefetch(ball_ + first);
   }
 
@@ -111,33 +105,39 @@ class BallTable {
     return bits;
   }
 
-  // In double, so that map coordinates keep their cubes. Adding kRounder leaves the nearest integer in the low bits.
-  // Where that fails, floats are so far apart that only equal ones matter.
-  [[nodiscard]] uint32_t Cube(float coordinate) const {
-    const double rounded = coordinate * cubesPerUnit_ + kRounder;
+  // In double, so that map coordinates keep their cubes. Far out, its rounding exceeds a ball's spare room. Floats are
+  // so far apart there that only equal ones matter, but doubles must share the last cube.
+  [[nodiscard]] double Place(Real coordinate) const {
+    const double place = coordinate * cubesPerUnit_;
+    return kIsDouble<Real> ? std::min(std::max(place, -0x1p40), 0x1p40) : place;
+  }
+
+  // Adding kRounder leaves the nearest integer in the low bits.
+  [[nodiscard]] uint32_t Cube(Real coordinate) const {
+    const double rounded = Place(coordinate) + kRounder;
     uint64_t bits = 0;
     std::memcpy(&bits, &rounded, sizeof(bits));
     return static_cast<uint32_t>(bits);
   }
 
   // Of the two cubes nearest to a coordinate.
-  [[nodiscard]] uint32_t LowerCube(float coordinate) const {
-    const double place = coordinate * cubesPerUnit_;
+  [[nodiscard]] uint32_t LowerCube(Real coordinate) const {
+    const double place = Place(coordinate);
     return Cube(coordinate) - (place < (place + kRounder) - kRounder ? 1 : 0);
   }
 
   static uint32_t Hash(uint32_t x, uint32_t y, uint32_t z) { return x * kStep[0] + y * kStep[1] + z * kStep[2]; }
 
   template <class Use>
-  void ForEachCube(const Ball& ball, const Use& use) {
+  void ForEachCube(const Ball& ball, const Use& use) const {
     const uint32_t lowest = Hash(LowerCube(ball.x), LowerCube(ball.y), LowerCube(ball.z));
     const int shift = shift_;
     for (uint32_t cube = 0; cube < kCubes; ++cube) {
-      use(buckets_[(lowest + cube % 2 * kStep[0] + cube / 2 % 2 * kStep[1] + cube / 4 * kStep[2]) >> shift]);
+      use((lowest + cube % 2 * kStep[0] + cube / 2 % 2 * kStep[1] + cube / 4 * kStep[2]) >> shift);
     }
   }
 
-  void Set(int64_t entry, float x, float y, float z, int32_t ball) {
+  void Set(int64_t entry, Real x, Real y, Real z, int32_t ball) {
     x_[entry] = x;
     y_[entry] = y;
     z_[entry] = z;
@@ -148,9 +148,9 @@ class BallTable {
   double cubesPerUnit_;
   int shift_ = 0;
   Bucket* buckets_;
-  float* x_;
-  float* y_;
-  float* z_;
+  Real* x_;
+  Real* y_;
+  Real* z_;
   int32_t* ball_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "op_cpu/levels.h"
-#include "op_cpu/lib/io/elements.h"
+#include "op_cpu/lib/clouds/clouds.h"
 #include "op_cpu/lib/rank/sort.h"
 #include "op_cpu/stack_ball_query/ball_table.h"
 #include "op_cpu/threads.h"
@@ -25,8 +25,9 @@ double Nanoseconds(int64_t points, int64_t centers) { return static_cast<double>
 
 // Some centres of one batch, and all of its points.
 struct Task {
-  int64_t firstPoint;
-  int64_t points;
+  [[nodiscard]] int64_t PointCount() const { return points.shape[0]; }
+
+  View<2> points;
   const Ranked* centers;
   int64_t centerCount;
 };
@@ -38,7 +39,8 @@ class Search {
       : problem_(problem),
         samples_(static_cast<int32_t>(problem.indices.shape[1])),
         balls_(arena.Take<Ball>(capacity)),
-        table_(arena, capacity, {problem.hollowSquared, problem.radiusSquared}) {}
+        shell_{static_cast<Real>(problem.hollowSquared), static_cast<Real>(problem.radiusSquared)},
+        table_(arena, capacity, shell_) {}
 
   void Run(const Task& task, bool mayIndex) {
     task_ = task;
@@ -46,8 +48,8 @@ class Search {
     ReadCenters();
     // Brute force comes first, and goes on for as long as it finds points about as fast as the table would.
     bool sparse = false;
-    while (open_ > 0 && next_ < task.points) {
-      if (mayIndex && sparse && open_ >= kBallsWorthTable && task.points - next_ > kTestsPerInsert) {
+    while (open_ > 0 && next_ < task.PointCount()) {
+      if (mayIndex && sparse && open_ >= kBallsWorthTable && task.PointCount() - next_ > kTestsPerInsert) {
         LookUpBlocks();
       } else {
         const int64_t count = ReadBlock(next_ == 0 ? kFirstBlock : kBlock);
@@ -73,8 +75,9 @@ class Search {
   }
 
   int64_t ReadBlock(int64_t most) {
-    const int64_t count = std::min(most, task_.points - next_);
-    block_.Read(Transposed(problem_.points), task_.firstPoint + next_, count);
+    const int64_t count = std::min(most, task_.PointCount() - next_);
+    StopIfInterruptedEvery<16>(blocks_++);
+    block_.Read(task_.points, next_, count);
     return count;
   }
 
@@ -82,7 +85,7 @@ class Search {
   int64_t ScanBlock(int64_t count) {
     int64_t hits = 0;
     const int64_t step = problem_.indices.stride[1];
-    const Shell shell{problem_.hollowSquared, problem_.radiusSquared};
+    const Shell shell = shell_;
     for (int32_t b = 0; b < open_; ++b) {
       Ball ball = balls_[b];
       for (int64_t first = 0; first < count && ball.found < samples_; first += kMaskBits) {
@@ -108,15 +111,16 @@ class Search {
     const auto& [x, y, z] = block_.at;
     const int64_t step = problem_.indices.stride[1];
     const int32_t samples = samples_;
-    float low = kInfinity;
-    float high = -kInfinity;
+    const auto reach = static_cast<Real>(problem_.reach);
+    Real low = kInfinity;
+    Real high = -kInfinity;
     for (int32_t b = 0; b < open_; ++b) {  // a NaN changes neither
-      low = std::min(low, balls_[b].x - problem_.reach);
-      high = std::max(high, balls_[b].x + problem_.reach);
+      low = std::min(low, balls_[b].x - reach);
+      high = std::max(high, balls_[b].x + reach);
     }
     int64_t filled = 0;
     int64_t tests = 0;
-    while (next_ < task_.points && filled < open_ && (2 * filled < open_ || tests < kTestsPerInsert * open_)) {
+    while (next_ < task_.PointCount() && filled < open_ && (2 * filled < open_ || tests < kTestsPerInsert * open_)) {
       const int64_t count = ReadBlock(kBlock);
       std::array<uint32_t, kBlock> buckets;
       std::array<int32_t, kBlock> near;
@@ -171,9 +175,11 @@ class Search {
   int32_t samples_;
   Ball* balls_;
   int32_t open_ = 0;  // the balls that are not full come first
+  Shell shell_;
   BallTable table_;
   Task task_{};
   int64_t next_ = 0;  // the first point not yet seen
+  int64_t blocks_ = 0;
   Planes<3, kBlock> block_;
 };
 
@@ -187,6 +193,8 @@ class Schedule {
         capacity_(std::min(centerCount_, std::max(kBallsInCache, problem.points.shape[1] / kPointsPerBall))),
         tasks_(arena.Take<Task>(std::min(problem.centerCounts.shape[0], centerCount_) + 1 + threads +
                                 centerCount_ / capacity_)),
+        pointClouds_(arena, {Batched(Transposed(problem.points)), problem.pointCounts}),
+        centerClouds_(arena, {Batched(problem.centers), problem.centerCounts}),
         centers_(arena.Take<Ranked>(centerCount_)),
         spare_(arena.Take<Ranked>(centerCount_)),
         searchBytes_(BytesOf<Search>(problem, capacity_)),
@@ -194,16 +202,13 @@ class Schedule {
 
   void Run(bool mayIndex) {
     for (int64_t i = 0; i < centerCount_; ++i) centers_[i] = AlongX(problem_.centers, i);
-    int64_t point = 0;
-    int64_t center = 0;
-    for (int64_t batch = 0; batch < problem_.centerCounts.shape[0]; ++batch) {
-      const int64_t points = Count(problem_.pointCounts, batch, problem_.points.shape[1] - point);
-      const int64_t centers = Count(problem_.centerCounts, batch, centerCount_ - center);
-      AddBatch({point, points, nullptr, centers}, center);
-      point += points;
-      center += centers;
+    pointClouds_.ReadCounts();
+    centerClouds_.ReadCounts();
+    const int64_t batches = problem_.centerCounts.shape[0];
+    for (int64_t batch = 0; batch <= batches; ++batch) {
+      const View<2> points = batch < batches ? pointClouds_.Points(batch) : View<2>{};  // centres of no batch find none
+      AddBatch({points, nullptr, centerClouds_.Size(batch)}, centerClouds_.First(batch));
     }
-    AddBatch({point, 0, nullptr, centerCount_ - center}, center);  // centres of no batch are empty balls
     ParallelFor(threads_, taskCount_, [&](int64_t task, int thread) {
       Arena arena(searches_ + thread * searchBytes_);
       Search(arena, problem_, capacity_).Run(tasks_[task], mayIndex);
@@ -211,10 +216,6 @@ class Schedule {
   }
 
  private:
-  static int64_t Count(const View<1>& counts, int64_t batch, int64_t left) {
-    return std::clamp<int64_t>(IntegerAt(counts, batch), 0, left);
-  }
-
   // A batch that is more than one thread's share, or than one table holds, is cut into slabs along x. Each slab passes
   // quickly over the points that are not near it.
   void AddBatch(const Task& batch, int64_t firstCenter) {
@@ -222,19 +223,20 @@ class Schedule {
     const int64_t shares = CeilDiv(count * threads_, centerCount_);
     const Ranked* centers = centers_ + firstCenter;
     if (shares > 1 || count > capacity_) centers = SortFalling(centers_ + firstCenter, spare_ + firstCenter, count);
-    if (shares <= 1 || batch.points == 0) return AddSlabs(batch, centers, count);
+    if (shares <= 1 || batch.PointCount() == 0) return AddSlabs(batch, centers, count);
 
     // A share has as much work as the others. Scans are dense around the scanner, so a sample of the points counts too.
     std::array<Ranked, 2 * kSampledPoints> room;
     for (int64_t i = 0; i < kSampledPoints; ++i) {
-      room[i] = AlongX(Transposed(problem_.points), batch.firstPoint + SamplePlace(i, batch.points));
+      room[i] = AlongX(batch.points, SamplePlace(i, batch.PointCount()));
     }
     const Ranked* sample = SortFalling(room.data(), room.data() + kSampledPoints, kSampledPoints);
-    const double shareWork = Nanoseconds(batch.points, count) / static_cast<double>(shares);
+    const double shareWork = Nanoseconds(batch.PointCount(), count) / static_cast<double>(shares);
     int64_t first = 0;
     for (int64_t end = 0, sampled = 0, share = 1; end < count && share < shares; ++end) {
       while (sampled < kSampledPoints && !(sample[sampled].value <= centers[end].value)) ++sampled;
-      if (Nanoseconds(batch.points * sampled / kSampledPoints, end) < shareWork * static_cast<double>(share)) continue;
+      if (Nanoseconds(batch.PointCount() * sampled / kSampledPoints, end) < shareWork * static_cast<double>(share))
+        continue;
       AddSlabs(batch, centers + first, end - first);
       first = end;
       ++share;
@@ -246,13 +248,13 @@ class Schedule {
     const int64_t slabs = CeilDiv(count, capacity_);
     for (int64_t slab = 0; slab < slabs; ++slab) {
       const int64_t first = count * slab / slabs;
-      tasks_[taskCount_++] = {batch.firstPoint, batch.points, centers + first, count * (slab + 1) / slabs - first};
+      tasks_[taskCount_++] = {batch.points, centers + first, count * (slab + 1) / slabs - first};
     }
   }
 
   static Ranked AlongX(const View<2>& rows, int64_t row) {
     Ranked ranked{0, static_cast<int32_t>(row)};
-    WithFloats(rows, [&](const auto* data) { ranked.value = Widen(data[row * rows.stride[0]]); });
+    WithFloats(rows, [&](const auto* data) { ranked.value = static_cast<float>(Widen(data[row * rows.stride[0]])); });
     return ranked;
   }
 
@@ -262,6 +264,8 @@ class Schedule {
   int64_t capacity_;
   Task* tasks_;
   int64_t taskCount_ = 0;
+  CloudTable pointClouds_;
+  CloudTable centerClouds_;
   Ranked* centers_;
   Ranked* spare_;
   int64_t searchBytes_;

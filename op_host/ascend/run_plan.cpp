@@ -8,6 +8,7 @@
 
 #include "op_host/ascend/runtime_check.h"
 #include "op_host/executor.h"
+#include "op_host/tensor.h"
 
 namespace geomops {
 namespace {
@@ -48,6 +49,8 @@ bool LaunchIfFirst(const char* entry, const Plan& plan, std::byte* workspace, ac
 }
 
 }  // namespace
+
+bool ComputesInFloat64() { return false; }
 
 void RunPlan(const char* entry, const Plan& plan, std::byte* workspace, aclrtStream stream) {
   Require(plan.workspaceBytes == 0 || reinterpret_cast<uintptr_t>(workspace) % kWorkspaceAlignment == 0,

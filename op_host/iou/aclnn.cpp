@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <string_view>
 
@@ -13,7 +14,7 @@ using namespace geomops;
 
 namespace {
 
-constexpr float kDefaultEps = 1e-7F;  // torchvision's CIoU loss does not pass its argument on to DIoU
+constexpr double kDefaultEps = 1e-7;  // torchvision's CIoU loss does not pass its argument on to DIoU
 
 IouMode ReadMode(const char* mode, std::initializer_list<IouMode> allowed, const char* names) {
   constexpr std::array<std::string_view, 5> kNames{"iou", "iof", "giou", "diou", "ciou"};
@@ -28,26 +29,26 @@ IouMode ReadPenalizedMode(const char* mode) {
   return ReadMode(mode, {IouMode::kGiou, IouMode::kDiou, IouMode::kCiou}, R"("giou", "diou" or "ciou")");
 }
 
-IouFormula FormulaOf(IouMode mode, float eps, bool loss) {
-  Require(eps >= 0 && std::isfinite(eps), "eps must be finite and at least 0, got ", eps);
+IouFormulaOf<double> FormulaOf(IouMode mode, double eps, bool loss) {
+  Require(eps >= 0 && eps <= FLT_MAX, "eps must be finite and at least 0, got ", eps);
   // An eps of -0 could make a width -0, whose maximum with 0 differs between instruction sets.
   eps = std::abs(eps);
   if (!IsPenalized(mode)) return {mode, loss, eps, 0, 0, 0};
-  const float inner = loss && mode == IouMode::kCiou ? kDefaultEps : eps;
+  const double inner = loss && mode == IouMode::kCiou ? kDefaultEps : eps;
   return {mode, loss, 0, loss ? inner : 0, inner, eps};
 }
 
 // The two sets, and a tensor with an element for each pair.
 struct Pairs {
   Pairs(const aclTensor* bBoxes, const aclTensor* gtBoxes, const aclTensor* perPair, const char* name)
-      : first(ReadTensor<2>(bBoxes, "bBoxes", Kind::kFloating)),
-        second(ReadTensor<2>(gtBoxes, "gtBoxes", Kind::kFloating)),
-        values(ReadTensor<2>(perPair, name, Kind::kFloating)) {
+      : first(ReadTensor<2>(bBoxes, "bBoxes", Kind::kReal)),
+        second(ReadTensor<2>(gtBoxes, "gtBoxes", Kind::kReal)),
+        values(ReadTensor<2>(perPair, name, Kind::kReal)) {
     RequireSameType(second, first);
-    RequireSameType(values, first);
+    RequireResultType(values, first);
   }
 
-  [[nodiscard]] IouProblem Problem(const IouFormula& formula, bool aligned) const {
+  [[nodiscard]] IouProblem Problem(const IouFormulaOf<double>& formula, bool aligned) const {
     const int64_t m = first.shape[0];
     const int64_t n = second.shape[0];
     RequireShape(first, {m, 4});
@@ -62,7 +63,7 @@ struct Pairs {
   Tensor<2> values;
 };
 
-Plan PlanForward(const Pairs& pairs, const IouFormula& formula, bool aligned) {
+Plan PlanForward(const Pairs& pairs, const IouFormulaOf<double>& formula, bool aligned) {
   const IouProblem problem = pairs.Problem(formula, aligned);
   RequireWritable(pairs.values, {pairs.first, pairs.second});
   return pairs.first.shape[0] == 0 || pairs.second.shape[0] == 0 ? Plan{} : MakePlan(problem);
@@ -71,18 +72,52 @@ Plan PlanForward(const Pairs& pairs, const IouFormula& formula, bool aligned) {
 // No rows, if it is left out.
 Tensor<2> ReadGradient(const aclTensor* tensor, const char* name, const Pairs& pairs, const Footprint& other) {
   if (tensor == nullptr) return {};
-  const auto gradient = ReadTensor<2>(tensor, name, Kind::kFloating);
-  RequireSameType(gradient, pairs.first);
+  const auto gradient = ReadTensor<2>(tensor, name, Kind::kReal);
+  RequireResultType(gradient, pairs.first);
   RequireShape(gradient, {gradient.shape[0] == 0 ? 0 : pairs.first.shape[0], 4});
   RequireWritable(gradient, {pairs.first, pairs.second, pairs.values, other});
   return gradient;
 }
 
-Plan PlanBackward(const Pairs& pairs, const IouFormula& formula, aclTensor* gradBBoxes, aclTensor* gradGtBoxes) {
+Plan PlanBackward(const Pairs& pairs, const IouFormulaOf<double>& formula, aclTensor* gradBBoxes,
+                  aclTensor* gradGtBoxes) {
   const IouProblem forward = pairs.Problem(formula, /*aligned=*/true);
   const Tensor<2> first = ReadGradient(gradBBoxes, "gradBBoxesOptional", pairs, {});
   const Tensor<2> second = ReadGradient(gradGtBoxes, "gradGtBoxesOptional", pairs, first);
   return first.shape[0] == 0 && second.shape[0] == 0 ? Plan{} : MakePlan(IouGradientProblem{forward, {first, second}});
+}
+
+Plan PlanIou(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode, double eps, bool aligned,
+             aclTensor* overlap) {
+  const Pairs pairs(bBoxes, gtBoxes, overlap, "overlap");
+  const IouMode chosen = ReadMode(mode, {IouMode::kIou, IouMode::kIof}, R"("iou" or "iof")");
+  return PlanForward(pairs, FormulaOf(chosen, eps, /*loss=*/false), aligned);
+}
+
+Plan PlanPenalized(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode, double eps, bool aligned,
+                   aclTensor* overlap) {
+  const Pairs pairs(bBoxes, gtBoxes, overlap, "overlap");
+  return PlanForward(pairs, FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/false), aligned);
+}
+
+Plan PlanLoss(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode, double eps, aclTensor* loss) {
+  const Pairs pairs(bBoxes, gtBoxes, loss, "loss");
+  return PlanForward(pairs, FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/true), /*aligned=*/true);
+}
+
+Plan PlanIouBackward(const aclTensor* bBoxes, const aclTensor* gtBoxes, const aclTensor* gradOutput, const char* mode,
+                     double eps, aclTensor* gradBBoxesOptional, aclTensor* gradGtBoxesOptional) {
+  const Pairs pairs(bBoxes, gtBoxes, gradOutput, "gradOutput");
+  const IouMode chosen = ReadMode(mode, {IouMode::kIou, IouMode::kGiou, IouMode::kDiou, IouMode::kCiou},
+                                  R"("iou", "giou", "diou" or "ciou")");
+  return PlanBackward(pairs, FormulaOf(chosen, eps, /*loss=*/false), gradBBoxesOptional, gradGtBoxesOptional);
+}
+
+Plan PlanLossBackward(const aclTensor* bBoxes, const aclTensor* gtBoxes, const aclTensor* gradOutput, const char* mode,
+                      double eps, aclTensor* gradBBoxesOptional, aclTensor* gradGtBoxesOptional) {
+  const Pairs pairs(bBoxes, gtBoxes, gradOutput, "gradOutput");
+  const auto formula = FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/true);
+  return PlanBackward(pairs, formula, gradBBoxesOptional, gradGtBoxesOptional);
 }
 
 }  // namespace
@@ -90,29 +125,21 @@ Plan PlanBackward(const Pairs& pairs, const IouFormula& formula, aclTensor* grad
 aclnnStatus aclnnIouGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode, float eps,
                                      bool aligned, aclTensor* overlap, uint64_t* workspaceSize,
                                      aclOpExecutor** executor) {
-  return Prepare(__func__, workspaceSize, executor, [&] {
-    const Pairs pairs(bBoxes, gtBoxes, overlap, "overlap");
-    const IouMode chosen = ReadMode(mode, {IouMode::kIou, IouMode::kIof}, R"("iou" or "iof")");
-    return PlanForward(pairs, FormulaOf(chosen, eps, /*loss=*/false), aligned);
-  });
+  return Prepare(__func__, workspaceSize, executor,
+                 [&] { return PlanIou(bBoxes, gtBoxes, mode, eps, aligned, overlap); });
 }
 
 aclnnStatus aclnnGeomIouGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode, float eps,
                                          bool aligned, aclTensor* overlap, uint64_t* workspaceSize,
                                          aclOpExecutor** executor) {
-  return Prepare(__func__, workspaceSize, executor, [&] {
-    const Pairs pairs(bBoxes, gtBoxes, overlap, "overlap");
-    return PlanForward(pairs, FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/false), aligned);
-  });
+  return Prepare(__func__, workspaceSize, executor,
+                 [&] { return PlanPenalized(bBoxes, gtBoxes, mode, eps, aligned, overlap); });
 }
 
 aclnnStatus aclnnGeomIouLossGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode,
                                              float eps, aclTensor* loss, uint64_t* workspaceSize,
                                              aclOpExecutor** executor) {
-  return Prepare(__func__, workspaceSize, executor, [&] {
-    const Pairs pairs(bBoxes, gtBoxes, loss, "loss");
-    return PlanForward(pairs, FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/true), /*aligned=*/true);
-  });
+  return Prepare(__func__, workspaceSize, executor, [&] { return PlanLoss(bBoxes, gtBoxes, mode, eps, loss); });
 }
 
 aclnnStatus aclnnGeomIouBackwardGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes,
@@ -120,10 +147,7 @@ aclnnStatus aclnnGeomIouBackwardGetWorkspaceSize(const aclTensor* bBoxes, const 
                                                  aclTensor* gradBBoxesOptional, aclTensor* gradGtBoxesOptional,
                                                  uint64_t* workspaceSize, aclOpExecutor** executor) {
   return Prepare(__func__, workspaceSize, executor, [&] {
-    const Pairs pairs(bBoxes, gtBoxes, gradOutput, "gradOutput");
-    const IouMode chosen = ReadMode(mode, {IouMode::kIou, IouMode::kGiou, IouMode::kDiou, IouMode::kCiou},
-                                    R"("iou", "giou", "diou" or "ciou")");
-    return PlanBackward(pairs, FormulaOf(chosen, eps, /*loss=*/false), gradBBoxesOptional, gradGtBoxesOptional);
+    return PlanIouBackward(bBoxes, gtBoxes, gradOutput, mode, eps, gradBBoxesOptional, gradGtBoxesOptional);
   });
 }
 
@@ -132,9 +156,7 @@ aclnnStatus aclnnGeomIouLossBackwardGetWorkspaceSize(const aclTensor* bBoxes, co
                                                      aclTensor* gradBBoxesOptional, aclTensor* gradGtBoxesOptional,
                                                      uint64_t* workspaceSize, aclOpExecutor** executor) {
   return Prepare(__func__, workspaceSize, executor, [&] {
-    const Pairs pairs(bBoxes, gtBoxes, gradOutput, "gradOutput");
-    const IouFormula formula = FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/true);
-    return PlanBackward(pairs, formula, gradBBoxesOptional, gradGtBoxesOptional);
+    return PlanLossBackward(bBoxes, gtBoxes, gradOutput, mode, eps, gradBBoxesOptional, gradGtBoxesOptional);
   });
 }
 
@@ -159,8 +181,8 @@ aclnnStatus aclnnGeomIouLossBackward(void* workspace, uint64_t workspaceSize, ac
   return Execute(__func__, workspace, workspaceSize, executor, stream);
 }
 
-GEOMOPS_PACKED(aclnnIou)
-GEOMOPS_PACKED(aclnnGeomIou)
-GEOMOPS_PACKED(aclnnGeomIouLoss)
-GEOMOPS_PACKED(aclnnGeomIouBackward)
-GEOMOPS_PACKED(aclnnGeomIouLossBackward)
+GEOMOPS_PACKED_FROM(aclnnIou, PlanIou)
+GEOMOPS_PACKED_FROM(aclnnGeomIou, PlanPenalized)
+GEOMOPS_PACKED_FROM(aclnnGeomIouLoss, PlanLoss)
+GEOMOPS_PACKED_FROM(aclnnGeomIouBackward, PlanIouBackward)
+GEOMOPS_PACKED_FROM(aclnnGeomIouLossBackward, PlanLossBackward)

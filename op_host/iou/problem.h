@@ -12,7 +12,7 @@ struct IouProblem {
   View<2> boxes;    // (m, 4)
   View<2> gtBoxes;  // (n, 4)
   View<2> overlap;  // (m, n), or (m, 1) when aligned
-  IouFormula formula;
+  IouFormulaOf<double> formula;
   bool aligned;
 };
 

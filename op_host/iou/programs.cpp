@@ -20,15 +20,16 @@ class Cache {
  public:
   // `record` takes a Recorder and a Formula, and returns the results.
   template <typename Record>
-  Passes Get(const IouFormula& formula, const PlanePool& pool, const Record& record) {
+  Passes Get(const IouFormulaOf<double>& formula, const PlanePool& pool, const Record& record) {
     auto& [once, kept] = entries_[static_cast<size_t>(formula.mode)][formula.loss ? 1 : 0];
     std::call_once(once, [&, &program = kept] {
       Recorder recorder(kParameters);
       recorder.Finish(record(recorder, Formula{formula.mode, formula.loss, {0}, {1}, {2}, {3}}), pool, program);
     });
     Passes program = kept;
-    const std::array<float, kParameters> numbers{formula.margin, formula.areaEps, formula.diagonalEps,
-                                                 formula.weightEps};
+    const IouFormula rounded = RoundedTo<float>(formula);
+    const std::array<float, kParameters> numbers{rounded.margin, rounded.areaEps, rounded.diagonalEps,
+                                                 rounded.weightEps};
     std::copy(numbers.begin(), numbers.end(), program.numbers);
     return program;
   }
@@ -59,14 +60,14 @@ Box FromQuantities(Recorder& recorder, uint32_t plane) {
 
 }  // namespace
 
-BoxProgram PerBoxProgram(const IouFormula& formula) {
+BoxProgram PerBoxProgram(const IouFormulaOf<double>& formula) {
   static Cache<BoxProgram> cache;
   return cache.Get(formula, kBoxPool, [](Recorder& recorder, const Formula& recorded) {
     return QuantitiesOf(FromCorners(recorder, 0, recorded));
   });
 }
 
-BoxProgram PerPairProgram(const IouFormula& formula) {
+BoxProgram PerPairProgram(const IouFormulaOf<double>& formula) {
   static Cache<BoxProgram> cache;
   return cache.Get(formula, kPairPool, [](Recorder& recorder, const Formula& recorded) -> Results {
     const Box box = FromQuantities(recorder, kPairPool.planes);
@@ -74,7 +75,7 @@ BoxProgram PerPairProgram(const IouFormula& formula) {
   });
 }
 
-AlignedProgram AlignedProgramOf(const IouFormula& formula, bool firstGradient, bool secondGradient) {
+AlignedProgram AlignedProgramOf(const IouFormulaOf<double>& formula, bool firstGradient, bool secondGradient) {
   static std::array<Cache<AlignedProgram>, 4> caches;
   const auto record = [&](Recorder& recorder, const Formula& recorded) -> Results {
     const Box a = FromCorners(recorder, kFirstBoxPlane, recorded);

@@ -5,10 +5,10 @@
 
 namespace geomops {
 
-BoxProgram PerBoxProgram(const IouFormula& formula);
-BoxProgram PerPairProgram(const IouFormula& formula);
+BoxProgram PerBoxProgram(const IouFormulaOf<double>& formula);
+BoxProgram PerPairProgram(const IouFormulaOf<double>& formula);
 
 // The measure itself if no gradient is wanted, and else the four columns of each one that is.
-AlignedProgram AlignedProgramOf(const IouFormula& formula, bool firstGradient, bool secondGradient);
+AlignedProgram AlignedProgramOf(const IouFormulaOf<double>& formula, bool firstGradient, bool secondGradient);
 
 }  // namespace geomops

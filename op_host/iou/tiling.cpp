@@ -36,7 +36,7 @@ IouTiling TileOn(uint32_t cores, const IouProblem& problem, const Chip& chip) {
   tiling.rowsPerCore = rowsPerCore;
   tiling.stripColumns = static_cast<uint32_t>(stripColumns);
   tiling.cores = static_cast<uint32_t>(CeilDiv(strips * rows, rowsPerCore));
-  tiling.formula = problem.formula;
+  tiling.formula = RoundedTo<float>(problem.formula);
   return tiling;
 }
 

@@ -42,10 +42,45 @@ template <size_t Rank>
 Tensor<Rank> ReadOutput(const aclTensor* tensor, const char* name, Kind kind, const std::array<int64_t, Rank>& shape,
                         std::initializer_list<Footprint> others) {
   const auto output = ReadTensor<Rank>(tensor, name, kind);
-  Require(kind == Kind::kInteger || output.type == ElementType::kFloat32, name, " must be float32, got ", output.type);
   RequireShape(output, shape);
   RequireWritable(output, others);
   return output;
+}
+
+Plan PlanDetection(const aclTensor* boxes, const aclTensor* scores, double scoreThreshold, double iouThreshold,
+                   bool multiLabel, bool classAgnostic, const aclIntArray* classes, int64_t maxCandidates,
+                   int32_t centerPointBox, aclTensor* keptBoxes, aclTensor* keptScores, aclTensor* labels,
+                   aclTensor* indices, aclTensor* counts) {
+  auto given = ReadTensor<4>(boxes, "boxes", Kind::kReal);
+  const auto table = ReadTensor<3>(scores, "scores", Kind::kReal);
+  CheckShapes(given, table);
+  Require(!std::isnan(scoreThreshold), "scoreThreshold must not be NaN");
+  CheckIouThreshold(iouThreshold);
+
+  const int64_t images = table.shape[0];
+  const int64_t classCount = table.shape[1];
+  const int64_t rows = ReadTensor<3>(keptBoxes, "keptBoxes", Kind::kReal).shape[1];
+  Require(images * rows <= INT32_MAX, "keptBoxes must have fewer than 2^31 rows in all, got ", images * rows);
+  const auto corners = ReadOutput<3>(keptBoxes, "keptBoxes", Kind::kReal, {images, rows, 4}, {given, table});
+  const auto best = ReadOutput<2>(keptScores, "keptScores", Kind::kFloating, {images, rows}, {given, table, corners});
+  const ElementType wide = given.type == ElementType::kFloat64 ? given.type : ElementType::kFloat32;
+  Require(corners.type == wide, "keptBoxes must be ", wide, ", got ", corners.type);
+  Require(best.type == ElementType::kFloat32, "keptScores must be float32, got ", best.type);
+  const auto kinds = ReadOutput<2>(labels, "labels", Kind::kInteger, {images, rows}, {given, table, corners, best});
+  const auto anchors =
+      ReadOutput<2>(indices, "indices", Kind::kInteger, {images, rows}, {given, table, corners, best, kinds});
+  const auto totals =
+      ReadOutput<1>(counts, "counts", Kind::kInteger, {images}, {given, table, corners, best, kinds, anchors});
+
+  if (given.shape[2] == 1) given.stride[2] = 0;
+  given.shape[2] = classCount;
+  const bool everyClass = multiLabel && classCount > 1;
+  int64_t candidates = table.shape[2] * (everyClass ? classCount : std::min<int64_t>(classCount, 1));
+  if (maxCandidates >= 0) candidates = std::min(candidates, maxCandidates);
+  return MakePlan(MulticlassNmsProblem{
+      given, table, corners, best, kinds, anchors, totals, AllowedClasses(classes, classCount),
+      FormatOf(centerPointBox, BoxFormat::kMinMax), candidates, std::min(rows, candidates), scoreThreshold,
+      RoundDown(iouThreshold, given.type), everyClass, classAgnostic || classCount == 1});
 }
 
 }  // namespace
@@ -61,33 +96,8 @@ aclnnStatus aclnnGeomMulticlassNmsGetWorkspaceSize(const aclTensor* boxes, const
                                                    aclTensor* counts, uint64_t* workspaceSize,
                                                    aclOpExecutor** executor) {
   return Prepare(__func__, workspaceSize, executor, [&] {
-    auto given = ReadTensor<4>(boxes, "boxes", Kind::kFloating);
-    const auto table = ReadTensor<3>(scores, "scores", Kind::kFloating);
-    CheckShapes(given, table);
-    Require(!std::isnan(scoreThreshold), "scoreThreshold must not be NaN");
-    CheckIouThreshold(iouThreshold);
-
-    const int64_t images = table.shape[0];
-    const int64_t classCount = table.shape[1];
-    const int64_t rows = ReadTensor<3>(keptBoxes, "keptBoxes", Kind::kFloating).shape[1];
-    Require(images * rows <= INT32_MAX, "keptBoxes must have fewer than 2^31 rows in all, got ", images * rows);
-    const auto corners = ReadOutput<3>(keptBoxes, "keptBoxes", Kind::kFloating, {images, rows, 4}, {given, table});
-    const auto best = ReadOutput<2>(keptScores, "keptScores", Kind::kFloating, {images, rows}, {given, table, corners});
-    const auto kinds = ReadOutput<2>(labels, "labels", Kind::kInteger, {images, rows}, {given, table, corners, best});
-    const auto anchors =
-        ReadOutput<2>(indices, "indices", Kind::kInteger, {images, rows}, {given, table, corners, best, kinds});
-    const auto totals =
-        ReadOutput<1>(counts, "counts", Kind::kInteger, {images}, {given, table, corners, best, kinds, anchors});
-
-    if (given.shape[2] == 1) given.stride[2] = 0;
-    given.shape[2] = classCount;
-    const bool everyClass = multiLabel && classCount > 1;
-    int64_t candidates = table.shape[2] * (everyClass ? classCount : std::min<int64_t>(classCount, 1));
-    if (maxCandidates >= 0) candidates = std::min(candidates, maxCandidates);
-    return MakePlan(
-        MulticlassNmsProblem{given, table, corners, best, kinds, anchors, totals, AllowedClasses(classes, classCount),
-                             FormatOf(centerPointBox, BoxFormat::kMinMax), candidates, std::min(rows, candidates),
-                             scoreThreshold, RoundDown(iouThreshold), everyClass, classAgnostic || classCount == 1});
+    return PlanDetection(boxes, scores, scoreThreshold, iouThreshold, multiLabel, classAgnostic, classes, maxCandidates,
+                         centerPointBox, keptBoxes, keptScores, labels, indices, counts);
   });
 }
 
@@ -96,4 +106,4 @@ aclnnStatus aclnnGeomMulticlassNms(void* workspace, uint64_t workspaceSize, aclO
   return Execute(__func__, workspace, workspaceSize, executor, stream);
 }
 
-GEOMOPS_PACKED(aclnnGeomMulticlassNms)
+GEOMOPS_PACKED_FROM(aclnnGeomMulticlassNms, PlanDetection)

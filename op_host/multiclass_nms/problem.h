@@ -16,17 +16,17 @@ struct MulticlassNmsProblem {
 
   View<4> boxes;                  // (B, N, C, 4); classes that share a box have a stride of 0
   View<3> scores;                 // (B, C, N)
-  View<3> keptBoxes;              // (B, K, 4), float32
+  View<3> keptBoxes;              // (B, K, 4), float32; float64 if the boxes are
   View<2> keptScores;             // (B, K), float32
   View<2> labels;                 // (B, K), int32 or int64
   View<2> indices;                // likewise
   View<1> counts;                 // (B), likewise
   std::vector<uint64_t> allowed;  // a bit for each class; empty if no classes were named
   BoxFormat format;
-  int64_t candidates;  // the most that an image can have
-  int64_t limit;       // the most that it can keep
-  float scoreThreshold;
-  float iouThreshold;
+  int64_t candidates;     // the most that an image can have
+  int64_t limit;          // the most that it can keep
+  double scoreThreshold;  // each threshold counts as the nearest float, unless its tensor is float64
+  double iouThreshold;
   bool multiLabel;  // never with a single class
   bool agnostic;
 };

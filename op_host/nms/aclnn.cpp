@@ -44,8 +44,8 @@ struct OnnxArguments {
   const aclTensor* boxes;
   const aclTensor* scores;
   int64_t maxOutputBoxesPerClass;
-  float iouThreshold;
-  std::optional<float> scoreThreshold;
+  double iouThreshold;
+  std::optional<double> scoreThreshold;
   int32_t centerPointBox;
   bool padded;
   const aclTensor* selectedIndices;
@@ -53,8 +53,8 @@ struct OnnxArguments {
 };
 
 Plan PlanOnnx(const OnnxArguments& arguments) {
-  const auto boxes = ReadTensor<3>(arguments.boxes, "boxes", Kind::kFloating);
-  const auto scores = ReadTensor<3>(arguments.scores, "scores", Kind::kFloating);
+  const auto boxes = ReadTensor<3>(arguments.boxes, "boxes", Kind::kReal);
+  const auto scores = ReadTensor<3>(arguments.scores, "scores", Kind::kReal);
   const auto selected = ReadTensor<2>(arguments.selectedIndices, "selectedIndices", Kind::kInteger);
   const BoxFormat format = FormatOf(arguments.centerPointBox, BoxFormat::kAnyCorners);
 
@@ -81,6 +81,14 @@ Plan PlanOnnx(const OnnxArguments& arguments) {
                              arguments.scoreThreshold, arguments.padded});
 }
 
+Plan PlanCounted(const aclTensor* boxes, const aclTensor* scores, int64_t maxOutputBoxesPerClass, double iouThreshold,
+                 std::optional<double> scoreThreshold, int32_t centerPointBox, bool padded, aclTensor* selectedIndices,
+                 aclTensor* selectedCount) {
+  RequireNotNull(selectedCount, "selectedCount");
+  return PlanOnnx({boxes, scores, maxOutputBoxesPerClass, iouThreshold, scoreThreshold, centerPointBox, padded,
+                   selectedIndices, selectedCount});
+}
+
 struct LabelledArguments {
   const aclTensor* boxes;
   const aclTensor* scores;
@@ -94,8 +102,8 @@ struct LabelledArguments {
 
 Plan PlanLabelled(BoxFormat format, const LabelledArguments& arguments) {
   const auto [boxes, scores, labels, iouThreshold, maxOutput, padded, keep, keepCount] = arguments;
-  const auto rows = ReadTensor<2>(boxes, "boxes", Kind::kFloating);
-  const auto ranking = ReadTensor<1>(scores, "scores", Kind::kFloating);
+  const auto rows = ReadTensor<2>(boxes, "boxes", Kind::kReal);
+  const auto ranking = ReadTensor<1>(scores, "scores", Kind::kReal);
   const auto selected = ReadTensor<1>(keep, "keep", Kind::kInteger);
   const int64_t boxCount = rows.shape[0];
   const bool rotated = format == BoxFormat::kRotated;
@@ -117,7 +125,7 @@ Plan PlanLabelled(BoxFormat format, const LabelledArguments& arguments) {
   const auto count = ReadCount(keepCount, "keepCount", {rows, ranking, labelBytes, selected});
 
   // Rotated NMS multiplies by the threshold, where the nearest float is the likeliest to keep a tie.
-  const float threshold = rotated ? static_cast<float>(iouThreshold) : RoundDown(iouThreshold);
+  const double threshold = rotated ? iouThreshold : RoundDown(iouThreshold, rows.type);
   return MakePlan(NmsProblem{WithLeadingAxis(rows), WithLeadingAxis(WithLeadingAxis(ranking)), classes,
                              AsColumn(selected), count, format, limit, threshold, std::nullopt, padded});
 }
@@ -147,10 +155,9 @@ aclnnStatus aclnnGeomNonMaxSuppressionGetWorkspaceSize(const aclTensor* boxes, c
                                                        aclTensor* selectedIndices, aclTensor* selectedCount,
                                                        uint64_t* workspaceSize, aclOpExecutor** executor) {
   return Prepare(__func__, workspaceSize, executor, [&] {
-    RequireNotNull(selectedCount, "selectedCount");
     const auto minScore = scoreThreshold != nullptr ? std::optional(*scoreThreshold) : std::nullopt;
-    return PlanOnnx({boxes, scores, maxOutputBoxesPerClass, iouThreshold, minScore, centerPointBox, padded,
-                     selectedIndices, selectedCount});
+    return PlanCounted(boxes, scores, maxOutputBoxesPerClass, iouThreshold, minScore, centerPointBox, padded,
+                       selectedIndices, selectedCount);
   });
 }
 
@@ -189,6 +196,6 @@ aclnnStatus aclnnGeomRotatedNms(void* workspace, uint64_t workspaceSize, aclOpEx
   return Execute(__func__, workspace, workspaceSize, executor, stream);
 }
 
-GEOMOPS_PACKED(aclnnGeomNonMaxSuppression)
+GEOMOPS_PACKED_FROM(aclnnGeomNonMaxSuppression, PlanCounted)
 GEOMOPS_PACKED(aclnnGeomNms)
 GEOMOPS_PACKED(aclnnGeomRotatedNms)

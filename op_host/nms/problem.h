@@ -19,9 +19,9 @@ struct NmsProblem {
   View<2> selected;               // (at least B * C * limit, 3 or 1), int32 or int64; rows end with the box index
   std::optional<View<1>> count;   // (1), int32 or int64
   BoxFormat format;
-  int64_t limit;  // per batch and class, within [0, N]
-  float iouThreshold;
-  std::optional<float> scoreThreshold;
+  int64_t limit;        // per batch and class, within [0, N]
+  double iouThreshold;  // each threshold counts as the nearest float, unless its tensor is float64
+  std::optional<double> scoreThreshold;
   bool padded;  // fill the rows after the selected ones with -1
 };
 

@@ -46,7 +46,7 @@ class Planner {
     workspace_.MoveTo(ranking.end);
 
     // "No threshold" is "at least minus infinity", which still drops NaN.
-    const KeyBound bound{problem_.scoreThreshold.value_or(-std::numeric_limits<float>::infinity()),
+    const KeyBound bound{static_cast<float>(problem_.scoreThreshold.value_or(-std::numeric_limits<double>::infinity())),
                          /*inclusive=*/!problem_.scoreThreshold};
     NmsPrepareTiling& prepare = schedule_.prepare;
     prepare.pack = pack;

@@ -16,8 +16,8 @@ namespace {
 template <size_t Rank>
 Plan PlanSearch(const aclTensor* pointsTensor, const aclTensor* boxesTensor, double margin,
                 const aclTensor* outTensor) {
-  const auto points = ReadTensor<3>(pointsTensor, "points", Kind::kFloating);
-  const auto boxes = ReadTensor<3>(boxesTensor, "boxes", Kind::kFloating);
+  const auto points = ReadTensor<3>(pointsTensor, "points", Kind::kReal);
+  const auto boxes = ReadTensor<3>(boxesTensor, "boxes", Kind::kReal);
   Require(std::abs(margin) <= FLT_MAX, "margin must be finite in float32, got ", margin);
   const auto out = ReadTensor<Rank>(outTensor, "out", Rank == 3 ? Kind::kBool : Kind::kInteger);
 
@@ -25,7 +25,7 @@ Plan PlanSearch(const aclTensor* pointsTensor, const aclTensor* boxesTensor, dou
   const auto [clouds, count, axes] = points.shape;
   Require(axes == 3, "points must have shape (B, N, 3), got ", points.shape);
   RequireShape(boxes, {clouds, boxes.shape[1], kSolidColumns});
-  PointsInBoxesProblem problem{points, boxes, {}, static_cast<float>(margin)};
+  PointsInBoxesProblem problem{points, boxes, {}, margin};
   if constexpr (Rank == 3) {
     RequireShape(out, {clouds, count, boxes.shape[1]});
     problem.out = out;

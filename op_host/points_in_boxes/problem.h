@@ -13,7 +13,7 @@ struct PointsInBoxesProblem {
   View<3> points;  // (B, N, 3)
   View<3> boxes;   // (B, T, 7)
   View<3> out;     // (B, N, T) bool for all boxes, or (B, N, 1) int32 for the first
-  float margin;
+  double margin;
 };
 
 Plan MakePlan(const PointsInBoxesProblem& problem);

@@ -46,7 +46,7 @@ InBoxesTiling Tile(const PointsInBoxesProblem& problem, const Chip& chip) {
   tiling.wholeRows = tiling.boxCount <= kInBoxesGroup && tiling.out.matrix.rowStride == tiling.boxCount &&
                      tiling.out.matrix.columnStride == 1;
   tiling.fields = Once([] { return RecordFields(); });
-  tiling.fields.numbers[0] = problem.margin;
+  tiling.fields.numbers[0] = static_cast<float>(problem.margin);
 
   // More tiles than the fewest that fit, if that gives every core as many.
   const int64_t cores = MostCores(problem, tiling.wholeRows, chip);

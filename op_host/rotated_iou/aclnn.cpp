@@ -27,9 +27,9 @@ aclnnStatus aclnnGeomRotatedIouGetWorkspaceSize(const aclTensor* boxes1, const a
                                                 bool aligned, aclTensor* overlap, uint64_t* workspaceSize,
                                                 aclOpExecutor** executor) {
   return Prepare(__func__, workspaceSize, executor, [&] {
-    const auto first = ReadTensor<2>(boxes1, "boxes1", Kind::kFloating);
-    const auto second = ReadTensor<2>(boxes2, "boxes2", Kind::kFloating);
-    const auto result = ReadTensor<2>(overlap, "overlap", Kind::kFloating);
+    const auto first = ReadTensor<2>(boxes1, "boxes1", Kind::kReal);
+    const auto second = ReadTensor<2>(boxes2, "boxes2", Kind::kReal);
+    const auto result = ReadTensor<2>(overlap, "overlap", Kind::kReal);
     RequireSameType(second, first);
     const RotatedMode divisor = ReadMode(mode);
     if (divisor == RotatedMode::kOverlap && first.type == ElementType::kFloat16) {
@@ -37,7 +37,7 @@ aclnnStatus aclnnGeomRotatedIouGetWorkspaceSize(const aclTensor* boxes1, const a
               "overlap must be float32 for the areas of float16 boxes, as float16 ends below 256 x 256, got ",
               result.type);
     } else {
-      RequireSameType(result, first);
+      RequireResultType(result, first);
     }
 
     const auto [m, columns] = first.shape;

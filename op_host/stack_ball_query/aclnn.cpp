@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "aclnnop/aclnn_geom_stack_ball_query.h"
 #include "aclnnop/aclnn_stack_ball_query.h"
@@ -12,17 +13,22 @@ using namespace geomops;
 
 namespace {
 
-float Squared(double radius) { return static_cast<float>(radius) * static_cast<float>(radius); }
-
-// Rounding is monotonic, so a difference of at least the root gives a square of at least `radiusSquared`.
-// A difference of 2^64 has no finite square, which keeps the reach of an infinite radius finite.
-float Reach(float radiusSquared) { return std::min(std::nextafter(std::sqrt(radiusSquared), INFINITY), 0x1p64F); }
+template <typename Real>
+void SetRadii(BallQueryProblem& problem, Real inner, Real outer) {
+  problem.hollowSquared = inner * inner;
+  problem.radiusSquared = outer * outer;
+  // Rounding is monotonic, so a difference above the root gives a square of at least the radius's.
+  // No larger difference has a finite square than the root of the largest number, so an infinite radius has a reach
+  // too.
+  constexpr Real kLargest = std::numeric_limits<Real>::max();
+  problem.reach = std::nextafter(std::sqrt(std::min(outer * outer, kLargest)), kLargest);
+}
 
 Plan PlanQuery(const aclTensor* xyz, const aclTensor* centerXyz, const aclTensor* xyzBatchCnt,
                const aclTensor* centerXyzBatchCnt, double minRadius, double maxRadius, int64_t sampleNum,
                const aclTensor* out) {
-  const auto points = ReadTensor<2>(xyz, "xyz", Kind::kFloating);
-  const auto centers = ReadTensor<2>(centerXyz, "centerXyz", Kind::kFloating);
+  const auto points = ReadTensor<2>(xyz, "xyz", Kind::kReal);
+  const auto centers = ReadTensor<2>(centerXyz, "centerXyz", Kind::kReal);
   const auto pointCounts = ReadTensor<1>(xyzBatchCnt, "xyzBatchCnt", Kind::kInteger);
   const auto centerCounts = ReadTensor<1>(centerXyzBatchCnt, "centerXyzBatchCnt", Kind::kInteger);
   Require(maxRadius > 0, "maxRadius must be above 0, got ", maxRadius);
@@ -42,8 +48,13 @@ Plan PlanQuery(const aclTensor* xyz, const aclTensor* centerXyz, const aclTensor
   RequireWritable(indices, {points, centers, pointCounts, centerCounts});
 
   if (m == 0) return Plan{};
-  return MakePlan(BallQueryProblem{points, centers, pointCounts, centerCounts, indices, Squared(minRadius),
-                                   Squared(maxRadius), Reach(Squared(maxRadius))});
+  BallQueryProblem problem{points, centers, pointCounts, centerCounts, indices, 0, 0, 0};
+  if (points.type == ElementType::kFloat64) {
+    SetRadii(problem, minRadius, maxRadius);
+  } else {
+    SetRadii(problem, static_cast<float>(minRadius), static_cast<float>(maxRadius));
+  }
+  return MakePlan(problem);
 }
 
 }  // namespace

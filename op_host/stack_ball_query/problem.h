@@ -13,9 +13,10 @@ struct BallQueryProblem {
   View<1> pointCounts;   // (B)
   View<1> centerCounts;  // (B)
   View<2> indices;       // (M, K), int32
-  float hollowSquared;   // of the inner radius; 0 for a solid ball
-  float radiusSquared;
-  float reach;  // finite; no point of a ball is this far from its centre along any axis
+  // These three were worked out in the type that is computed in.
+  double hollowSquared;  // of the inner radius; 0 for a solid ball
+  double radiusSquared;
+  double reach;  // finite; no point of a ball is this far from its centre along any axis
 };
 
 Plan MakePlan(const BallQueryProblem& problem);

@@ -19,9 +19,9 @@ BallQuerySchedule Tile(const BallQueryProblem& problem, const Chip& chip) {
   search.workspace = prepare.workspace;
   search.indices = LayoutOf(problem.indices, 0, 1);
   search.samples = static_cast<uint32_t>(samples);
-  search.hollowSquared = Operand(chip, problem.hollowSquared);
-  search.radiusSquared = Operand(chip, problem.radiusSquared);
-  search.reach = problem.reach;
+  search.hollowSquared = Operand(chip, static_cast<float>(problem.hollowSquared));
+  search.radiusSquared = Operand(chip, static_cast<float>(problem.radiusSquared));
+  search.reach = static_cast<float>(problem.reach);
   const int64_t lastPiece = (samples - 1) % kBallRowPiece + 1;
   search.cores = static_cast<uint32_t>(std::min<int64_t>(mostGroups, StoringCores(chip, problem.indices, lastPiece)));
   return {prepare, search, static_cast<uint64_t>(workspaceBytes)};
@@ -35,8 +35,8 @@ PlainBallTiling TilePlainly(const BallQueryProblem& problem, const Chip& chip) {
   tiling.indices = LayoutOf(problem.indices, 0, 1);
   tiling.centerShare = RoundUp(CeilDiv(centers, cores), kLineRows);
   tiling.samples = static_cast<uint32_t>(samples);
-  tiling.hollowSquared = problem.hollowSquared;
-  tiling.radiusSquared = Operand(chip, problem.radiusSquared);
+  tiling.hollowSquared = static_cast<float>(problem.hollowSquared);
+  tiling.radiusSquared = Operand(chip, static_cast<float>(problem.radiusSquared));
   tiling.cores = static_cast<uint32_t>(CeilDiv(centers, tiling.centerShare));
   return tiling;
 }

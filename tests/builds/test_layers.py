@@ -31,7 +31,7 @@ def test_a_layer_reaches_only_those_below_it(repo, layer):
     assert {name.split("/")[0] for name in reached(repo, files)} <= {layer, *LAYERS[layer]}
 
 
-@pytest.mark.parametrize("layer", ["op_kernel", "op_host"])
+@pytest.mark.parametrize("layer", ["op_kernel", "op_host", "op_cpu"])
 def test_an_operator_reaches_no_other_and_a_library_none(repo, layer):
     operators = {path.parent.name for path in repo.glob("op_host/*/aclnn.cpp")}
     assert "nms" in operators

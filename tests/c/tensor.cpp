@@ -87,6 +87,7 @@ void Tensor::Store(int64_t element, T value) {
 }
 
 float Tensor::Float(int64_t element) const {
+  if (type == ACL_DOUBLE) return static_cast<float>(Load<double>(element));
   CHECK(type == ACL_FLOAT || type == ACL_FLOAT16 || type == ACL_BF16);
   return type == ACL_FLOAT ? Load<float>(element) : FormatOf(type).Decode(Load<uint16_t>(element));
 }
@@ -104,6 +105,7 @@ Dims Tensor::Integers() const {
 }
 
 void Tensor::SetFloat(int64_t element, float value) {
+  if (type == ACL_DOUBLE) return Store(element, double{value});
   type == ACL_FLOAT ? Store(element, value) : Store(element, FormatOf(type).Encode(value));
 }
 

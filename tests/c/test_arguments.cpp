@@ -42,7 +42,7 @@ TEST_EACH_ENTRY(BrokenDescriptors) {
       CheckRefused(entry.With(name, tensor), name + message, status);
     }
   };
-  refuseEach([](Tensor& t) { t.type = ACL_DOUBLE; }, " must be ");
+  refuseEach([](Tensor& t) { t.type = ACL_UINT16; }, " must be ");
   refuseEach([](Tensor& t) { t.type = t.IsInteger() ? ACL_FLOAT : ACL_INT32; }, " must be ");
   refuseEach([](Tensor& t) { t.format = ACL_FORMAT_FRACTAL_NZ; }, " must have format ND, ");
   refuseEach([](Tensor& t) { t.format = ACL_FORMAT_NC1HWC0; }, " must have format ND, ");

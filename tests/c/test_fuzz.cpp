@@ -36,7 +36,7 @@ void Corrupt(Call& call, uint64_t seed) {
       nudge(tensor.offset);
       break;
     case 3:
-      tensor.type = dice.Pick({ACL_FLOAT, ACL_FLOAT16, ACL_BF16, ACL_INT32, ACL_INT64, ACL_DOUBLE, ACL_UINT16});
+      tensor.type = dice.Pick({ACL_FLOAT, ACL_FLOAT16, ACL_BF16, ACL_INT32, ACL_INT64, ACL_UINT16});
       break;
     case 4:
       tensor.format = dice.Pick({ACL_FORMAT_NCL, ACL_FORMAT_NCHW, ACL_FORMAT_FRACTAL_NZ});

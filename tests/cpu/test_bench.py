@@ -58,6 +58,20 @@ def test_all_tables(tmp_path):
     assert {"ball query, outlier", "NMS, one huge"} <= {row["workload"] for row in tables["indexes"]}
 
 
+def test_float64_table_alone(tmp_path):
+    _, tables = run_bench(tmp_path, "--float64", "--only", "IoU 1000 x 1000$|NMS 100 boxes")
+    assert list(tables) == ["float64"]
+    for row in tables["float64"]:
+        assert row["times float32"] == row["float64 ms"] / row["float32 ms"] and row["in UTM ms"] > 0
+
+
+def test_a_workload_in_utm_has_its_answer_at_the_origin(small):
+    for workload in small:
+        near, far = (workload.in_float64(origin) for origin in ((0, 0), cpu.UTM))
+        assert all(getattr(far, name).max() > 5e6 for name in far.map_axes)
+        np.testing.assert_allclose(far.call("cpu")(), near.call("cpu")(), atol=1e-6)
+
+
 def test_sim_estimates(tmp_path):
     text, tables = run_bench(tmp_path, "--backend", "sim", "--only", "IoU 1000 x 1000$")
     (row,) = tables["sim"]

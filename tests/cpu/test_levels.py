@@ -60,7 +60,7 @@ def test_wide_instructions_stay_in_their_level(build_dir):
     """An inline function outside the levels' namespaces has one copy for all, which might be the AVX-512 one."""
     command = ["objdump", "--disassemble", "--demangle", "--no-show-raw-insn", build_dir / "lib" / "libgeomops_cpu.so"]
     functions = re.findall(r"^\w+ <(.*)>:\n((?:.+\n)*)", subprocess.check_output(command, text=True), re.MULTILINE)
-    for instruction, allowed in ((r":\tv", "::avx(2|512)::"), (r"%zmm|%k\d", "::avx512::")):
+    for instruction, allowed in ((r":\tv", "::avx(2|512)(_float64)?::"), (r"%zmm|%k\d", "::avx512(_float64)?::")):
         users = [name for name, code in functions if re.search(instruction, code)]
         assert users
         assert [name for name in users if not re.search(allowed, name)] == []

@@ -69,7 +69,7 @@ def test_eps_enters_the_intersection(eps, expected):
 
 
 def test_result_is_not_clamped():
-    box = [[1000, 1000, 1000.6, 1000.6]]
+    box = np.float32([[1000, 1000, 1000.6, 1000.6]])
     assert geomops.iou(box, box, eps=0.01).item() == pytest.approx(1.000064, abs=1e-6)
 
 

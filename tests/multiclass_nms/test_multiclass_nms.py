@@ -28,7 +28,7 @@ def test_the_result(backend):
     found = geomops.multiclass_nms(
         boxes, scores, score_threshold=0, iou_threshold=0.5, max_output=3, center_point_box=1
     )
-    assert_same(found.boxes, np.float32([[[20, 23, 30, 27], [1, 0, 11, 10], [0] * 4], [[0] * 4] * 3]))
+    assert_same(found.boxes, np.float64([[[20, 23, 30, 27], [1, 0, 11, 10], [0] * 4], [[0] * 4] * 3]))
     assert_same(found.scores, np.float32([[1, 0.75, 0], [0] * 3]))
     assert_same(found.labels, np.int64([[1, 0, -1], [-1] * 3]))
     assert_same(found.indices, np.int64([[2, 1, -1], [-1] * 3]))

@@ -29,7 +29,7 @@ def scene(rng, size, labels=3):
         "bfloat16": (cast([A, A, FAR], BFLOAT16), {}, [0, 2]),
         "at_the_threshold": ([[0, 0, 2, 2], [0, 0, 2, 1]], {}, [0, 1]),
         "the_division_matters": ([[0, 0, 10, 1], [0, 0, 7, 1]], {"iou_threshold": 0.7}, [0, 1]),
-        "the_threshold_is_a_double": ([[0, 0, 10, 1], [0, 0, 3, 1]], {"iou_threshold": 0.3}, [0]),
+        "the_threshold_is_a_double": (np.float32([[0, 0, 10, 1], [0, 0, 3, 1]]), {"iou_threshold": 0.3}, [0]),
         "threshold_zero": ([A, [10, 0, 20, 10], [9, 9, 11, 11]], {"iou_threshold": 0}, [0, 1]),
         "threshold_one": ([A, A], {"iou_threshold": 1}, [0, 1]),
         "threshold_just_below_one": ([A, A], {"iou_threshold": 1 - 1e-12}, [0]),

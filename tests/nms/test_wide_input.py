@@ -70,4 +70,5 @@ def test_scores_are_ordered_by_their_full_value(backend, scores):
 
 def test_scores_meet_the_threshold_at_their_full_value(backend):
     scores = [0.3, 0.3 + 1e-12, 0.3 - 1e-12, float(np.float32(0.3)), 0.7]
-    assert geomops.non_max_suppression([[A] * 5], [[scores]], 9, 1, 0.3)[:, 2].tolist() == [4, 1]
+    assert geomops.non_max_suppression([[A] * 5], [[scores]], 9, 1, 0.3)[:, 2].tolist() == [4, 3, 1]
+    assert len(geomops.non_max_suppression([[A]], np.float64([[[np.float32(0.3)]]]), 9, 1, 0.3)) == 1

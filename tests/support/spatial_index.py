@@ -7,7 +7,6 @@ import numpy as np
 
 from geomops._runtime import backends
 from geomops._runtime.aclnn import Library
-from geomops._runtime.host import CpuPlace
 
 
 class _Twice(Library):
@@ -35,5 +34,6 @@ class _Twice(Library):
 def uses_index(call):
     """`call` takes a back end, and must be too small to start threads."""
     library = _Twice(backends.library("cpu").cdll)
-    call(backend=CpuPlace(library))
+    with mock.patch.object(backends.host_place("cpu"), "library", library):
+        call(backend="cpu")
     return library.indexed

@@ -8,15 +8,6 @@
 
 namespace geomops::GEOMOPS_LEVEL {
 
-// The rows from `first` on of one matrix of a batch.
-inline View<2> RowsOf(const View<3>& batch, int64_t matrix, int64_t first, int64_t count) {
-  const int64_t offset = (matrix * batch.stride[0] + first * batch.stride[1]) * geomops::BytesOf(batch.type);
-  return {static_cast<std::byte*>(batch.data) + offset,
-          batch.type,
-          {count, batch.shape[2]},
-          {batch.stride[1], batch.stride[2]}};
-}
-
 // A stack's counts are clamped to what it holds. The rows that they leave over come as one more cloud.
 class CloudTable {
  public:
@@ -40,13 +31,15 @@ class CloudTable {
 
   [[nodiscard]] int64_t Size(int64_t cloud) const { return First(cloud + 1) - First(cloud); }
 
+  [[nodiscard]] View<2> Points(int64_t cloud) const { return Rows(clouds_.points, cloud); }
+
   // A cloud's part of the points, or of a tensor that has a row for each.
   [[nodiscard]] View<2> Rows(const View<3>& view, int64_t cloud) const {
     return clouds_.counts ? RowsOf(view, 0, First(cloud), Size(cloud)) : RowsOf(view, cloud, 0, Size(cloud));
   }
 
  private:
-  const Clouds& clouds_;
+  Clouds clouds_;
   int64_t* firsts_;
 };
 

@@ -20,8 +20,8 @@ class PointTree {
                              Load(&at[2][lane]) - center[2]);
     }
 
-    std::array<std::array<float, kLeafPoints>, 3> at;
-    std::array<int32_t, kLeafPoints> index;
+    std::array<std::array<Real, kLeafPoints>, 3> at;
+    std::array<IndexBeside<Real>, kLeafPoints> index;
   };
 
   struct alignas(64) Node {
@@ -44,8 +44,8 @@ class PointTree {
       return SquaredDistance(outside(0), outside(1), outside(2));
     }
 
-    std::array<std::array<float, kChildren>, 3> low;
-    std::array<std::array<float, kChildren>, 3> high;
+    std::array<std::array<Real, kChildren>, 3> low;
+    std::array<std::array<Real, kChildren>, 3> high;
   };
 
   // Level 0 is the leaves. Each level counts from 0, and the children of its item i start at i * kChildren.
@@ -85,38 +85,34 @@ class PointTree {
 
  private:
   static constexpr int64_t kMostLevels = 10;
-  using Quad = xsimd::make_sized_batch_t<float, 4>;
 
-  struct Box {
-    Quad low{kInfinity};
-    Quad high{-kInfinity};
-  };
-
-  Box Fit(const Item& item) {
-    Box whole;
+  PointBounds Fit(const Item& item) {
+    PointBounds whole;
     if (!Has(item)) return whole;
     if (item.level == 0) return FillLeaf(item.number);
+    if (item.level > 1) StopIfInterrupted();
     Node& node = nodes_[PlaceOf(item)];
     for (int64_t child = 0; child < kChildren; ++child) {
-      const Box box = Fit(item.Child(child));
+      const PointBounds box = Fit(item.Child(child));
       for (int axis = 0; axis < 3; ++axis) {
-        node.low[axis][child] = box.low.get(axis);
-        node.high[axis][child] = box.high.get(axis);
+        node.low[axis][child] = box.low[axis];
+        node.high[axis][child] = box.high[axis];
       }
-      whole = {xsimd::min(whole.low, box.low), xsimd::max(whole.high, box.high)};
+      whole.Add(box);
     }
     return whole;
   }
 
-  Box FillLeaf(int64_t number) {
-    Box box;
+  PointBounds FillLeaf(int64_t number) {
+    PointBounds box;
     const int64_t count = std::min(order_.Count() - number * kLeafPoints, kLeafPoints);
     Leaf& leaf = leaves_[number];
     for (int64_t lane = 0; lane < count; ++lane) {
-      const Point& point = order_[leaf.index[lane] = order_.IndexAt(number * kLeafPoints + lane)];
+      const int32_t index = order_.IndexAt(number * kLeafPoints + lane);
+      const Point& point = order_[index];
+      leaf.index[lane] = index;
       for (int axis = 0; axis < 3; ++axis) leaf.at[axis][lane] = point[axis];
-      box = {xsimd::min(box.low, Quad::load_aligned(point.data())),
-             xsimd::max(box.high, Quad::load_aligned(point.data()))};
+      box.Add(point);
     }
     for (auto& plane : leaf.at) std::fill(plane.begin() + count, plane.end(), kInfinity);
     std::fill(leaf.index.begin() + count, leaf.index.end(), -1);

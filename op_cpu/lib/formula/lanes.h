@@ -1,4 +1,4 @@
-// A vector of floats with the operations that the formulas of op_common/lanewise.h use.
+// A vector of reals with the operations that the formulas of op_common/lanewise.h use.
 #pragma once
 
 #include "op_common/lanewise.h"
@@ -11,7 +11,7 @@ struct Lanes {
   using Choices = Floats::batch_bool_type;
 
   GEOMOPS_SHARED Lanes(Floats vector) : floats(vector) {}
-  GEOMOPS_SHARED Lanes(float each) : floats(each) {}
+  GEOMOPS_SHARED Lanes(Real each) : floats(each) {}
 
   GEOMOPS_SHARED friend Lanes operator+(Lanes a, Lanes b) { return a.floats + b.floats; }
   GEOMOPS_SHARED friend Lanes operator-(Lanes a, Lanes b) { return a.floats - b.floats; }
@@ -37,3 +37,10 @@ struct Lanes {
 };
 
 }  // namespace geomops::GEOMOPS_LEVEL
+
+namespace geomops::lanewise {
+
+template <>
+inline constexpr bool kHoldsDoubles<GEOMOPS_LEVEL::Lanes> = GEOMOPS_LEVEL::kIsDouble<GEOMOPS_LEVEL::Real>;
+
+}  // namespace geomops::lanewise

@@ -15,7 +15,8 @@ enum BoundField : uint8_t { kLeft = kRotatedFields, kBottom, kRight, kTop, kBoun
 template <class Fields, class Column>
 void Prepare(Fields& fields, int64_t at, const Column& column, uint32_t columns) {
   const auto box = lanewise::FromAbove<Lanes>(column, columns);
-  const auto extent = Extent(box.half, Abs(box.axis)) + Sum(box.half) * 0x1p-16F + Abs(box.center) * 0x1p-22F;
+  constexpr Real kTwoSteps = 2 * std::numeric_limits<Real>::epsilon();
+  const auto extent = Extent(box.half, Abs(box.axis)) + Sum(box.half) * 0x1p-16F + Abs(box.center) * kTwoSteps;
   const auto store = [&](int field, const lanewise::Xy<Lanes>& pair) {
     pair.x.floats.store_unaligned(&fields[field][at]);
     pair.y.floats.store_unaligned(&fields[field + 1][at]);

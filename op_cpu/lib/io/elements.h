@@ -23,6 +23,9 @@ constexpr uint32_t kSignBit = 1U << 31;
 constexpr uint32_t kExponentBits = 0xFFU << 23;
 constexpr uint32_t kFloat16Rebias = (127U - 15U) << 23;
 
+constexpr ElementType kRealType = kIsDouble<Real> ? ElementType::kFloat64 : ElementType::kFloat32;
+
+inline double Widen(double value) { return value; }
 inline float Widen(float value) { return value; }
 
 inline float Widen(BFloat16 value) { return BitCast<float>(static_cast<uint32_t>(value) << 16); }
@@ -40,7 +43,8 @@ constexpr uint32_t ShiftRounded(uint32_t bits, int shift) {
   return (bits + (1U << (shift - 1)) - 1 + ((bits >> shift) & 1)) >> shift;
 }
 
-inline void Narrow(float value, float& to) { to = value; }
+inline void Narrow(double value, double& to) { to = value; }
+inline void Narrow(Real value, float& to) { to = static_cast<float>(value); }
 
 inline void Narrow(float value, BFloat16& to) {
   to = static_cast<BFloat16>(value == value ? ShiftRounded(BitCast<uint32_t>(value), 16) : 0x7FC0);
@@ -59,10 +63,28 @@ inline void Narrow(float value, Float16& to) {
 
 // Calls use(pointer to the first element), typed as the view's elements are.
 template <size_t Rank, class Use>
-void WithFloats(const View<Rank>& view, const Use& use) {
+void WithNarrowFloats(const View<Rank>& view, const Use& use) {
   if (view.type == ElementType::kFloat32) return use(static_cast<float*>(view.data));
   if (view.type == ElementType::kFloat16) return use(static_cast<Float16*>(view.data));
   return use(static_cast<BFloat16*>(view.data));
+}
+
+// For scores, whose type is independent of the coordinates'.
+template <size_t Rank, class Use>
+void WithAnyFloats(const View<Rank>& view, const Use& use) {
+  if (view.type == ElementType::kFloat64) return use(static_cast<double*>(view.data));
+  return WithNarrowFloats(view, use);
+}
+
+// For coordinates, and what is computed from them.
+template <size_t Rank, class Use>
+void WithFloats(const View<Rank>& view, const Use& use) {
+  if constexpr (kIsDouble<Real>) {
+    if (view.type == ElementType::kFloat64) return use(static_cast<double*>(view.data));
+    return use(static_cast<float*>(view.data));
+  } else {
+    return WithNarrowFloats(view, use);
+  }
 }
 
 template <size_t Rank, class Use>
@@ -77,12 +99,21 @@ inline int64_t IntegerAt(const View<1>& view, int64_t index) {
   return value;
 }
 
-template <class T>
-void WidenRun(const T* from, int64_t stride, int64_t count, float* __restrict to) {
+// The rows from `first` on of one matrix of a batch.
+inline View<2> RowsOf(const View<3>& batch, int64_t matrix, int64_t first, int64_t count) {
+  const int64_t offset = (matrix * batch.stride[0] + first * batch.stride[1]) * geomops::BytesOf(batch.type);
+  return {batch.data != nullptr ? static_cast<std::byte*>(batch.data) + offset : nullptr,
+          batch.type,
+          {count, batch.shape[2]},
+          {batch.stride[1], batch.stride[2]}};
+}
+
+template <class T, class Wide>
+void WidenRun(const T* from, int64_t stride, int64_t count, Wide* __restrict to) {
   for (int64_t i = 0; i < count; ++i) to[i] = Widen(from[i * stride]);
 }
 
-constexpr int64_t kLongestRow = 1024;
+constexpr int64_t kLongestRow = 4096 / sizeof(Real);
 
 // Writes `count` elements of a row of `out`, up to kLongestRow. values(i) gives a vector of them from the i-th on.
 template <class Values>
@@ -99,7 +130,7 @@ void WriteRow(const View<2>& out, int64_t row, int64_t column, int64_t count, co
     values(count - kLanes).store_unaligned(to + count - kLanes);  // may overlap the vector before it
     return;
   }
-  std::array<float, kLongestRow> wide;
+  std::array<Real, kLongestRow> wide;
   for (int64_t i = 0; i < count; i += kLanes) values(i).store_unaligned(&wide[i]);
   WithFloats(out, [&](auto* data) {
     for (int64_t i = 0; i < count; ++i) Narrow(wide[i], data[offset + i * step]);
@@ -137,7 +168,8 @@ struct Planes {
   void Turn(const T* __restrict from, std::array<int64_t, 2> stride, int64_t rows) {
     if (stride[0] == kColumns && stride[1] == 1) {
       int64_t row = 0;
-      if constexpr (kColumns == 4 && std::is_same_v<T, float>) {  // by hand: GCC's shuffles for this are slow
+      if constexpr (kColumns == 4 && std::is_same_v<T, float> &&
+                    !kIsDouble<Real>) {  // by hand: GCC's shuffles for this are slow
         for (; row + 4 <= rows; row += 4) TurnSquare(from + 4 * row, row);
       }
       for (; row < rows; ++row) {
@@ -160,7 +192,7 @@ struct Planes {
   }
 
   // The spare line keeps the planes out of each other's cache sets.
-  alignas(64) std::array<std::array<float, kRows + 16>, kColumns> at;
+  alignas(64) std::array<std::array<Real, kRows + 64 / sizeof(Real)>, kColumns> at;
 };
 
 }  // namespace geomops::GEOMOPS_LEVEL

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "op_cpu/lib/io/elements.h"
+#include "op_cpu/lib/rank/counting_sort.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 
@@ -26,10 +27,10 @@ class LabelGroups {
       for (int64_t i = 0; i < count; ++i) to[i] = data[indexOf(i) * stride];
     });
     const int32_t groups = Number(count);
-    for (int32_t group = 0; group <= groups; ++group) starts_[group] = 0;
-    for (int64_t i = 0; i < count; ++i) ++starts_[groupOf_[i]];
-    for (int32_t group = 0; group < groups; ++group) starts_[group + 1] += starts_[group];
-    for (auto i = static_cast<int32_t>(count); i-- > 0;) members_[--starts_[groupOf_[i]]] = {i, indexOf(i)};
+    CountingSort(
+        static_cast<int32_t>(count), groups, [starts = starts_](int64_t group) -> auto& { return starts[group]; },
+        [groupOf = groupOf_](int32_t item, const auto& use) { use(groupOf[item]); },
+        [&, members = members_](int32_t item, int32_t place) { members[place] = {item, indexOf(item)}; });
     return groups;
   }
 

@@ -31,7 +31,7 @@ inline View<3> Batched(const View<3>& view) { return view; }
 template <size_t Rank>
 struct CloudTensors {
   CloudTensors(const aclTensor* xyz, const char* name, const aclTensor* batchCounts, const char* countName)
-      : points(ReadTensor<Rank>(xyz, name, Kind::kFloating)) {
+      : points(ReadTensor<Rank>(xyz, name, Kind::kReal)) {
     Require(points.shape[Rank - 1] == 3, name, " must have shape ", Rank == 2 ? "(N, 3)" : "(B, N, 3)", ", got ",
             points.shape);
     if (Rank == 2) counts = ReadTensor<1>(batchCounts, countName, Kind::kInteger);

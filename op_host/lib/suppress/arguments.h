@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "op_common/box_format.h"
+#include "op_common/element_type.h"
 #include "op_host/error.h"
 
 namespace geomops {
@@ -13,8 +14,9 @@ inline void CheckIouThreshold(double threshold) {
   Require(threshold >= 0 && threshold <= 1, "iouThreshold must be in [0, 1], got ", threshold);
 }
 
-// A float exceeds `value` exactly when it exceeds the result.
-inline float RoundDown(double value) {
+// The IoU of two such boxes exceeds `value` exactly when it exceeds the result, which its type can hold.
+inline double RoundDown(double value, ElementType boxes) {
+  if (boxes == ElementType::kFloat64) return value;
   const auto nearest = static_cast<float>(value);
   return nearest > value ? std::nextafter(nearest, 0.0F) : nearest;
 }

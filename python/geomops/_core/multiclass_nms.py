@@ -64,12 +64,13 @@ def run(
     (coordinates,) = place.coordinates(spoils, boxes=boxes)
     keys, key_threshold = place.scores(scores, threshold)
     shapes = (batches, rows, 4), (batches, rows), (batches, rows), (batches, rows), (batches,)
-    found = _Outputs(*map(place.empty, shapes, ("float32", "float32", "int64", "int64", "int64")))
+    real = "float64" if place.type_name(coordinates) == "float64" else "float32"
+    found = _Outputs(*map(place.empty, shapes, (real, "float32", "int64", "int64", "int64")))
     inputs = coordinates if boxes.ndim == 4 else coordinates[:, :, None], keys
     place.call(ENTRY, inputs, (key_threshold, *options), found)
     if place.type_name(scores) not in checks.FLOAT_TYPES:  # the keys may be ranks
         _take(found.scores, found, scores.swapaxes(1, 2))
-    if place.type_name(boxes) not in checks.FLOAT_TYPES:
+    if real == "float32" and place.type_name(boxes) not in checks.FLOAT_TYPES:  # a device rounded them
         found = found._replace(boxes=place.empty(shapes[0], "float64"))
         _take(found.boxes, found, boxes if boxes.ndim == 4 else boxes[:, :, None])
         if center_size:

@@ -15,6 +15,7 @@ from geomops._runtime.place import Place
 
 MAX_K = 256
 BEYOND = 2.0**126  # a neighbour's squared distance is below this
+BEYOND_IN_FLOAT64 = 2.0**1022
 
 
 def run(place: Place, xyz: Any, centers: Any, k: Any, point_counts: Any, center_counts: Any, squared: Any) -> Any:
@@ -60,7 +61,7 @@ def statement(
         its_distances[:], its_indices[:] = np.inf, -1
         for row, center in enumerate(its_centers.astype(planes.dtype)):
             squares = _clouds.squared_distances(planes, center)
-            near = np.flatnonzero(squares < BEYOND)
+            near = np.flatnonzero(squares < (BEYOND_IN_FLOAT64 if planes.dtype == np.float64 else BEYOND))
             if len(near) > k:  # leaves little to sort
                 near = np.flatnonzero(squares <= np.partition(squares[near], k - 1)[k - 1])
             near = near[np.argsort(squares[near], kind="stable")[:k]]

@@ -20,7 +20,7 @@ Words = tuple[int, ...]
 OptionalFloat = Optional[float]
 OptionalIntegers = Optional[Array]  # contiguous int64, in host memory
 
-ACL_TYPES = {"float32": 0, "float16": 1, "int32": 3, "int64": 9, "bool": 12, "bfloat16": 27}
+ACL_TYPES = {"float32": 0, "float16": 1, "int32": 3, "int64": 9, "float64": 11, "bool": 12, "bfloat16": 27}
 _ABSENT = -1  # in place of the type
 _IN_HEADER = -1  # in place of the rank
 _NO_HEADER = 0, _ABSENT, _IN_HEADER
@@ -144,8 +144,8 @@ class Library:
         return Chip(name, *(bool(flags >> bit & 1) for bit in range(3)))
 
     def run(self, entry: Entry, frame: bytes) -> None:
-        """Both phases in one call, with a workspace in host memory: for `cpu` alone."""
-        status = self._functions(entry)[0](frame, None)
+        """Both phases in one call, with a workspace in host memory: for `cpu` alone. Ctrl-C stops it."""
+        status = self._run_from_python(self._functions(entry)[0], frame)
         if status:
             raise error(entry.name, status, self.last_error())
 
@@ -174,7 +174,12 @@ class Library:
             if planned[1]:
                 self._destroy_executor(planned[1])
 
+    @functools.cached_property
+    def _run_from_python(self) -> Any:
+        """It gives up the GIL itself, and takes it back now and then to run signal handlers."""
+        return bind(self.cdll, "geomopsRunFromPython", c_int32, c_void_p, c_char_p, brief=True)
+
     def _bind(self, entry: Entry) -> tuple[Any, Any, Any]:
-        packed = f"geomopsPacked_{entry.name}", c_int32, c_char_p, c_void_p
+        plan = bind(self.cdll, f"geomopsPacked_{entry.name}", c_int32, c_char_p, c_void_p, brief=True)
         execute = bind(self.cdll, entry.name, c_int32, c_void_p, c_uint64, c_void_p, c_void_p)
-        return bind(self.cdll, *packed), bind(self.cdll, *packed, brief=True), execute
+        return ctypes.cast(plan, c_void_p), plan, execute

@@ -61,9 +61,7 @@ def host_name(backend: Any) -> Name:
 
 
 def host_place(backend: Any) -> Place:
-    """The place for NumPy arrays. The benchmarks pass places of their own, which measure."""
-    if isinstance(backend, NumpyPlace):
-        return backend
+    """The place for NumPy arrays."""
     return _place(backend if backend in NAMES else host_name(backend))
 
 

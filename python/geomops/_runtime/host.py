@@ -56,8 +56,6 @@ class NumpyPlace:
         return converted(array, checks.float_type(name, _plain_name(array.dtype)))
 
     def scores(self, array: Array, threshold: float | None) -> tuple[Array, float | None]:
-        if array.dtype is _FLOAT32 and array.flags.carray:
-            return array, threshold
         dtype = _plain_name(array.dtype)
         if checks.float_type("scores", dtype) == dtype:
             return converted(array, dtype), threshold
@@ -112,19 +110,22 @@ class NumpyPlace:
 
 
 class CpuPlace(NumpyPlace):
-    """Runs the SIMD kernels on the arrays' own memory. They lack 8-byte coordinates, which go to the statement."""
+    """Runs the SIMD kernels on the arrays' own memory."""
 
     def __init__(self, library: Library) -> None:
         self.library = library
 
+    def scores(self, array: Array, threshold: float | None) -> tuple[Array, float | None]:
+        if array.dtype is _FLOAT32 and array.flags.carray:
+            return array, threshold
+        if _plain_name(array.dtype) == "float64":
+            return converted(array, "float64"), threshold
+        return super().scores(array, threshold)
+
     def call(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Array]) -> None:
-        if inputs[0].itemsize == 8:
-            return super().call(entry, inputs, scalars, outputs)
-        return self.library.run(entry, entry.frame_in_place(inputs, scalars, outputs))
+        self.library.run(entry, entry.frame_in_place(inputs, scalars, outputs))
 
     def select(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], shape: Shape, padded: bool) -> Any:
-        if inputs[0].itemsize == 8:
-            return super().select(entry, inputs, scalars, shape, padded)
         rows, count = np.empty(shape, _INT64), np.empty(1, _INT64)
         self.library.run(entry, entry.frame_in_place(inputs, (*scalars, padded), (rows, count)))
         if padded:

@@ -51,15 +51,12 @@ def working_type(array: Array) -> type[np.floating]:
 
 @np.errstate(all="ignore")
 def ranked(scores: Array, threshold: float | None) -> tuple[Array, float | None]:
-    """float32 scores in the same order. If rounding could make ties they are ranks, and 0 under the threshold."""
+    """float32 scores in the same order, of which the same pass. Where rounding would change that, they are ranks."""
     narrow = converted(scores, "float32")
-    exact = narrow.astype(scores.dtype) == scores
-    if exact.all():
+    passed = ~np.isnan(narrow) if threshold is None else scores > threshold
+    exact = (narrow.astype(scores.dtype) == scores).all()
+    if exact and (threshold is None or np.array_equal(narrow > np.float32(threshold), passed)):
         return narrow, threshold
-    if threshold is None:
-        passed = ~np.isnan(narrow)
-    else:
-        passed = np.where(exact, narrow > np.float32(threshold), scores > threshold)
     ranks = np.where(np.isnan(narrow), narrow, np.float32(0))
     # Positive floats rise with their bits, which gives far more than 2^24 different ranks.
     ranks.view(np.int32)[passed] = np.unique(scores[passed], return_inverse=True)[1] + _SMALLEST_NORMAL_BITS

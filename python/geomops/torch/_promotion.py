@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Callable
+from typing import Any, Callable, cast
 
 import numpy as np
 
@@ -11,7 +11,6 @@ import torch
 from geomops._runtime import checks
 from geomops._runtime.arrays import Array, converted
 from geomops._runtime.checks import Shape
-from geomops._runtime.host import NumpyPlace
 from geomops._runtime.place import Judge, Place
 from torch import Tensor
 
@@ -29,7 +28,7 @@ def promoting(run: Callable[..., Any]) -> Callable[..., Any]:
             return run(place, first, second, *options)
         dtype = "float64" if "float64" in types else "float32"
         if place.on_host and dtype == "float64":
-            place = _InFloat64(dtype)
+            place = cast(Place, _InFloat64(place))
         sets = (
             _cast(each, "float32") if place.type_name(each) in checks.FLOAT_TYPES else each for each in (first, second)
         )
@@ -38,11 +37,14 @@ def promoting(run: Callable[..., Any]) -> Callable[..., Any]:
     return promoted
 
 
-class _InFloat64(NumpyPlace):
-    """Runs the statement on float64 coordinates, into results of the given type."""
+class _InFloat64:
+    """A place on the host, but with float64 coordinates and results."""
 
-    def __init__(self, dtype: str) -> None:
-        self._dtype = dtype
+    def __init__(self, place: Place) -> None:
+        self._place = place
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._place, name)
 
     def coordinates(self, spoils: Judge, **arrays: Array) -> Sequence[Array]:
         for name, array in arrays.items():
@@ -50,7 +52,7 @@ class _InFloat64(NumpyPlace):
         return [converted(array, "float64") for array in arrays.values()]
 
     def empty(self, shape: Shape, dtype: str) -> Array:
-        return np.empty(shape, self._dtype)
+        return np.empty(shape, np.float64)
 
     def destination(self, out: Any, shape: Shape, dtype: str, inputs: Sequence[Array]) -> Any:
         return out  # always a part of what `empty` gave

@@ -22,6 +22,7 @@ from geomops._tools.cases import OPERATORS
 _TITLES = {
     "peers": "Whole calls on one thread, beside the fastest installed peer",
     "drop-ins": "The drop-ins of geomops.torch on CPU tensors, beside torchvision's own functions",
+    "float64": "The processor's time for float64 on one thread, beside float32 and the fastest installed peer",
     "scaling": "Threads, overheads, and ten times the size; MB is memory beyond inputs and result",
     "indexes": "Time with the spatial indexes over time by vectorised brute force",
     "sim": "Estimates from the simulator, not measurements",
@@ -43,6 +44,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     add("--data", type=Path, metavar="DIR", help="add the real workloads, from the .npz files in this folder")
     add("--only", metavar="REGEX", default="", help="the workloads to run (default: all)")
     add("--all-tables", action="store_true", help="on cpu, add threads, overheads, memory, scaling and awkward inputs")
+    add("--float64", action="store_true", help="on cpu, time the workloads in float64 instead, beside float32")
     add("--seconds", type=float, default=0.4, help="how long to repeat each call (default: %(default)s)")
     add("--json", type=Path, metavar="FILE", help="also write the tables to this file")
     options = parser.parse_args(argv)
@@ -72,13 +74,15 @@ def _machine() -> str:
 
 
 def _tables(options: argparse.Namespace) -> dict[str, Iterator[Row]]:
-    chosen = [workload for workload in options.workloads if options.backend == "cpu" or not workload.host_only]
+    chosen = options.workloads
     if options.backend == "sim":
         return {"sim": sim.estimates(chosen)}
     if options.backend == "npu":
         return {"npu": npu.on_device(chosen, options.seconds)}
     peers.configure()
     geomops.set_num_threads(1)
+    if options.float64:
+        return {"float64": cpu.in_float64(chosen, options.seconds)}
     tables = {"peers": cpu.beside_peers(chosen, options.seconds)}
     if find_spec("torchvision"):
         tables["drop-ins"] = cpu.drop_ins(chosen, options.seconds)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import time
 import tracemalloc
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from importlib.util import find_spec
+from unittest import mock
 
 import numpy as np
 
@@ -14,11 +16,12 @@ import geomops
 from geomops._runtime import backends
 from geomops._runtime.aclnn import Entry, Library
 from geomops._runtime.arrays import Array
-from geomops._runtime.host import CpuPlace
 from geomops._tools.bench import peers
 from geomops._tools.bench.report import Row, shortest_ms
 from geomops._tools.bench.workload import Call, Workload, arrays_of
 from geomops._tools.cases import OPERATORS
+
+UTM = 5e5, 5.4e6
 
 
 def beside_peers(workloads: Iterable[Workload], seconds: float) -> Iterator[Row]:
@@ -33,6 +36,23 @@ def beside_peers(workloads: Iterable[Workload], seconds: float) -> Iterator[Row]
             best = min(times, key=times.__getitem__)
             row |= {"fastest peer": best, "its ms": times[best], "times faster": times[best] / ms}
         row["other answers"] = "; ".join(f"{name} {how}" for name, how in differences.items() if how)
+        yield row
+
+
+def in_float64(workloads: Iterable[Workload], seconds: float) -> Iterator[Row]:
+    """Peers get the float64 input at the origin, where those that round it are still right."""
+    for workload in (workload for workload in workloads if workload.map_axes):
+        near, far = workload.in_float64((0, 0)), workload.in_float64(UTM)
+        others = dict(peers.installed(near))
+        narrow, wide, moved = shortest_ms(
+            [each.call("cpu") for each in (workload, near, far)], seconds, time.process_time
+        )
+        theirs = dict(zip(others, shortest_ms([*others.values()], seconds, time.process_time)))
+        row: Row = {"workload": workload.name, "float32 ms": narrow, "float64 ms": wide, "in UTM ms": moved}
+        row |= {"times float32": wide / narrow, "peers ms": theirs}
+        if theirs:
+            best = min(theirs, key=theirs.__getitem__)
+            row |= {"fastest peer": best, "times faster": theirs[best] / wide}
         yield row
 
 
@@ -73,7 +93,7 @@ def _with_others(workload: Workload, seconds: float) -> Row:
         "workload": workload.name,
         "times faster on 2 threads": ms / times["threads"] if ms > 0.5 else None,
         "times a fill": ms / times["fill"] if "fill" in times and ms > 2 else None,
-        "us more through torch": 1e3 * (times["torch"] - ms) if "torch" in times and ms < 0.5 else None,
+        "us more through torch": 1e3 * (times["torch"] - ms) if ms < min(times.get("torch", 0), 0.5) else None,
     }
 
 
@@ -92,10 +112,11 @@ class _VisibleWorkspace(Library):
 
 def _megabytes_beyond_result(workload: Workload) -> float:
     """The peak of what a call allocates, touched or not."""
-    call = workload.call(CpuPlace(_VisibleWorkspace(backends.library("cpu").cdll)))
+    call, library = workload.call("cpu"), _VisibleWorkspace(backends.library("cpu").cdll)
     tracemalloc.start()
     try:
-        size = sum(array.nbytes for array in arrays_of(call()))
+        with mock.patch.object(backends.host_place("cpu"), "library", library):
+            size = sum(array.nbytes for array in arrays_of(call()))
         return round((tracemalloc.get_traced_memory()[1] - size) / 1e6, 2)
     finally:
         tracemalloc.stop()

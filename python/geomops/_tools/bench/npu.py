@@ -12,6 +12,7 @@ from ctypes import POINTER, c_float, c_void_p
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
+from unittest import mock
 
 from geomops._runtime import backends
 from geomops._runtime.acl import Session
@@ -61,7 +62,8 @@ def on_device(workloads: Iterable[Workload], seconds: float, device: str = "npu"
     modules = [*map(import_module, ("torch", "torch_npu"))] if device == "npu" and find_spec("torch_npu") else None
     for workload in workloads:
         place = _TimedPlace(backends.library(device), backends.runtime(device))
-        workload.call(place)()
+        with mock.patch.object(backends.host_place(device), "launch", place.launch):
+            workload.call(device)()
         row: Row = {"workload": workload.name, "geomops us": place.microseconds}
         row["cpu back end us"] = 1e3 * shortest_ms([workload.call("cpu")], seconds)[0]
         for name, call in (workload.device_peers(*modules) if modules else {}).items():

@@ -6,7 +6,7 @@ import math
 import sys
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Callable
 
 from geomops._tools.bench.workload import Call
 
@@ -18,7 +18,7 @@ def progress(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def shortest_ms(calls: Sequence[Call], seconds: float) -> list[float]:
+def shortest_ms(calls: Sequence[Call], seconds: float, clock: Callable[[], float] = time.perf_counter) -> list[float]:
     """Each call's shortest time. They take turns, so that a busy spell on the machine does not fall on one alone."""
     turns = 3
     best = [math.inf] * len(calls)
@@ -26,11 +26,11 @@ def shortest_ms(calls: Sequence[Call], seconds: float) -> list[float]:
         for index, call in enumerate(calls):
             if seconds < best[index] < math.inf and best[index] > 3 * min(best[1:], default=math.inf):
                 continue  # slow, and far behind another peer
-            deadline = time.perf_counter() + seconds / turns
+            deadline = clock() + seconds / turns
             while True:
-                start = time.perf_counter()
+                start = clock()
                 call()
-                end = time.perf_counter()
+                end = clock()
                 best[index] = min(best[index], end - start)
                 if end >= deadline:
                     break
@@ -40,13 +40,13 @@ def shortest_ms(calls: Sequence[Call], seconds: float) -> list[float]:
 def markdown(rows: Sequence[Row]) -> str:
     """A table that also lines up in a terminal. Details that are not plain values are left to the JSON."""
     columns = list({key: None for row in rows for key, value in row.items() if not isinstance(value, dict)})
-    lines = [columns, *([_cell(row.get(column)) for column in columns] for row in rows)]
+    lines = [columns, *([cell(row.get(column)) for column in columns] for row in rows)]
     widths = [max(map(len, cells)) for cells in zip(*lines)]
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
 
 
-def _cell(value: object) -> str:
+def cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if abs(value) >= 99.95 else f"{value:.3g}"
     return "" if value is None else str(value)

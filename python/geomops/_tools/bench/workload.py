@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Callable, ClassVar, Optional
 from zipfile import BadZipFile
@@ -25,8 +25,8 @@ class Workload(ABC):
     """Its array fields are the inputs."""
 
     name: str
-    host_only: ClassVar[bool] = False
-    """Whether a device cannot give the right answer, and so gets no row."""
+    map_axes: ClassVar[dict[str, str]] = {}
+    """For each field of coordinates, the axes on a map that its first columns lie along."""
 
     @abstractmethod
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
@@ -41,6 +41,17 @@ class Workload(ABC):
     @abstractmethod
     def disagreement(self, peer: str, theirs: Any, ours: Any) -> str | None:
         """How a peer's answer differs from ours, if it does."""
+
+    def in_float64(self, origin: tuple[float, float]) -> Workload:
+        """With its scores too, and moved to this place on a map."""
+        fields: dict[str, Any] = {
+            name: value.astype(np.float64)
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray) and value.dtype.kind == "f"
+        }
+        for name, axes in self.map_axes.items():
+            fields[name][..., : len(axes)] += [origin["xy".index(axis)] for axis in axes]
+        return replace(self, **fields)
 
     def device_peers(self, torch: Any, torch_npu: Any) -> dict[str, Call]:
         """What torch_npu offers on a card."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -20,6 +20,7 @@ from geomops._tools.cases.clouds import CLOUDS, scans, shuffled, thinned, unit_b
 class Sampling(Workload):
     points: Array  # (B, N, 3)
     samples: int
+    map_axes: ClassVar = {"points": "xy"}
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         points = convert(self.points)

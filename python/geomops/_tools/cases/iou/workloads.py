@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Iou(Workload):
     others: Array
     aligned: bool = False
     mode: Mode = "iou"
+    map_axes: ClassVar = {"boxes": "xyxy", "others": "xyxy"}
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         boxes, others = convert(self.boxes), convert(self.others)
@@ -42,7 +43,7 @@ class Iou(Workload):
 
     @property
     def bound_by_writing(self) -> bool:
-        return not self.aligned and self.mode == "iou" and not self.host_only
+        return not self.aligned and self.mode == "iou"
 
     def peers(self) -> dict[str, Peer]:
         if self.mode != "iou":  # the DIoU and CIoU of powerboxes are other measures
@@ -80,21 +81,13 @@ class Iou(Workload):
         }
 
 
-class Degrees(Iou):
-    """float64 boxes that float32 would spoil, so that the host runs NumPy."""
-
-    host_only = True
-
-    def peers(self) -> dict[str, Peer]:
-        return {name: peer for name, peer in super().peers().items() if name != "cython-bbox"}  # it counts pixels
-
-
 @dataclass(frozen=True)
 class Loss(Workload):
     """A training step's share: the summed CIoU loss, and its gradient in the predicted boxes."""
 
     predicted: Array
     truth: Array
+    map_axes: ClassVar = {"predicted": "xyxy", "truth": "xyxy"}
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         if convert is not np.asarray:
@@ -147,10 +140,6 @@ def workloads(source: Source) -> Iterator[Workload]:
     yield Iou("CIoU 200000 x 10", many[:200_000], second[:10], mode="ciou")
     truth = many[:100_000]
     yield Loss("CIoU loss 100000, with backward", truth + rng.uniform(-4, 4, truth.shape).astype(np.float32), truth)
-    doubles = [each[:1000] + rng.random((1000, 4)) for each in (first, second)]
-    yield Iou("IoU 1000 x 1000, float64", doubles[0], doubles[1])
-    in_degrees = [each * 1e-6 + [139.7, 35.6] * 2 for each in doubles]
-    yield Degrees("IoU 1000 x 1000, float64 degrees", in_degrees[0], in_degrees[1])
     if tracks := source.load("iou_mot15_tud_stadtmitte"):
         yield Iou("IoU MOT15 951 x 1156", tracks["det_boxes"], tracks["gt_boxes"])
 

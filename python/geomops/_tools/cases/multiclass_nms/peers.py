@@ -45,15 +45,17 @@ def _torchvision(work: Problem) -> Call | None:
     if options["max_candidates"] is None and work.boxes.ndim == 3:
         return None  # seconds for each image
 
+    real = torch.float64 if work.boxes.dtype == np.float64 else torch.float32
+
     def detect(boxes: Any, scores: Any) -> tuple[Any, Any]:
         if options["multi_label"]:
             anchors, labels = torch.nonzero(scores.t() > options["score_threshold"], as_tuple=True)
         else:
             (anchors,) = torch.nonzero(scores.amax(0) > options["score_threshold"], as_tuple=True)
             labels = scores[:, anchors].argmax(0)
-        values, best = scores[labels, anchors].float().topk(min(len(anchors), options["max_candidates"] or 2**62))
+        values, best = scores[labels, anchors].to(real).topk(min(len(anchors), options["max_candidates"] or 2**62))
         anchors, labels = anchors[best], labels[best]
-        corners = (boxes[anchors] if boxes.ndim == 2 else boxes[anchors, labels]).float()
+        corners = (boxes[anchors] if boxes.ndim == 2 else boxes[anchors, labels]).to(real)
         corners = ops.box_convert(corners, "cxcywh", "xyxy")
         if options["class_agnostic"]:
             kept = ops.nms(corners, values, options["iou_threshold"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -28,6 +28,8 @@ VALIDATE = PREDICT | {"score_threshold": 0.001, "multi_label": True}
 
 @dataclass(frozen=True)
 class Postprocess(peers.Problem):
+    map_axes: ClassVar = {"boxes": "xy"}
+
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         boxes, scores = convert(self.boxes), convert(self.scores)
         return lambda: geomops.multiclass_nms(boxes, scores, **self.options, backend=backend)

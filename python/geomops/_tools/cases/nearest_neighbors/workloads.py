@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +22,7 @@ class Neighbors(Workload):
     points: Array  # (B, N, 3)
     centers: Array  # (B, M, 3)
     k: int
+    map_axes: ClassVar = {"points": "xy", "centers": "xy"}
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         points, centers = convert(self.points), convert(self.centers)

@@ -33,6 +33,10 @@ class Problem(Workload):
         return self.max_output or len(self.boxes)
 
 
+def _fits_onnx(work: Problem) -> bool:
+    return work.labels is None and work.boxes.dtype == np.float32
+
+
 def _onnx_model(work: Problem) -> tuple[bytes, dict[str, Array]]:
     feed = {"boxes": work.boxes[None], "scores": work.scores[None]}
     classes, count = work.scores.shape
@@ -46,7 +50,7 @@ def _onnx_model(work: Problem) -> tuple[bytes, dict[str, Array]]:
 
 
 def _onnxruntime(work: Problem) -> Call | None:
-    if work.labels is not None or len(work.boxes) > ALL_PAIRS_LIMIT:
+    if not _fits_onnx(work) or len(work.boxes) > ALL_PAIRS_LIMIT:
         return None
     runtime = import_module("onnxruntime")
     runtime.disable_telemetry_events()
@@ -58,7 +62,7 @@ def _onnxruntime(work: Problem) -> Call | None:
 
 
 def _openvino(work: Problem) -> Call | None:
-    if work.labels is not None:
+    if not _fits_onnx(work):
         return None
     core = import_module("openvino").Core()
     model, feed = _onnx_model(work)

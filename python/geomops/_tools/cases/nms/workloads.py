@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -20,6 +20,8 @@ from geomops._tools.scenes import random_boxes
 @dataclass(frozen=True)
 class Nms(peers.Problem):
     """One image. With labels there is one row of scores, and the call is `geomops.nms`."""
+
+    map_axes: ClassVar = {"boxes": "xyxy"}
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         limit, threshold = self.limit, self.iou_threshold

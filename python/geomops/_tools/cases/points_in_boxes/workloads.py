@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -26,6 +26,7 @@ class PointsInBoxes(Workload):
     points: Array  # (1, N, 3)
     boxes: Array  # (1, T, 7)
     mode: Mode
+    map_axes: ClassVar = {"points": "xy", "boxes": "xy"}
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         points, boxes = convert(self.points), convert(self.boxes)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -23,6 +23,7 @@ class RotatedIou(Workload):
     boxes: Array
     others: Array
     aligned: bool = False
+    map_axes: ClassVar = {"boxes": "xy", "others": "xy"}
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         boxes, others = convert(self.boxes), convert(self.others)
@@ -44,7 +45,7 @@ class RotatedIou(Workload):
     def torchvision_call(self, torch: Any, ops: Any) -> Call | None:
         if not self.peers():
             return None
-        a, b = (torch.from_numpy(in_degrees(boxes, -1)).float() for boxes in (self.boxes, self.others))
+        a, b = (torch.from_numpy(in_degrees(boxes, -1).astype(boxes.dtype)) for boxes in (self.boxes, self.others))
         return lambda: ops.box_iou(a, b, "cxcywhr")
 
 
@@ -55,6 +56,7 @@ class RotatedNms(Workload):
     iou_threshold: float
     max_output: int | None = None
     without: tuple[str, ...] = ()  # peers that take minutes here, or that fail
+    map_axes: ClassVar = {"boxes": "xy"}
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         arguments = convert(self.boxes), convert(self.scores), self.iou_threshold

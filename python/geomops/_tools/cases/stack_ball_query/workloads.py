@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +22,7 @@ class BallQuery(Workload):
     centers: Array  # (B, M, 3)
     radius: float
     samples: int
+    map_axes: ClassVar = {"points": "xy", "centers": "xy"}
 
     def stacked(self) -> tuple[Array, Array, Array, Array]:
         sizes, center_sizes = (np.full(len(a), a.shape[1], np.int32) for a in (self.points, self.centers))
