@@ -26,7 +26,7 @@ class Launch:
     kernel: str
     chip: str
     microseconds: float
-    """From the launch to the end of the slowest core."""
+    """From the end of the launch before it to the end of its slowest core."""
     slow_gather_microseconds: float
     """The same, with the slowest published figure for GatherMask."""
     slow_scalar_microseconds: float | None
