@@ -106,8 +106,9 @@ def test_from_the_sdist(sdist, tmp_path):
 def test_with_the_oldest_torch(repo, tmp_path):
     """We use a few of torch's private names. docs/torch.md lists what its compiler and vmap lack."""
     environment = Environment(tmp_path)
-    environment.pip("install", "torch==2.4.*", "numpy<2", "ml_dtypes", "wrapt", "pytest")
+    environment.pip("install", "torch==2.4.*", "numpy<2", "ml_dtypes", "wrapt", "pytest", "shapely")
     (tmp_path / "geomops").symlink_to(geomops.__path__[0])
     suites = (repo / f"tests/torch/test_{name}.py" for name in ("functions", "gradients", "no_constants", "examples"))
     environment.variables["PYTHONPATH"] = str(tmp_path)
-    environment.run(environment.bin / "pytest", *suites, "-k", "not compile and not vmap and not export")
+    touching = "plain_formula and iou-True"  # up to torch 2.13, the reference has a gradient where boxes only touch
+    environment.run(environment.bin / "pytest", *suites, "-k", f"not (compile or vmap or export or {touching})")
