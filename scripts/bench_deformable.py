@@ -10,7 +10,7 @@ from functools import partial
 from multiprocessing import get_context
 from typing import Any, Callable
 
-import torchvision
+import torchvision  # type: ignore[import-untyped]
 
 import torch
 from geomops.torch._compat.mmcv.convolutions import modulated_deform_conv2d

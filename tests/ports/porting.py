@@ -72,3 +72,19 @@ def with_gradients(function, *arguments, **keywords):
     assert result.is_contiguous()
     leaves = [argument for argument in arguments if getattr(argument, "requires_grad", False)]
     return result, torch.autograd.grad(result, leaves, torch.linspace(-1, 2, result.numel()).view_as(result))
+
+
+def assert_same_arguments(package, at_least):
+    """Ours takes all that the original does: by name where that is a function, by position for a `Function.apply`."""
+    checked = 0
+    for replacement in _replacing._replacements:
+        ours, original = map(inspect.getclosurevars(replacement).nonlocals.get, ("ours", "original"))
+        owner = getattr(original, "__self__", None)
+        if replacement.__module__.partition(".")[0] == package and "missing" not in original.__name__:
+            names = list(inspect.signature(owner.forward if owner else original).parameters.values())[bool(owner) :]
+            names = [each.name for each in names if each.kind is each.POSITIONAL_OR_KEYWORD]
+            inspect.signature(ours).bind(*names)
+            if not owner:
+                inspect.signature(ours).bind(**dict.fromkeys(names))
+            checked += 1
+    assert checked >= at_least

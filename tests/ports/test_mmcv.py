@@ -11,7 +11,7 @@ from mmengine.utils.dl_utils import mmcv_full_available
 from torch.testing import assert_close
 
 import torch
-from ports.porting import Watch, assert_as_upstream, unported
+from ports.porting import Watch, assert_as_upstream, assert_same_arguments, unported
 from support.common import output_of
 from support.torch_references import random_boxes, random_points
 
@@ -31,7 +31,7 @@ def test_the_watch_sees_mmcvs_own_waits():
 @pytest.mark.parametrize("score_threshold", [-1, 0, 0.5, 2])
 @pytest.mark.parametrize("offset", [0, 1])
 def test_nms(offset, score_threshold, max_num):
-    waits = ["aten::_local_scalar_dense"] * (score_threshold > 0)  # on a device, in place of the operator's own
+    waits = ["aten::index.Tensor"] * (score_threshold > 0)  # tests/torch_npu has the one wait on a device
     [(_, arguments)] = assert_as_upstream(nms, BOXES, SCORES, 0.4, offset, score_threshold, max_num, waits=waits)
     assert arguments[4] == (max_num if max_num > 0 else None)
 
@@ -91,7 +91,7 @@ def test_the_kept_rows_have_gradients():
 )
 def test_batched_nms(options, split, agnostic):
     given = options | split
-    waits = ["aten::_local_scalar_dense"] * ("score_threshold" in options)
+    waits = ["aten::index.Tensor"] * ("score_threshold" in options)
     [(_, arguments)] = assert_as_upstream(batched_nms, BOXES, SCORES, CLASSES, given, agnostic, waits=waits)
     assert (arguments[4], given) == (options.get("max_num"), options | split)
 
@@ -178,6 +178,10 @@ def test_both_ball_queries(min_radius):
     assert_as_upstream(ball_query, min_radius, 0.2, 3, xyz, centers)
     counts = torch.tensor([[50, 70], [40, 5]], dtype=torch.int32)
     assert_as_upstream(ball_query, 0, 0.2, 3, xyz.view(-1, 3), centers.view(-1, 3), *counts)
+
+
+def test_ours_take_the_originals_arguments():
+    assert_same_arguments("mmcv", at_least=30)
 
 
 def test_an_operator_that_we_lack_is_named():

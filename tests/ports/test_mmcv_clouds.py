@@ -1,19 +1,23 @@
 """mmcv's functions of point clouds after `register_mmcv`, against its own wrappers."""
 
+import numpy as np
 import pytest
 from mmcv.ops import (
     PointsSampler,
     QueryAndGroup,
     furthest_point_sample,
+    furthest_point_sample_with_dist,
     gather_points,
     grouping_operation,
     knn,
     three_interpolate,
     three_nn,
 )
+from scipy.spatial import KDTree
 from torch.testing import assert_close
 
 import torch
+from geomops.torch._compat import _features
 from ports.porting import assert_as_upstream
 from support.torch_references import random_points
 
@@ -150,7 +154,9 @@ def test_a_layer_compiles_as_one_graph():
     [
         (lambda: furthest_point_sample(XYZ[0], 2), ValueError, r"xyz must have shape \(B, N, 3\), got \(40, 3\)"),
         (lambda: three_nn(CENTERS, XYZ[:1]), ValueError, r"source must have shape \(2, N, 3\)"),
-        (lambda: knn(2, XYZ, CENTERS, True), ValueError, r"xyz must have shape \(B, 3, N\)"),
+        (lambda: knn(2, XYZ, CENTERS, True), ValueError, r"center_xyz must have shape \(2, 40, M\)"),
+        (lambda: knn(0, FEATURES), ValueError, "k must be"),
+        (lambda: furthest_point_sample_with_dist(XYZ, 2), ValueError, r"points_dist must have shape \(B, N, N\)"),
         (lambda: knn(0, XYZ), ValueError, "k must be"),
         (lambda: gather_points(FEATURES, INDICES), ValueError, r"indices must have shape \(2, M\)"),
         (lambda: gather_points(FEATURES, [[0], [0]]), TypeError, "indices must be a tensor"),
@@ -162,3 +168,27 @@ def test_a_layer_compiles_as_one_graph():
 def test_what_cannot_match_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("origin", [0, 1000])
+@pytest.mark.parametrize("columns", [2, 9, 64])
+def test_knn_of_features(columns, origin, monkeypatch):
+    """Far from the origin, a matrix product loses close neighbours. mmcv's kernel steps by 3 whatever the width."""
+    monkeypatch.setattr(_features, "_PART_ELEMENTS", 500)
+    points = torch.rand(2, 40, columns, generator=torch.Generator().manual_seed(0)) + origin
+    expected = np.stack([KDTree(cloud).query(cloud[:15], 45)[1].T % 40 for cloud in points.numpy()])
+    assert_close(knn(45, points, points[:, :15]), torch.from_numpy(expected).int())
+    assert_close(knn(5, points.mT, None, True)[..., :15], torch.from_numpy(expected[:, :5]).int())
+
+
+@pytest.mark.parametrize("samples", [0, 1, 9, 50])
+@pytest.mark.parametrize("scale", [1, 1e12])
+def test_sampling_by_given_distances(samples, scale):
+    """mmcv caps them at 1e10."""
+    distances = (XYZ[:, :, None] - XYZ[:, None]).square().sum(3) * scale
+    assert_close(furthest_point_sample_with_dist(distances, samples), furthest_point_sample(XYZ, samples))
+
+
+def test_sampling_by_features_passes_over_a_point_that_is_not_a_number():
+    features = torch.tensor([[[0, 1, torch.nan, 9, 4]]])
+    assert PointsSampler([4], ["F-FPS"])(torch.zeros(1, 5, 3), features).tolist() == [[0, 3, 4, 1]]

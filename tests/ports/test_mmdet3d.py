@@ -1,9 +1,12 @@
-"""mmdetection3d's models after `register_mmcv`, against themselves over plain stand-ins."""
+"""mmdetection3d's models after `register_mmdet3d`, against themselves over plain stand-ins."""
 
 import copy
+import importlib.util
+import sys
 from collections import Counter
 
 import pytest
+from mmdet3d.models.layers import box3d_nms
 from mmdet3d.structures import LiDARInstance3DBoxes
 from mmengine.optim import build_optim_wrapper
 from torch.testing import assert_close
@@ -11,6 +14,7 @@ from torch.testing import assert_close
 import geomops
 import torch
 from geomops._tools.cases.rotated.scenes import cars
+from ports import kitti
 from ports.geometry_time import table
 from ports.models3d import ROOM, STREET, build, scenes
 from ports.porting import Watch, unported
@@ -18,6 +22,8 @@ from ports.porting import Watch, unported
 pytestmark = pytest.mark.filterwarnings(
     "ignore::UserWarning:mmdet3d", "ignore::UserWarning:mmcv", "ignore:torch.meshgrid"
 )
+
+geomops.torch.register_mmdet3d()
 
 SAMPLE, QUERY, NEIGHBOURS = "farthest_point_sample", "stack_ball_query", "nearest_neighbors"
 # Each model's scene, the options that keep the stand-ins quick, and its calls of our operators for one prediction.
@@ -120,3 +126,33 @@ def test_the_assigners_overlaps(rng):
         expected = LiDARInstance3DBoxes.overlaps(first, second)
     assert_close(LiDARInstance3DBoxes.overlaps(first, second), expected, rtol=0, atol=1e-5)
     assert expected.max() > 0.2
+
+
+@pytest.mark.parametrize("threshold", [-1, 0, 0.25, 1])
+@pytest.mark.parametrize("count", [0, 1, 200])
+def test_aligned_3d_nms(count, threshold):
+    generator = torch.Generator().manual_seed(0)
+    low, sides, scores = torch.rand(count, 7, generator=generator).split(3, dim=1)
+    arguments = torch.cat([low, low + sides + 0.1], 1), scores[:, 0], torch.arange(count) % 3, threshold
+    with unported():
+        expected = box3d_nms.aligned_3d_nms(*arguments)
+    assert_close(box3d_nms.aligned_3d_nms(*arguments), expected)
+
+
+def test_aligned_boxes_without_volume_meet_nothing():
+    """In mmdetection3d their 0/0 suppresses, even across classes."""
+    boxes, scores = torch.tensor([[0, 0, 0, 1, 1, 0.0]] * 3 + [[0, 0, 0, 1, 1, 1]]), torch.tensor([1, 2, 2, torch.nan])
+    assert box3d_nms.aligned_3d_nms(boxes, scores, torch.tensor([0, 0, 1, 2]), 0.25).tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize("name", ["cpu", "sim"])
+def test_kittis_average_precision(name, monkeypatch):
+    monkeypatch.setenv("GEOMOPS_BACKEND", name)
+    for package in "evaluation", "evaluation.functional":  # whose `__init__` needs the kits of nuScenes and Lyft
+        module = importlib.util.module_from_spec(importlib.util.find_spec(f"mmdet3d.{package}"))
+        monkeypatch.setitem(sys.modules, module.__name__, module)
+    with kitti.interpreted():
+        evaluation = importlib.import_module("mmdet3d.evaluation.functional.kitti_utils")
+    found = evaluation.kitti_eval(*kitti.annotations(), ["Car"])[1]
+    precisions = {kind: found[f"KITTI/Car_{kind.upper()}_AP40_moderate_strict"] for kind in kitti.EXPECTED}
+    assert precisions == pytest.approx(kitti.EXPECTED)

@@ -1,9 +1,11 @@
 """OpenPCDet's functions after `register_pcdet`, against plain loops.
 
-OpenPCDet is not on PyPI. A skeleton stands in for it, with the modules, names and imports of its `pcdet.ops`.
+OpenPCDet is not on PyPI. GEOMOPS_TEST_PCDET names a checkout. Without one, a skeleton stands in for it, with the
+modules, names and imports of its `pcdet.ops`.
 """
 
 import importlib
+import os
 import sys
 from types import SimpleNamespace
 
@@ -16,15 +18,17 @@ import torch
 from farthest_point_sample.reference import pointnet_sample
 from geomops._tools.cases.points_in_boxes.scenes import scene
 from geomops._tools.cases.rotated.scenes import cars
+from geomops.torch._compat import _features
 from nearest_neighbors.reference import nearest_neighbors
 from points_in_boxes.reference import first_of, holds
-from ports import plain
-from ports.porting import Watch, with_gradients
+from ports import kitti, plain
+from ports.porting import Watch, assert_same_arguments, with_gradients
 from rotated import reference as rotated
 from stack_ball_query.reference import stack_ball_query
 from support import torch_references
 from support.torch_references import random_points
 
+CHECKOUT = os.environ.get("GEOMOPS_TEST_PCDET")
 POINTNET = "ball_query grouping_operation three_nn three_interpolate farthest_point_sample=furthest_point_sample"
 SKELETON = {  # a module's short name: its path, its compiled module and its names
     "overlaps": (
@@ -39,6 +43,7 @@ SKELETON = {  # a module's short name: its path, its compiled module and its nam
         "pointnet2_stack_cuda",
         f"{POINTNET} stack_farthest_point_sample QueryAndGroup.forward",
     ),
+    "windows": ("pointnet2.pointnet2_stack.voxel_query_utils", "pointnet2_stack_cuda", "voxel_query"),
     "searches": (
         "roiaware_pool3d.roiaware_pool3d_utils",
         "roiaware_pool3d_cuda",
@@ -56,18 +61,23 @@ ROWS, CENTER_ROWS = XYZ.flatten(0, 1), CENTERS.flatten(0, 1)
 COUNTS, CENTER_COUNTS, STARTS = torch.tensor([[30, 2, 0, 48], [10, 3, 0, 17], [0, 30, 32, 32]], dtype=torch.int32)
 
 
+def skeleton(folder):
+    for module, extension, names in SKELETON.values():
+        lines = [f"from . import {extension}"]
+        for owner, _, name in (name.rpartition(".") for name in names.split()):
+            lines.append(f"class {owner}: " * bool(owner) + f"{name} = lambda *_, **__: {extension}.forward()")
+        path = folder.joinpath("pcdet", "ops", *module.split(".")).with_suffix(".py")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("\n".join(lines))
+    (folder / "pcdet/__init__.py").write_text("from .version import __version__")
+    (folder / "setup.py").write_text("version = '0.6.0+%s' % commit")
+    return folder
+
+
 @pytest.fixture(scope="module")
 def pcdet(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("skeleton")
-    for module, extension, names in SKELETON.values():
-        lines = [f"from . import {extension} as compiled"]
-        for owner, _, name in (name.rpartition(".") for name in names.split()):
-            lines.append(f"class {owner}: " * bool(owner) + f"{name} = lambda *_, **__: compiled.anything()")
-        path = folder.joinpath("pcdet", "ops", *module.split(".")).with_suffix(".py")
-        path.parent.mkdir(parents=True)
-        path.write_text("\n".join(lines))
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
+        patch.syspath_prepend(CHECKOUT or skeleton(tmp_path_factory.mktemp("skeleton")))
         geomops.torch.register_pcdet()
         geomops.torch.register_pcdet()
         yield SimpleNamespace(**{name: importlib.import_module(f"pcdet.ops.{SKELETON[name][0]}") for name in SKELETON})
@@ -94,9 +104,18 @@ def assert_gives(expected, function, *arguments, atol=0, **keywords):
 
 def test_what_we_lack_is_named(pcdet):
     with pytest.raises(NotImplementedError, match=r"bev_pool_ext\.bev_pool_forward was called"):
-        pcdet.bev.compiled.bev_pool_forward()
-    with pytest.raises(NotImplementedError, match=r"pointnet2_stack_cuda\.anything was called"):
-        pcdet.stacked.farthest_point_sample(XYZ.to("meta"), 2)
+        sys.modules["pcdet.ops.bev_pool.bev_pool_ext"].bev_pool_forward()
+    with pytest.raises(NotImplementedError, match=r"roiaware_pool3d_cuda\.\w+ was called"):
+        pcdet.searches.points_in_boxes_gpu(XYZ.to("meta"), torch.ones(2, 1, 7, device="meta"))
+
+
+def test_a_checkout_needs_no_version_file(pcdet):
+    assert sys.modules["pcdet"].__version__.startswith("0.6.0")
+
+
+@pytest.mark.skipif(not CHECKOUT, reason="GEOMOPS_TEST_PCDET names no checkout")
+def test_ours_take_the_originals_arguments(pcdet):
+    assert_same_arguments("pcdet", at_least=24)
 
 
 @pytest.mark.parametrize("rows", [0, 20])
@@ -117,10 +136,10 @@ def test_overlaps(pcdet, rows):
 def test_the_compiled_function_that_transfusion_calls(pcdet):
     first, second, areas = BOXES[:20], BOXES[20:], torch.full((20, 30), torch.nan)
     expected = np.float32(rotated.pairwise(first[:, plain.FROM_ABOVE], second[:, plain.FROM_ABOVE], "overlap"))
-    assert_gives(None, pcdet.overlaps.compiled.boxes_overlap_bev_gpu, first, second, areas)
+    assert_gives(None, pcdet.overlaps.iou3d_nms_cuda.boxes_overlap_bev_gpu, first, second, areas)
     assert_close(areas.numpy(), expected, rtol=0, atol=1e-5)
     with pytest.raises(ValueError, match=r"ans_overlap must have shape \(1, 30\)"):
-        pcdet.overlaps.compiled.boxes_overlap_bev_gpu(*as_tensors((first[:1], second)), areas)
+        pcdet.overlaps.iou3d_nms_cuda.boxes_overlap_bev_gpu(*as_tensors((first[:1], second)), areas)
 
 
 @pytest.mark.parametrize("pre_maxsize", [None, 0, 20, 99])
@@ -186,9 +205,49 @@ def test_ball_queries(pcdet):
 
 
 def test_query_and_group(pcdet):
-    layer, arguments = pcdet.stacked.QueryAndGroup(), (ROWS, COUNTS, CENTER_ROWS, CENTER_COUNTS, ROWS * 2)
+    layer, arguments = (
+        pcdet.stacked.QueryAndGroup(*[0, 0] * bool(CHECKOUT)),
+        (ROWS, COUNTS, CENTER_ROWS, CENTER_COUNTS, ROWS * 2),
+    )
     layer.radius, layer.nsample, layer.use_xyz = 0.3, 4, True
     assert_gives(torch_references.query_and_group(0.3, 4, True, *arguments), layer.forward, *arguments)
+
+
+@pytest.mark.parametrize(
+    ("reach", "radius", "samples"), [((1, 2, 0), 0.4, 3), ((0, 0, 0), 9, 2), ((4, 4, 4), 0.25, 40)]
+)
+def test_voxel_query(pcdet, rng, reach, radius, samples, monkeypatch):
+    monkeypatch.setattr(_features, "_PART_ELEMENTS", 2000)
+    grid = np.full(2 * 3 * 5 * 6, -1, np.int32)
+    grid[rng.permutation(len(grid))[:80]] = range(80)
+    grid, cells = grid.reshape(2, 3, 5, 6), rng.integers([0, -2, -2, -2], [2, 5, 7, 8], (30, 4), np.int32)
+    xyz, centers = (ROWS.numpy() * 4).round() / 4, (CENTER_ROWS.numpy() * 4).round() / 4  # so some lie at the radius
+    expected, empty = np.zeros((30, samples), np.int32), np.ones(30, bool)
+    for index, ((cloud, *middle), center) in enumerate(zip(cells, centers)):
+        window = grid[cloud][tuple(slice(max(at - by, 0), max(at + by + 1, 0)) for at, by in zip(middle, reach))]
+        if hits := [row for row in window.flat if row >= 0 and ((xyz[row] - center) ** 2).sum() <= radius**2]:
+            expected[index], empty[index] = (hits + hits[:1] * samples)[:samples], False
+    assert 0 < empty.sum() < 30
+    assert_gives((expected, empty), pcdet.windows.voxel_query, reach, radius, samples, xyz, centers, cells, grid)
+
+
+@pytest.mark.parametrize("module", ["kitti.kitti_object_eval_python.rotate_iou", "once.once_eval.iou_utils"])
+@pytest.mark.parametrize(("criterion", "mode"), [(-1, "iou"), (0, "iof"), (1, "iof"), (2, "overlap")])
+@pytest.mark.parametrize("rows", [0, 20])
+def test_the_evaluations_overlaps(pcdet, module, criterion, mode, rows):
+    first, second = BOXES[:rows, plain.FROM_ABOVE], BOXES[20:, plain.FROM_ABOVE]
+    expected = rotated.pairwise(second, first, mode).T if criterion == 1 else rotated.pairwise(first, second, mode)
+    function = importlib.import_module(f"pcdet.datasets.{module}").rotate_iou_gpu_eval
+    result = function(first * [1, 1, 1, 1, -1], second * np.float32([1, 1, 1, 1, -1]), criterion)
+    assert_close(result, np.float32(expected), rtol=0, atol=1e-5)
+
+
+@pytest.mark.skipif(not CHECKOUT, reason="GEOMOPS_TEST_PCDET names no checkout")
+def test_kittis_average_precision(pcdet):
+    with kitti.interpreted():
+        evaluation = importlib.import_module("pcdet.datasets.kitti.kitti_object_eval_python.eval")
+    found = evaluation.get_official_eval_result(*kitti.annotations(), ["Car"])[1]
+    assert {kind: found[f"Car_{kind}/moderate_R40"] for kind in ("bev", "3d")} == pytest.approx(kitti.EXPECTED)
 
 
 def test_three_nn(pcdet):
@@ -235,10 +294,10 @@ def test_the_neighbours_in_an_empty_last_cloud_can_be_read(pcdet):
 
 def test_an_area_is_never_float16(pcdet):
     boxes, areas = torch.tensor([[500, 500, 0, 300, 300, 1, 0.3]]).half(), torch.zeros(1, 1)
-    pcdet.overlaps.compiled.boxes_overlap_bev_gpu(boxes, boxes, areas)
+    pcdet.overlaps.iou3d_nms_cuda.boxes_overlap_bev_gpu(boxes, boxes, areas)
     assert areas.item() == pytest.approx(90_000)
     with pytest.raises(TypeError, match="ans_overlap must be float32 or float64"):
-        pcdet.overlaps.compiled.boxes_overlap_bev_gpu(boxes, boxes, areas.half())
+        pcdet.overlaps.iou3d_nms_cuda.boxes_overlap_bev_gpu(boxes, boxes, areas.half())
 
 
 def test_float64_arrays_are_not_rounded(pcdet):

@@ -10,7 +10,11 @@ import functools
 import importlib
 import importlib.util
 import os
+import re
+import sys
 import warnings
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 import wrapt
@@ -21,6 +25,7 @@ CUDA_AS_NPU_VARIABLE = "GEOMOPS_RUN_CUDA_AS_NPU"
 _REGISTRARS = {
     "mmcv": "register_mmcv",
     "mmdet": "register_mmdet",
+    "mmdet3d": "register_mmdet3d",
     "pcdet.ops": "register_pcdet",
     "torchvision": "register_torchvision",
     "ultralytics": "register_ultralytics",
@@ -38,6 +43,7 @@ def register() -> None:
 
     A package of an unsupported version is left as it is, with a warning: the program may not need it ported.
     """
+    stand_in_for_pcdets_version()
     for module, registrar in _REGISTRARS.items():
         wrapt.register_post_import_hook(functools.partial(_register, registrar), module)
 
@@ -47,6 +53,30 @@ def start() -> None:
     if os.environ.get(CUDA_AS_NPU_VARIABLE):
         _transfer_when_imported()
     register()
+
+
+@functools.cache
+def stand_in_for_pcdets_version() -> None:
+    sys.meta_path.append(_PcdetVersion())  # last, so that the real file is found first
+
+
+class _PcdetVersion:
+    """Makes `pcdet.version`, without which a checkout does not import. Its setup.py writes that, but needs CUDA."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name != "pcdet.version" or not path or not os.path.exists(setup := os.path.join(path[0], "..", "setup.py")):
+            return None
+        return ModuleSpec(name, self, loader_state=setup)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        with open(spec.loader_state, encoding="utf-8") as setup:
+            numbers = re.findall(r"version = '([\d.]+)", setup.read())
+        module = ModuleType(spec.name)
+        vars(module)["__version__"] = "".join(numbers[:1])
+        return module
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
 
 
 def _register(registrar: str, _: ModuleType) -> None:

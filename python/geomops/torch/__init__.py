@@ -8,6 +8,7 @@ from geomops.torch._compat.mmcv import register_mmcv
 from geomops.torch._compat.mmcv.boxes import bbox_overlaps
 from geomops.torch._compat.mmcv.clouds import ball_query
 from geomops.torch._compat.mmdet import register_mmdet
+from geomops.torch._compat.mmdet3d import register_mmdet3d
 from geomops.torch._compat.pcdet import register_pcdet
 from geomops.torch._compat.pcdet.stacked import QueryAndGroup
 from geomops.torch._compat.torchair import register_torchair
@@ -41,6 +42,7 @@ __all__ = [
     "register",
     "register_mmcv",
     "register_mmdet",
+    "register_mmdet3d",
     "register_pcdet",
     "register_torchair",
     "register_torchvision",

@@ -4,6 +4,7 @@ A polygon is a signed sum of the strips under its edges. So the area that two sh
 edges, of the area between both edges. That takes no clipping, and has no special case for edges that touch.
 """
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
 import torch

@@ -44,6 +44,11 @@ def do_without(extension: str, **answers: str) -> None:
         setattr(_resolve(package), name, absent)  # only now, as its `__init__` may need the module
 
 
+def leave_out(module: str, reason: str) -> None:
+    """Keeps a module from being imported, unless it has been. `replace` can fill what takes its place."""
+    sys.modules.setdefault(module, _AbsentExtension(module, reason, {}))
+
+
 def replace(functions: dict[str, Function]) -> None:
     """Imports each "module:function" or "module:Class.method", and rebinds it, in every module that has it too.
 

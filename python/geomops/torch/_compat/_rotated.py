@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import torch
+from geomops._runtime.arrays import Array
 from geomops.torch import _ops
 from geomops.torch._compat import torchvision
-from geomops.torch._compat._arguments import as_boxes, as_threshold, in_type_of
+from geomops.torch._compat._arguments import as_boxes, as_tensor, as_threshold, in_type_of
 from geomops.torch._tensors import require_tensors, widened
 from torch import Tensor
 
@@ -46,3 +47,17 @@ def select_unturned(boxes: Tensor, scores: Tensor, threshold: float, limit: int 
     centers, reach = widened(boxes[:, :2]), widened(boxes[:, 3:5]) / 2
     corners = torch.cat([centers - reach, centers + reach], dim=1)
     return torchvision.select(corners, scores, None, as_threshold(threshold), limit)
+
+
+def rotate_iou_gpu_eval(boxes: Array, query_boxes: Array, criterion: int = -1, device_id: int = 0) -> Array:
+    """For KITTI's evaluation: float32 (N, K), of arrays with rows [cx, cy, w, h, radians] that turn the other way.
+
+    Criterion -1 is the IoU, 0 divides by the query's area, 1 by the box's, and any other gives the shared area.
+    """
+    first, second = (
+        as_boxes(name, as_tensor(rows), 5) for name, rows in (("boxes", boxes), ("query_boxes", query_boxes))
+    )
+    first, second = (torch.cat([rows[:, :4], -rows[:, 4:]], dim=1) for rows in (first, second))
+    if criterion == 1:
+        return overlap(second, first, "iof", False).T.float().contiguous().numpy()
+    return overlap(first, second, {-1: "iou", 0: "iof"}.get(criterion, "overlap"), False).float().numpy()

@@ -11,6 +11,7 @@ from geomops._jobs.hooks import UnsupportedVersionError
 SUPPORTED = {
     "mmcv": ("2.0.0", "2.2.0"),
     "mmdet": ("3.0.0", "3.3.0"),
+    "mmdet3d": ("1.4.0", "1.4.0"),
     "pcdet": ("0.6.0", "0.6.0"),
     "ultralytics": ("8.3.253", "8.4.190"),
 }

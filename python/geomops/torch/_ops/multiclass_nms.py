@@ -28,7 +28,7 @@ def _kept(results: Any, boxes: Tensor, scores: Tensor, *options: Any) -> list[Te
     corners, values, labels, anchors, _ = results
     if not scores.numel():
         return [corners + boxes.sum() * 0, values + scores.sum() * 0]
-    images, kept = torch.arange(boxes.shape[0], device=boxes.device)[:, None], labels >= 0
+    images, kept = torch.arange(boxes.shape[0], device=boxes.device)[:, None].expand_as(labels), labels >= 0
     rows = boxes[images, anchors] if boxes.dim() == 3 else boxes[images, anchors, labels % boxes.shape[2]]
     rows = rows.to(corners.dtype)
     if options[-1]:  # center_point_box

@@ -27,6 +27,7 @@ def register_mmcv() -> None:
             "mmcv.ops.deform_roi_pool:deform_roi_pool": pooling.deform_roi_pool,
             "mmcv.ops.focal_loss:sigmoid_focal_loss": losses.sigmoid_focal_loss,
             "mmcv.ops.furthest_point_sample:furthest_point_sample": _searching.sample,
+            "mmcv.ops.furthest_point_sample:furthest_point_sample_with_dist": clouds.furthest_point_sample_with_dist,
             "mmcv.ops.gather_points:gather_points": _gathering.gather,
             "mmcv.ops.group_points:grouping_operation": clouds.grouping_operation,
             "mmcv.ops.iou3d:boxes_iou3d": solids.boxes_iou3d,

@@ -1,5 +1,6 @@
 """mmcv's multi-scale deformable attention, in plain torch."""
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
 from itertools import accumulate

@@ -89,10 +89,10 @@ def _select_wanted(
     boxes = torch.where(wanted[:, None], boxes, torch.arange(4, device=boxes.device) > 1)
     if boxes.is_cpu:  # ONNX has no padded form
         keep = torchvision.select(boxes, scores, labels, threshold, limit)
-    else:
-        boxes, threshold = torchvision.within_range(boxes, threshold)
-        keep, _ = _ops.nms.nms_padded(boxes, scores, labels, threshold, limit, None)
-    return keep[: pad(wanted.int(), (0, 1))[keep].sum()]
+        return keep[wanted[keep]]
+    boxes, threshold = torchvision.within_range(boxes, threshold)
+    padded: Tensor = _ops.nms.nms_padded(boxes, scores, labels, threshold, limit, None)[0]
+    return padded[: pad(wanted.int(), (0, 1))[padded].sum()]
 
 
 def _select_rotated(

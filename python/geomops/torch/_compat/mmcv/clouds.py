@@ -1,10 +1,17 @@
 """mmcv's functions of point clouds."""
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
+from torch.nn.functional import pad
+
+import torch
+from geomops._runtime import checks
+from geomops._runtime.untraced import untraced
 from geomops.torch import _ops
 from geomops.torch._compat import _gathering, _searching
 from geomops.torch._compat._arguments import require_shapes
+from geomops.torch._compat._features import at_a_time, require_floats
 from geomops.torch._tensors import require_tensors, widened
 from torch import Tensor
 
@@ -45,10 +52,53 @@ def grouping_operation(
 
 
 def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool = False) -> Tensor:
-    """int32 (B, k, M), the nearest first. A missing neighbour is 0."""
+    """int32 (B, k, M), the nearest first. A missing neighbour is 0. Points may have any number of columns."""
     centers = xyz if center_xyz is None else center_xyz
-    layout = "B, 3, {}" if transposed else "B, {}, 3"
+    layout = "B, C, {}" if transposed else "B, {}, C"
     require_shapes(xyz=(xyz, layout.format("N")), center_xyz=(centers, layout.format("M")))
-    clouds = (widened(cloud.mT if transposed else cloud) for cloud in (xyz, centers))
-    indices: Tensor = _ops.nearest_neighbors.search(*clouds, k, None, None, True, None)[1]
-    return indices.clamp(min=0).mT.contiguous()
+    points, centers = (widened(cloud.mT if transposed else cloud) for cloud in (xyz, centers))
+    if points.shape[2] == 3:
+        indices: Tensor = _ops.nearest_neighbors.search(points, centers, k, None, None, True, None)[1].clamp(min=0)
+    else:
+        indices = untraced(_nearest_features, points.detach(), centers.detach(), k)
+    return indices.mT.contiguous()
+
+
+def _nearest_features(points: Tensor, centers: Tensor, k: int) -> Tensor:
+    require_floats(xyz=points, center_xyz=centers)
+    if checks.integer("k", k) < 1:
+        raise ValueError(f"k must be positive, got {k}")
+    (clouds, size, _), dtype = points.shape, torch.promote_types(points.dtype, centers.dtype)
+    nearest = []
+    for part in centers.to(dtype).split(at_a_time(clouds * size), dim=1):
+        # As a matrix product, the distances of close neighbours would be lost in rounding.
+        distances = torch.cdist(part, points.to(dtype), compute_mode="donot_use_mm_for_euclid_dist")
+        nearest.append(distances.topk(min(k, size), largest=False).indices.int())
+    return pad(torch.cat(nearest, dim=1), (0, max(k - size, 0)))
+
+
+def furthest_point_sample_with_dist(points_dist: Tensor, num_points: int) -> Tensor:
+    """int32 (B, num_points): farthest point sampling from point 0, by any distances (B, N, N)."""
+    require_shapes(points_dist=(points_dist, "B, N, N"))
+    require_floats(points_dist=points_dist)
+    if points_dist.shape[1] != points_dist.shape[2]:
+        raise checks.misshaped("points_dist", "(B, N, N)", points_dist.shape)
+    if checks.integer("num_points", num_points) < 0:
+        raise ValueError(f"num_points must not be negative, got {num_points}")
+    indices: Tensor = untraced(_farthest, points_dist.detach(), num_points)
+    return indices
+
+
+def _farthest(distances: Tensor, samples: int) -> Tensor:
+    clouds, size, _ = distances.shape
+    if not distances.numel() or not samples:
+        return distances.new_zeros((clouds, samples), dtype=torch.int32)
+    rows, starts = distances.flatten(0, 1), torch.arange(clouds, device=distances.device) * size
+    # No distance would ever lower the gap of a point that is not a number, so it starts below all others.
+    gaps = rows.new_full((clouds, size), torch.finfo(rows.dtype).max).where(~distances.diagonal(0, 1, 2).isnan(), -1)
+    picks = [torch.zeros_like(starts)]
+    while len(picks) < samples:
+        row = rows.index_select(0, starts + picks[-1])
+        gaps = row.where(row < gaps, gaps)
+        picks.append(gaps.argmax(1))
+    return torch.stack(picks, dim=1).int()

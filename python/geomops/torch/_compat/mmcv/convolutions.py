@@ -1,5 +1,6 @@
 """mmcv's convolutions whose taps move or are weighted for each pixel, in plain torch."""
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
 from collections.abc import Sequence
@@ -65,9 +66,9 @@ def modulated_deform_conv2d(
         raise checks.misshaped("input", f"(B, {groups * group_channels}, H, W) to match weight", input.shape)
     if bias is not None and bias.shape != (outputs,):
         raise checks.misshaped("bias", f"({outputs},)", bias.shape)
-    steps = zip(as_pair("stride", stride), as_pair("padding", padding, least=0), as_pair("dilation", dilation))
+    steps = as_pair("stride", stride), as_pair("padding", padding, least=0), as_pair("dilation", dilation)
     real = widened(offset[:0]).dtype
-    ys, xs = (_taps(*sizes, *step, real, input.device) for *sizes, step in zip((height, width), (rows, columns), steps))
+    ys, xs = (_taps(real, input.device, *axis) for axis in zip((height, width), (rows, columns), *steps))
     size = ys.shape[1], xs.shape[1]
     taps, pixels = rows * columns, ys.shape[1] * xs.shape[1]
     offset = _leading("offset", offset, (batch, deform_groups * taps * 2, *size), larger=mask is not None)
@@ -94,7 +95,7 @@ def modulated_deform_conv2d(
 
 
 def _taps(
-    size: int, taps: int, stride: int, padding: int, dilation: int, dtype: torch.dtype, device: torch.device
+    dtype: torch.dtype, device: torch.device, size: int, taps: int, stride: int, padding: int, dilation: int
 ) -> Tensor:
     """(taps, outputs): where a plain convolution reads along one axis."""
     outputs = (size + 2 * padding - dilation * (taps - 1) - 1) // stride + 1
@@ -116,7 +117,7 @@ def _leading(name: str, maps: Tensor, shape: tuple[int, ...], larger: bool) -> T
         or maps.shape[3] < shape[3]
     ):
         raise checks.misshaped(name, str(shape), maps.shape)
-    return maps.flatten(1)[:, : shape[1] * shape[2] * shape[3]].unflatten(1, shape[1:])
+    return maps.flatten(1)[:, : shape[1] * shape[2] * shape[3]].reshape(shape)
 
 
 def carafe(features: Tensor, masks: Tensor, kernel_size: int, group_size: int, scale_factor: int) -> Tensor:
@@ -134,7 +135,7 @@ def carafe(features: Tensor, masks: Tensor, kernel_size: int, group_size: int, s
         raise checks.misshaped("masks", str((batch, group_size * taps, *large)), masks.shape)
 
     maps = pad(widened(features), [kernel_size // 2] * 4)
-    maps = maps.unflatten(1, (group_size, channels // group_size)).flatten(0, 1)[:, :, None, None]
+    maps = maps.reshape(batch * group_size, channels // group_size, 1, 1, *maps.shape[2:])
     weights = masks.to(maps.dtype).reshape(batch * group_size, taps, 1, height, scale_factor, width, scale_factor)
     weights = weights.permute(1, 0, 2, 4, 6, 3, 5).contiguous()  # so that whole rows of the source are multiplied
     total = maps.new_zeros(())

@@ -3,6 +3,7 @@
 How much is read depends on the regions' sizes. So each call waits once, and lays out its work on the host.
 """
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
 from collections import Counter

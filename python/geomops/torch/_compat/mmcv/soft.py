@@ -1,5 +1,6 @@
-"""Soft NMS and `nms_match`. As in mmcv, they run on the host whatever the device, so each call waits once."""
+"""Soft NMS and `nms_match`. As in mmcv, they run on the host whatever the device."""
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
 from typing import Any
@@ -11,8 +12,13 @@ from geomops._runtime import checks
 from geomops._runtime.arrays import Array
 from geomops._runtime.untraced import untraced
 from geomops.torch._compat._arguments import as_boxes, as_tensor, as_threshold, require_offset, require_shapes
-from geomops.torch._tensors import to_array, widened
+from geomops.torch._compat._on_host import box_fields, overlaps_with, reals
+from geomops.torch._tensors import to_array
 from torch import Tensor
+
+
+class _MisshapedError(ValueError, AssertionError):
+    """mmcv's tests expect the second."""
 
 
 def soft_nms(boxes: Any, scores: Any, *options: Any, **keywords: Any) -> tuple[Any, Any]:
@@ -49,9 +55,9 @@ def select(
         return np.where(overlaps >= threshold, 1 - overlaps if method == "linear" else 0, 1)
 
     def on_host() -> tuple[Tensor, Tensor]:
-        corners, ranks = boxes.detach().cpu(), _reals(scores).copy()
+        corners, ranks = boxes.detach().cpu(), reals(scores).copy()
         classes = np.zeros(len(ranks)) if labels is None else to_array(labels)
-        fields, candidates = _fields(_reals(corners), offset), np.flatnonzero(~np.isnan(ranks))
+        fields, candidates = box_fields(reals(corners), offset), np.flatnonzero(~np.isnan(ranks))
         candidates = candidates[np.argsort(classes[candidates], kind="stable")]
         kept = []
         for rest in np.split(candidates, np.flatnonzero(np.diff(classes[candidates])) + 1):
@@ -60,7 +66,7 @@ def select(
                     break
                 kept.append(best := rest[ranks[rest].argmax()])
                 rest = rest[rest != best]
-                ranks[rest] *= decay(_overlaps(fields, best, rest, offset))
+                ranks[rest] *= decay(overlaps_with(fields, best, rest, offset))
                 rest = rest[ranks[rest] >= float(min_score)]
         keep = np.array(kept, np.int64)
         if labels is not None:
@@ -76,39 +82,20 @@ def select(
 
 def nms_match(dets: Any, iou_threshold: float) -> Any:
     """For each row [x0, y0, x1, y1, score] that NMS keeps: its index, and then those that it suppressed, by score."""
+    if len(dets) and dets.shape[1:] != (5,):
+        raise _MisshapedError(checks.misshaped("dets", "(n, 5)", dets.shape))
     return untraced(_match, dets, as_threshold(iou_threshold))
 
 
 def _match(dets: Any, threshold: float) -> list[Any]:
-    table = _reals(as_boxes("dets", as_tensor(dets), 5))
-    fields, rest = _fields(table[:, :4], 0), np.argsort(-table[:, 4], kind="stable")
+    table = reals(as_boxes("dets", as_tensor(dets), 5))
+    fields, rest = box_fields(table[:, :4], 0), np.argsort(-table[:, 4], kind="stable")
     rest, groups = rest[~np.isnan(table[rest, 4])], []
     while len(rest):
-        matched = _overlaps(fields, rest[0], rest, 0) >= threshold
+        matched = overlaps_with(fields, rest[0], rest, 0) >= threshold
         matched[0] = True
         groups.append(rest[matched])
         rest = rest[~matched]
     if not groups or isinstance(dets, np.ndarray):
         return groups
     return list(torch.from_numpy(np.concatenate(groups)).to(dets.device).split([len(group) for group in groups]))
-
-
-def _reals(tensor: Tensor) -> Array:
-    if torch.jit.is_tracing():
-        raise NotImplementedError("soft NMS and nms_match cannot be traced: their results would become constants")
-    host = tensor.detach().cpu()
-    return to_array(widened(host) if host.is_floating_point() else host.double())
-
-
-def _fields(corners: Array, offset: int) -> Array:
-    """(5, N): the corners and the area. A box that is not finite is inverted, so that it meets nothing."""
-    x0, y0, x1, y1 = np.where(np.isfinite(corners).all(1), corners.T, np.array([[1], [1], [-1], [-1]], corners.dtype))
-    return np.stack([x0, y0, x1, y1, (x1 - x0 + offset) * (y1 - y0 + offset)])
-
-
-def _overlaps(fields: Array, best: int, others: Array, offset: int) -> Array:
-    """Rounded step by step as in mmcv, but 0 where that has 0/0."""
-    box, boxes = fields[:, best, None], fields.take(others, axis=1)
-    width, height = np.maximum(np.minimum(box[2:4], boxes[2:4]) - np.maximum(box[:2], boxes[:2]) + offset, 0)
-    shared = width * height
-    return np.asarray(np.divide(shared, box[4] + boxes[4] - shared, out=shared, where=shared > 0))

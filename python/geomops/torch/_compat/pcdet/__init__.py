@@ -1,8 +1,9 @@
 """Drop-ins for `pcdet.ops`, and `register_pcdet`, which puts them in the place of OpenPCDet's own."""
 
-from geomops.torch._compat import _gathering, _searching
+from geomops._jobs.hooks import stand_in_for_pcdets_version
+from geomops.torch._compat import _gathering, _rotated, _searching
 from geomops.torch._compat._arguments import require_shapes
-from geomops.torch._compat._replacing import do_without, replace
+from geomops.torch._compat._replacing import do_without, leave_out, replace
 from geomops.torch._compat.pcdet import solids, stacked
 from torch import Tensor
 
@@ -20,6 +21,7 @@ _DENSE = "pcdet.ops.pointnet2.pointnet2_batch.pointnet2_utils"
 _STACKED = "pcdet.ops.pointnet2.pointnet2_stack.pointnet2_utils"
 _SEARCHES = "pcdet.ops.roiaware_pool3d.roiaware_pool3d_utils"
 _POOLING = "pcdet.ops.roipoint_pool3d.roipoint_pool3d_utils"
+_EVALUATIONS = "pcdet.datasets.kitti.kitti_object_eval_python.rotate_iou", "pcdet.datasets.once.once_eval.iou_utils"
 
 
 def register_pcdet() -> None:
@@ -28,8 +30,11 @@ def register_pcdet() -> None:
     None of OpenPCDet's compiled modules is needed, but without them `pcdet.models` can be imported only after this
     call. The other operators then raise NotImplementedError when called. It may be called more than once.
     """
+    stand_in_for_pcdets_version()
     for extension in _EXTENSIONS:
         do_without(f"pcdet.ops.{extension}")
+    for module in _EVALUATIONS:
+        leave_out(module, "it needs CUDA")
     # The wrappers are replaced, and not the extensions' functions: they allocate on CUDA, and synchronise.
     replace(
         {
@@ -56,6 +61,8 @@ def register_pcdet() -> None:
             f"{_STACKED}:stack_farthest_point_sample": stacked.stack_farthest_point_sample,
             f"{_STACKED}:three_interpolate": _gathering.interpolate_stacked,
             f"{_STACKED}:three_nn": stacked.three_nn,
+            "pcdet.ops.pointnet2.pointnet2_stack.voxel_query_utils:voxel_query": stacked.voxel_query,
+            **{f"{module}:rotate_iou_gpu_eval": _rotated.rotate_iou_gpu_eval for module in _EVALUATIONS},
             # TransFusion's assigner calls this without a wrapper.
             "pcdet.ops.iou3d_nms.iou3d_nms_cuda:boxes_overlap_bev_gpu": solids.boxes_overlap_bev_gpu,
         }
