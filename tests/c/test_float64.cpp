@@ -43,8 +43,8 @@ TEST_EACH_ENTRY(Float64IsForTheCpuAlone) {
 }
 
 // Odd shapes and values too, which is for the sanitizers.
-TEST_EACH_ENTRY(FuzzFloat64InAnyLayout) {
-  if (OnSimulator() || !HasFloat64(entry)) throw harness::Skipped();
+TEST_EACH_ENTRY(CpuFuzzFloat64InAnyLayout) {
+  if (OnSimulator() || !HasFloat64(entry)) return;
   for (uint64_t seed = 0; seed < 40; ++seed) {
     const Call random = entry.Random(seed);
     Call expected = Widened(random, /*dense=*/false);
