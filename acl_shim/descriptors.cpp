@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <exception>
+#include <memory>
 #include <new>
 
 #include "aclnn/aclnn_base.h"
@@ -99,6 +100,22 @@ aclFloatArray* aclCreateFloatArray(const float* value, uint64_t size) {
 
 aclnnStatus aclDestroyTensor(const aclTensor* tensor) {
   delete tensor;
+  return OK;
+}
+
+aclTensorList* aclCreateTensorList(const aclTensor* const* value, uint64_t size) {
+  if (value == nullptr && size > 0) return nullptr;
+  std::unique_ptr<const aclTensor*[]> tensors(new (std::nothrow) const aclTensor*[size]);
+  if (tensors == nullptr) return nullptr;
+  std::copy_n(value, size, tensors.get());
+  return new (std::nothrow) aclTensorList{tensors.release(), size};  // which is not evaluated if this fails
+}
+
+aclnnStatus aclDestroyTensorList(const aclTensorList* array) {
+  if (array == nullptr) return OK;
+  std::for_each_n(array->tensors, array->size, aclDestroyTensor);
+  delete[] array->tensors;
+  delete array;
   return OK;
 }
 

@@ -23,12 +23,8 @@ target_compile_options(op_cpu PRIVATE -O3 -fno-trapping-math -Wno-psabi)
 # Except under the sanitizers, where -O3 takes four times as long to compile.
 target_compile_options(op_cpu PRIVATE $<$<CONFIG:Sanitize>:-Og>)
 
-set(float_operators ${operators})
-set(double_operators ${operators})
-list(FILTER double_operators EXCLUDE REGEX "^roi_align/")  # features are computed in float32
-
 function(add_variant namespace real)
-  foreach(source IN LISTS ${real}_operators)
+  foreach(source IN LISTS operators)
     set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${namespace}/${source})
     file(CONFIGURE OUTPUT ${wrapper}
       CONTENT "#define GEOMOPS_LEVEL ${namespace}\n#define GEOMOPS_REAL ${real}\n#include \"op_cpu/${source}\"\n")

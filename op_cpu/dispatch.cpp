@@ -13,6 +13,7 @@
 #include "op_host/nearest_neighbors/problem.h"
 #include "op_host/nms/problem.h"
 #include "op_host/points_in_boxes/problem.h"
+#include "op_host/roi_align/problem.h"
 #include "op_host/rotated_iou/problem.h"
 #include "op_host/stack_ball_query/problem.h"
 
@@ -92,6 +93,7 @@ Plan MakePlan(const RotatedIouProblem& problem) { return InTypeOf(problem.first.
 Plan MakePlan(const PointsInBoxesProblem& problem) { return InTypeOf(problem.points.type, problem); }
 Plan MakePlan(const SamplingProblem& problem) { return InTypeOf(problem.clouds.points.type, problem); }
 Plan MakePlan(const NeighborProblem& problem) { return InTypeOf(problem.points.points.type, problem); }
+Plan MakePlan(const RoiAlignProblem& problem) { return InTypeOf(problem.bins.type, problem); }
 
 }  // namespace geomops
 

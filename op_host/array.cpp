@@ -16,6 +16,10 @@ std::optional<T> FirstOf(const aclArray<T>* array) {
 
 std::vector<int64_t> ValuesOf(const aclIntArray& array) { return {array.GetData(), array.GetData() + array.Size()}; }
 
+std::vector<const aclTensor*> TensorsOf(const aclTensorList& list) {
+  return {list.GetData(), list.GetData() + list.Size()};
+}
+
 std::optional<int64_t> FirstValue(const aclIntArray* array) { return FirstOf<int64_t>(array); }
 std::optional<float> FirstValue(const aclFloatArray* array) { return FirstOf<float>(array); }
 

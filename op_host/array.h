@@ -10,6 +10,7 @@
 namespace geomops {
 
 std::vector<int64_t> ValuesOf(const aclIntArray& array);
+std::vector<const aclTensor*> TensorsOf(const aclTensorList& list);
 
 // Nothing if the array is null or empty.
 std::optional<int64_t> FirstValue(const aclIntArray* array);

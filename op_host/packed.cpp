@@ -57,6 +57,16 @@ aclTensor* Frame::ReadTensor() {
   return tensor.get();
 }
 
+// The list takes its tensors over.
+aclTensorList* Frame::ReadList() {
+  std::array<const aclTensor*, kMaxTensors> tensors{};
+  for (size_t index = 0; index < listed_; ++index) tensors.at(index) = ReadTensor();
+  list_.reset(aclCreateTensorList(tensors.data(), listed_));
+  if (list_ == nullptr) throw std::bad_alloc();
+  for (size_t left = listed_; left > 0; --left) std::ignore = tensors_[--tensorCount_].release();
+  return list_.get();
+}
+
 // The words are the address of the values and their number.
 aclIntArray* Frame::ReadIntegers() {
   const auto* values = reinterpret_cast<const int64_t*>(Read<uintptr_t>());

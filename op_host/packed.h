@@ -24,7 +24,10 @@ struct Planned {
 // Hands out a frame's arguments in order, and owns their descriptors.
 class Frame {
  public:
-  Frame(const std::byte* words, Planned& planned) : next_(words), planned_(planned) {}
+  // If the entry takes a list of tensors, the first word is their number.
+  Frame(const std::byte* words, Planned& planned, bool hasList) : next_(words), planned_(planned) {
+    if (hasList) listed_ = Read<size_t>();
+  }
 
   template <typename T>
   T Read() {
@@ -40,6 +43,10 @@ class Frame {
       return present ? T(value) : std::nullopt;
     } else if constexpr (std::is_same_v<T, const aclIntArray*>) {
       return ReadIntegers();
+    } else if constexpr (std::is_same_v<T, const aclTensorList*>) {
+      return ReadList();
+    } else if constexpr (std::is_same_v<T, const double*>) {  // one for each tensor of the list
+      return reinterpret_cast<const double*>(std::exchange(next_, next_ + listed_ * sizeof(double)));
     } else if constexpr (std::is_pointer_v<T>) {
       return ReadTensor();
     } else {
@@ -55,10 +62,12 @@ class Frame {
 
   struct Destroy {
     void operator()(const aclTensor* tensor) const { aclDestroyTensor(tensor); }
+    void operator()(const aclTensorList* list) const { aclDestroyTensorList(list); }
     void operator()(const aclIntArray* array) const { aclDestroyIntArray(array); }
   };
 
   aclTensor* ReadTensor();
+  aclTensorList* ReadList();
   aclIntArray* ReadIntegers();
 
   const std::byte* next_;
@@ -66,6 +75,8 @@ class Frame {
   std::unique_ptr<aclIntArray, Destroy> integers_;
   std::array<std::unique_ptr<aclTensor, Destroy>, kMaxTensors> tensors_;
   size_t tensorCount_ = 0;
+  std::unique_ptr<aclTensorList, Destroy> list_;
+  size_t listed_ = 0;
 };
 
 // Phase 2, with a workspace in host memory.
@@ -79,7 +90,7 @@ aclnnStatus CallPacked(const char* entry, aclnnStatus (*prepare)(Parameters...),
     const DefaultFloatMode floatMode;  // doubles are rounded to float here
     Planned own{};
     const PlanningFor planning(planned != nullptr ? &planned->stream : nullptr);
-    Frame frame(words, planned != nullptr ? *planned : own);
+    Frame frame(words, planned != nullptr ? *planned : own, (std::is_same_v<Parameters, const aclTensorList*> || ...));
     const aclnnStatus status = std::apply(prepare, std::tuple<Parameters...>{frame.Read<Parameters>()...});
     return status != ACL_SUCCESS || planned != nullptr ? status : ExecuteOnHost(entry, own);
   } catch (...) {

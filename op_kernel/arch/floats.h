@@ -45,6 +45,15 @@ GEOMOPS_DEVICE void WidenHalves(const LocalTensor<float>& to, const LocalTensor<
   Cast(to, from, RoundMode::CAST_NONE, count);
 }
 
+// One element of global memory, read by the scalar unit.
+GEOMOPS_DEVICE float FloatAt(GM_ADDR element, ElementType type) {
+#if __NPU_ARCH__ == 2201 || __NPU_ARCH__ == 3510
+  if (type == ElementType::kBFloat16) return ToFloat(GlobalAt<bfloat16_t>(element).GetValue(0));
+#endif
+  if (type == ElementType::kFloat16) return static_cast<float>(GlobalAt<half>(element).GetValue(0));
+  return GlobalAt<float>(element).GetValue(0);
+}
+
 GEOMOPS_DEVICE void NarrowToHalves(const LocalTensor<half>& to, const LocalTensor<float>& from,
                                    [[maybe_unused]] ElementType type, uint32_t count) {
 #if __NPU_ARCH__ == 2201 || __NPU_ARCH__ == 3510

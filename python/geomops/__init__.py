@@ -11,6 +11,7 @@ from geomops._ops.nearest_neighbors import nearest_neighbors
 from geomops._ops.nms import nms
 from geomops._ops.non_max_suppression import non_max_suppression
 from geomops._ops.points_in_boxes import points_in_boxes
+from geomops._ops.roi_align import roi_align
 from geomops._ops.rotated_iou import rotated_iou
 from geomops._ops.rotated_nms import rotated_nms
 from geomops._ops.stack_ball_query import stack_ball_query
@@ -27,6 +28,7 @@ __all__ = [
     "nms",
     "non_max_suppression",
     "points_in_boxes",
+    "roi_align",
     "rotated_iou",
     "rotated_nms",
     "set_num_threads",

@@ -1,11 +1,7 @@
 // float64, which the cpu library takes and a device's refuses. The Python suites check its mathematics.
-#include <cstring>
-
 #include "tests/c/checks.h"
 
 namespace {
-
-bool HasFloat64(const Entry& entry) { return std::strstr(entry.name, "RoiAlign") == nullptr; }
 
 // The same values as float64: in the same layouts, or dense.
 Call Widened(Call call, bool dense) {
@@ -24,7 +20,6 @@ Call Widened(Call call, bool dense) {
 
 TEST_EACH_ENTRY(Float64IsForTheCpuAlone) {
   const Call call = Widened(entry.Sample(), /*dense=*/false);
-  if (!HasFloat64(entry)) return CheckRefused(call, "got float64");
   if (OnSimulator()) return CheckRefused(call, "got float64, which only the cpu library takes");
 
   const Tensors wide = Run(call);
@@ -44,7 +39,7 @@ TEST_EACH_ENTRY(Float64IsForTheCpuAlone) {
 
 // Odd shapes and values too, which is for the sanitizers.
 TEST_EACH_ENTRY(CpuFuzzFloat64InAnyLayout) {
-  if (OnSimulator() || !HasFloat64(entry)) return;
+  if (OnSimulator()) return;
   for (uint64_t seed = 0; seed < 40; ++seed) {
     const Call random = entry.Random(seed);
     Call expected = Widened(random, /*dense=*/false);

@@ -1,6 +1,7 @@
 """Plain stand-ins for the functions of mmcv's compiled extension, under their names and with their arguments."""
 
 import numpy as np
+import torchvision  # noqa: F401  # registers its operators
 from mmcv.ops.bbox import _bbox_overlaps_cpu
 
 import torch
@@ -8,6 +9,7 @@ from farthest_point_sample.reference import pointnet_sample
 from nearest_neighbors.reference import nearest_neighbors
 from points_in_boxes.reference import first_of, holds
 from ports import plain
+from roi_align import reference as regions
 from rotated import reference as rotated
 from stack_ball_query.reference import stack_ball_query
 
@@ -96,6 +98,30 @@ def nms_rotated(dets, scores, order, sorted_dets, labels, threshold, multi_label
     """As mmcv's NPU kernel. Its others ignore the labels."""
     boxes, scores = dets[:, :5].detach().numpy(), scores.detach().numpy()
     return torch.from_numpy(rotated.nms(boxes, scores, threshold, labels.numpy() if multi_label else None))
+
+
+def roi_align_forward(maps, rois, out, *_, spatial_scale, sampling_ratio, pool_mode, aligned, **sizes):
+    assert pool_mode == 1, "only the mean"
+    out[...] = torch.ops.torchvision.roi_align(maps, rois, spatial_scale, *out.shape[2:], sampling_ratio, aligned)
+
+
+def roi_align_backward(gradient, rois, _y, _x, out, *, spatial_scale, sampling_ratio, aligned, **sizes):
+    options = spatial_scale, *gradient.shape[2:], *out.shape, sampling_ratio, aligned
+    out[...] = torch.ops.torchvision._roi_align_backward(gradient, rois, *options)
+
+
+def _turned(rois, clockwise):
+    return rois.numpy() * [1, 1, 1, 1, 1, 1 if clockwise else -1]
+
+
+def roi_align_rotated_forward(maps, rois, out, *, pooled_height, pooled_width, clockwise, **options):
+    size = pooled_height, pooled_width
+    out[...] = torch.from_numpy(regions.roi_align([maps.detach().numpy()], _turned(rois, clockwise), size, **options))
+
+
+def roi_align_rotated_backward(gradient, rois, out, *, pooled_height, pooled_width, clockwise, **options):
+    found = regions.gradients(gradient.numpy(), [tuple(out.shape)], _turned(rois, clockwise), **options)
+    out[...] = torch.from_numpy(found[0])
 
 
 def iou3d_boxes_overlap_bev_forward(first, second, out):

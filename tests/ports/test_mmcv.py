@@ -186,8 +186,8 @@ def test_ours_take_the_originals_arguments():
 
 def test_an_operator_that_we_lack_is_named():
     assert not mmcv_full_available()
-    with pytest.raises(NotImplementedError, match=r"mmcv\._ext\.roi_align_forward was called"):
-        mmcv.ops.roi_align(torch.ones(1, 1, 4, 4), torch.ones(1, 5), 2)
+    with pytest.raises(NotImplementedError, match=r"mmcv\._ext\.prroi_pool_forward was called"):
+        mmcv.ops.prroi_pool(torch.ones(1, 1, 4, 4), torch.ones(1, 5), (2, 2))
 
 
 @pytest.mark.parametrize("function", [nms, ball_query])
@@ -199,15 +199,15 @@ def test_after_the_import_of_an_mmcv_that_has_its_extension():
     script = """
 import sys, torch, unittest.mock
 extension = sys.modules["mmcv._ext"] = unittest.mock.MagicMock()
-from mmcv.ops import ball_query, nms, roi_align
+from mmcv.ops import ball_query, nms, prroi_pool
 import mmcv.ops.group_points
-originals = nms, ball_query, roi_align
+originals = nms, ball_query, prroi_pool
 
 import geomops
 geomops.torch.register_mmcv()
-print([new is old for new, old in zip((nms, mmcv.ops.group_points.ball_query, roi_align), originals)])
+print([new is old for new, old in zip((nms, mmcv.ops.group_points.ball_query, prroi_pool), originals)])
 print(nms(torch.tensor([[0.0, 0, 1, 1]] * 2), torch.ones(2), 0.5)[1].tolist(), extension.nms.called)
-roi_align(torch.ones(1, 1, 4, 4), torch.ones(1, 5), 2)
-print(extension.roi_align_forward.called)
+prroi_pool(torch.ones(1, 1, 4, 4), torch.ones(1, 5), (2, 2))
+print(extension.prroi_pool_forward.called)
 """
     assert output_of("-c", script).splitlines()[-3:] == ["[False, False, True]", "[0] False", "True"]

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
@@ -9,8 +10,19 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 import torch
 from geomops.torch import QueryAndGroup
-from geomops.torch._compat import _gathering, _searching, mmdet, mmdet3d, pcdet
-from geomops.torch._compat.mmcv import attention, boxes, clouds, convolutions, losses, pooling, soft, solids, voxels
+from geomops.torch._compat import _gathering, _regions, _searching, mmdet, mmdet3d, pcdet
+from geomops.torch._compat.mmcv import (
+    attention,
+    boxes,
+    clouds,
+    convolutions,
+    losses,
+    pooling,
+    regions,
+    soft,
+    solids,
+    voxels,
+)
 from geomops.torch._compat.pcdet import solids as pcdet_solids
 from geomops.torch._compat.pcdet import stacked
 
@@ -53,6 +65,21 @@ class Case(NamedTuple):
 FILLING = voxels.dynamic_voxelize_forward, voxels.hard_voxelize_forward, pcdet_solids.boxes_overlap_bev_gpu
 
 
+class RoIAlign:
+    """The settings of mmcv's layers."""
+
+    __module__ = "mmcv.ops.roi_align"
+    output_size, sampling_ratio, aligned, clockwise, pool_mode = (2, 2), 0, True, True, "avg"
+
+    def __init__(self, spatial_scale):
+        self.spatial_scale = spatial_scale
+
+
+EXTRACTOR = SimpleNamespace(
+    roi_layers=[RoIAlign(1.0), RoIAlign(0.5)], map_roi_levels=lambda rois, _: (rois[:, 3] > 6).long()
+)
+
+
 def _tensors(tree):
     return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
@@ -78,6 +105,7 @@ def cases(n=23):
     counts, center_counts = (torch.tensor(each, dtype=torch.int32) for each in ([n - 2, n + 2], [6, 4]))
     maps, weight, offset, mask = floats(2, 8, 5, n), floats(4, 8, 3, 3), floats(2, 18, 5, n), floats(2, 9, 5, n)
     rois, levels = torch.cat([labels[:, None] % 2, corners], 1), torch.tensor([[2, n], [1, 3]])
+    turned_rois = torch.cat([rois, scores[:, None]], 1)
     attended = floats(2, 2 * n + 3, 2, 3), levels, floats(2, 5, 2, 2, 3, 2), floats(2, 5, 2, 2, 3)
     grid = torch.tensor([0.25, 0.25, 0.5]), torch.tensor([0.0, 0, 0, 0.75, 1, 1])
     voxels_out = torch.zeros(9, 2, 4), zeros(9, 3), zeros(9), torch.tensor(0)
@@ -139,6 +167,11 @@ def cases(n=23):
         Case(convolutions.modulated_deform_conv2d, (maps, offset, mask, weight, floats(4), 1, 1), 0, True),
         Case(convolutions.carafe, (maps, floats(2, 9, 10, 2 * n), 3, 1, 2), 0, True),
         Case(convolutions.masked_conv2d, (maps, floats(2, 5, n) - 0.5, weight, floats(4), 1)),
+        Case(regions.roi_align, (maps, rois, 2), 0, True),
+        Case(regions.roi_align, (maps, rois, 2, 1.0, 0, "max"), 1, True),
+        Case(regions.roi_align_rotated, (maps, turned_rois, 2, 1.0), 0, True),
+        Case(regions.rotated_layer, (RoIAlign(1.0), maps, turned_rois), 0, True),
+        Case(_regions.mmdet_pyramid, (EXTRACTOR, [maps, floats(2, 8, 3, 4)], rois), 0, True),
         Case(pooling.roi_pool, (maps, rois, 2), 1, True),
         Case(pooling.deform_roi_pool, (maps, rois, floats(n, 2, 2, 2), 2), 1, True),
         Case(losses.sigmoid_focal_loss, (floats(n, 2), labels, 2.0, 0.25, floats(2)), 0, True),

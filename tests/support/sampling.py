@@ -30,6 +30,8 @@ class Sample:
     """Whether the result's shape depends on the data, so that a device is waited for."""
     built_ins: bool = False
     """Whether it also needs torch's own kernels, which the shim lacks."""
+    constants: tuple = ()
+    """The positions of float arguments whose gradient it refuses."""
 
     def __call__(self, **options):
         return self.call(**options)

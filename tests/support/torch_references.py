@@ -1,5 +1,7 @@
 """Plain formulas to differentiate, and plain loops for what mmcv and OpenPCDet have only as CUDA."""
 
+from torch.utils._pytree import tree_flatten
+
 import torch
 
 
@@ -41,3 +43,14 @@ def query_and_group(radius, samples, use_xyz, xyz, point_counts, centers, center
             groups.append(group.T if use_xyz else group.T[3:])
             indices.append(hits or [0] * samples)
     return torch.stack(groups), torch.tensor(indices, dtype=torch.int32)
+
+
+def assert_near(actual, expected, tolerance=1e-3):
+    """Each tensor within this share of its largest value. Of those that are not floats, as large a share may differ."""
+    (ours, layout), (theirs, expected_layout) = tree_flatten(actual), tree_flatten(expected)
+    assert layout == expected_layout
+    for our, their in zip(ours, theirs):
+        if their.is_floating_point():
+            torch.testing.assert_close(our, their, rtol=0, atol=tolerance * their.abs().max().item())
+        else:
+            assert our.shape == their.shape and (our != their).sum() <= tolerance * their.numel()

@@ -1,5 +1,6 @@
 """`register_torchvision()`, and `register()` as users meet it. tests/ports has the other packages."""
 
+import copy
 import math
 import subprocess
 import sys
@@ -7,12 +8,13 @@ import sys
 import pytest
 import torchvision
 from torch.testing import assert_close
+from torchvision.ops import poolers
 
 import torch
 from geomops._jobs import tally
 from geomops.torch import register_torchvision, report
 from geomops.torch._compat.torchvision import _registration
-from support.torch_references import random_boxes
+from support.torch_references import assert_near, random_boxes
 
 BOXES, SCORES = torch.tensor([[0.0, 0, 10, 10], [0, 0, 10, 8], [20, 20, 30, 30]]), torch.tensor([0.9, 0.8, 0.7])
 NMS = "torchvision.ops.nms"
@@ -22,6 +24,7 @@ NMS = "torchvision.ops.nms"
 def undone(monkeypatch):
     """Other tests take torchvision for their reference."""
     monkeypatch.setattr(tally, "_tally", tally._Tally())
+    monkeypatch.setattr(poolers, "_multiscale_roi_align", poolers._multiscale_roi_align)
     yield
     _registration()._destroy()
     _registration.cache_clear()
@@ -85,6 +88,59 @@ def test_a_model_of_torchvision_predicts_as_before():
         register_torchvision()
         assert_close(model(images), expected, rtol=0, atol=0)
     assert report()[NMS].served > 0
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("prepare", "calls"),
+    [
+        (lambda layer: layer, (1, 0, 0)),
+        (torch.autocast("cpu"), (1, 0, 0)),
+        (lambda layer: torch.compile(layer, backend="aot_eager"), (1, 0, 0)),
+        (torch.jit.script, (0, 3, 3)),
+    ],
+    ids=["eager", "autocast", "compile", "script"],
+)
+def test_a_pyramid_takes_one_call(prepare, calls):
+    """The coarsest map has no region. One region is inverted in one axis, and so has no level."""
+    maps = {f"{side}": torch.randn(2, 3, side, side, requires_grad=True) for side in (32, 16, 8)}
+    boxes = [torch.tensor([[3, 4, 9, 12], [40, 9, 10, 50.0]]), torch.tensor([[5, 9, 31, 33.0]])]
+
+    def both_ways(prepare):
+        out = prepare(torchvision.ops.MultiScaleRoIAlign([*maps], 3, 2, canonical_scale=64))(
+            maps, boxes, [(64, 64)] * 2
+        )
+        return out, torch.autograd.grad(out.square().sum(), [*maps.values()])
+
+    expected = both_ways(lambda layer: layer)
+    register_torchvision()
+    assert_close(both_ways(prepare), expected)
+    names = "MultiScaleRoIAlign", "roi_align", "_roi_align_backward"
+    assert tuple(report()[f"torchvision.ops.{name}"].served for name in names) == calls
+
+
+@pytest.mark.exhaustive
+def test_mask_rcnn_predicts_and_trains_as_before():
+    torch.manual_seed(0)
+    options = {"weights_backbone": None, "num_classes": 3, "min_size": 160, "max_size": 160}
+    model, images = torchvision.models.detection.maskrcnn_resnet50_fpn(**options), [*torch.rand(2, 3, 160, 160)]
+    targets = [
+        {"boxes": random_boxes(4, seed=seed) * 2, "labels": torch.arange(4) % 2 + 1, "masks": masks.byte()}
+        for seed, masks in enumerate(torch.rand(2, 4, 160, 160) < 0.5)
+    ]
+
+    def run():
+        trained = copy.deepcopy(model)
+        torch.manual_seed(0)  # for the samplers
+        losses = trained(images, targets)
+        gradients = torch.autograd.grad(sum(losses.values()), [*trained.parameters()])
+        with torch.no_grad():
+            return losses, gradients, trained.eval()(images)
+
+    expected = run()
+    register_torchvision()
+    assert_near(run(), expected)
+    assert (report()["torchvision.ops.MultiScaleRoIAlign"], report()["torchvision.ops.roi_align"]) == ((4, {}), (2, {}))
 
 
 JOB = """

@@ -64,12 +64,16 @@ def test_opcheck(operator, make, n):
     differentiable = torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "Autograd")
 
     def leaf(value):
+        if isinstance(value, list):
+            return [*map(leaf, value)]
         wanted = differentiable and torch.is_tensor(value) and value.is_floating_point()
         return value.detach().requires_grad_() if wanted else value
 
     for called, arguments in operator_calls(on("cpu", make(n))):
         if called is operator:
-            assert set(torch.library.opcheck(operator, tuple(map(leaf, arguments))).values()) == {"SUCCESS"}
+            names = (argument.name for argument in operator._schema.arguments)
+            leaves = tuple(value if name == "rois" else leaf(value) for name, value in zip(names, arguments))
+            assert set(torch.library.opcheck(operator, leaves).values()) == {"SUCCESS"}
 
 
 def assert_serves(function, make, *sizes):

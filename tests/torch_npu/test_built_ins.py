@@ -42,7 +42,8 @@ def test_drop_ins(name):
 @each_sample(*GROUPS, where=lambda sample: "out" not in sample.call.keywords)
 def test_public_functions_and_their_gradients(make):
     def run(sample):
-        leaves = [tensor.requires_grad_() for tensor in tensors_of(sample) if tensor.is_floating_point()]
+        variables = (tensor for index, tensor in enumerate(tensors_of(sample)) if index not in sample.constants)
+        leaves = [tensor.requires_grad_() for tensor in variables if tensor.is_floating_point()]
         results = parts(sample())
         losses = [result.nan_to_num(0, 0, 0).sum() for result in results if result.requires_grad]
         gradients = torch.autograd.grad(losses, leaves, allow_unused=True) if losses else ()

@@ -12,6 +12,7 @@ extern "C" {
 #define ACLNN_META
 typedef struct aclOpExecutor aclOpExecutor;
 typedef struct aclTensor aclTensor;
+typedef struct aclTensorList aclTensorList;
 typedef struct aclIntArray aclIntArray;
 typedef struct aclFloatArray aclFloatArray;
 typedef int32_t aclnnStatus;
@@ -25,7 +26,9 @@ aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDat
                            void* tensorData);
 aclIntArray* aclCreateIntArray(const int64_t* value, uint64_t size);
 aclFloatArray* aclCreateFloatArray(const float* value, uint64_t size);
+aclTensorList* aclCreateTensorList(const aclTensor* const* value, uint64_t size);
 aclnnStatus aclDestroyTensor(const aclTensor* tensor);
+aclnnStatus aclDestroyTensorList(const aclTensorList* array); /* and its tensors */
 aclnnStatus aclDestroyIntArray(const aclIntArray* array);
 aclnnStatus aclDestroyFloatArray(const aclFloatArray* array);
 

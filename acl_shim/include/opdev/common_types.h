@@ -25,3 +25,11 @@ struct aclIntArray : aclArray<int64_t> {
 struct aclFloatArray : aclArray<float> {
   using aclArray::aclArray;
 };
+
+struct aclTensorList {
+  uint64_t Size() const { return size; }
+  const aclTensor* const* GetData() const { return tensors; }
+
+  const aclTensor* const* tensors;
+  uint64_t size;
+};

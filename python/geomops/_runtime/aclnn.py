@@ -72,6 +72,7 @@ class Entry:
     """An operator's C entry, whose phase 1 takes input tensors, scalars and output tensors, in that order.
 
     Tensors are given by their ranks and scalars by their types. `statement` is the same operator in NumPy.
+    Where C takes a list of tensors and an array with a number for each, all `listed` of them are given one by one.
     """
 
     def __init__(
@@ -81,19 +82,21 @@ class Entry:
         scalars: Sequence[Any],
         outputs: Sequence[int],
         statement: Callable[..., Any],
+        listed: int = 0,
     ) -> None:
         self.name, self.statement = name, statement
         self._absent = [(0, _ABSENT, rank) + (0,) * 2 * rank for rank in inputs]
         self._irregular = [(place, _SPELLINGS[kind]) for place, kind in enumerate(scalars) if kind in _SPELLINGS][::-1]
         middle = "".join(_SCALAR_FORMATS[kind] for kind in scalars)
         before, after = ("".join(f"Q{2 + 2 * rank}q" for rank in ranks) for ranks in (inputs, outputs))
-        self._pack = struct.Struct(before + middle + after).pack
-        self._pack_headers = struct.Struct("Qqq" * len(inputs) + middle + "Qqq" * len(outputs)).pack
+        self._start, start = ((listed,), "q") if listed else ((), "")
+        self._pack = struct.Struct(start + before + middle + after).pack
+        self._pack_headers = struct.Struct(start + "Qqq" * len(inputs) + middle + "Qqq" * len(outputs)).pack
 
     def frame(
         self, describe: Callable[[Any], Words], inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Any]
     ) -> bytes:
-        words: list[Any] = []
+        words: list[Any] = [*self._start]
         for array, absent in zip(inputs, self._absent):
             words += absent if array is None else describe(array)
         words += self._regular(scalars)
@@ -103,7 +106,7 @@ class Entry:
 
     def frame_in_place(self, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Array]) -> bytes:
         """For NumPy arrays where they lie. Reading their headers in C saves a sixth of a small call."""
-        words: list[Any] = []
+        words: list[Any] = [*self._start]
         for array in inputs:
             words += _NO_HEADER if array is None else (id(array) + HEADER_OFFSET, _CODES[array.dtype], _IN_HEADER)
         words += self._regular(scalars)

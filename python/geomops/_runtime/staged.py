@@ -54,7 +54,7 @@ class StagedPlace(NumpyPlace):
 
     def call(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Array]) -> None:
         with self.runtime.session() as session:
-            blanks = [_blank(session, array.shape, array.dtype) for array in outputs]
+            blanks = [_blank_like(session, array) for array in outputs]
             self._run(session, entry, inputs, scalars, blanks)
             for array, blank in zip(outputs, blanks):
                 _fetch(session, blank, array)
@@ -97,9 +97,20 @@ def _blank(session: Session, shape: Shape, dtype: np.dtype[Any]) -> Words:
     return session.allocate(size), ACL_TYPES[dtype.name], len(shape), *shape, *strides
 
 
+def _blank_like(session: Session, array: Array) -> Words:
+    """Dense. Feature maps whose channels are last stay so."""
+    if _has_channels_last(array):
+        return describe(array, session.allocate(array.nbytes))
+    return _blank(session, array.shape, array.dtype)
+
+
+def _has_channels_last(array: Array) -> bool:
+    return array.ndim == 4 and array.transpose(0, 2, 3, 1).flags.c_contiguous
+
+
 def _fetch(session: Session, blank: Words, array: Array) -> None:
     """Copies the start of an output into `array`."""
-    packed = array if array.flags.c_contiguous else np.empty(array.shape, array.dtype)
+    packed = array if array.flags.c_contiguous or _has_channels_last(array) else np.empty(array.shape, array.dtype)
     session.download(packed.ctypes.data, blank[0], packed.nbytes)
     if packed is not array:
         array[...] = packed

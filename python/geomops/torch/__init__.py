@@ -4,6 +4,7 @@ import sys
 
 from geomops._jobs.hooks import register
 from geomops._jobs.tally import report
+from geomops.torch._compat._regions import roi_align
 from geomops.torch._compat.mmcv import register_mmcv
 from geomops.torch._compat.mmcv.boxes import bbox_overlaps
 from geomops.torch._compat.mmcv.clouds import ball_query
@@ -48,6 +49,7 @@ __all__ = [
     "register_torchvision",
     "register_ultralytics",
     "report",
+    "roi_align",
 ]
 
 for _name in __all__:  # so that help and pickles name nothing private

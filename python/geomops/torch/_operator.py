@@ -13,6 +13,7 @@ from typing import Any, Callable
 
 import numpy as np
 from torch.jit._builtins import _register_builtin
+from torch.utils._pytree import tree_map
 
 import torch
 from geomops._runtime import backends, checks
@@ -53,6 +54,7 @@ class Operator:
         kinds, self._names = zip(*(argument.split() for argument in arguments.split(", ")))
         self._fitters = [_FITTERS[kind] for kind in kinds]
         self._written = [index for index, kind in enumerate(kinds) if "!" in kind]
+        self._lists = [index for index, kind in enumerate(kinds) if kind == "Tensor[]"]
         self._widened = [name in coordinates and not self._written for name in (*self._names, "backend")]
         self._pairs = [*permutations(map(self._names.index, coordinates), 2)]
         self._differentiable = False
@@ -81,13 +83,16 @@ class Operator:
         `backward`, if given, offers a faster way to the first derivatives.
         """
         # `torch.library.register_autograd` would cost more per call, and leave out `torch.func`.
-        LIBRARY.impl(self.op, _gradients.Derivatives(self.op, formula, backward).kernel, "Autograd")
-        self._differentiable = True
+        self.differentiate_by(_gradients.Derivatives(self.op, formula, backward).kernel)
         self.export_as(formula)
 
     def differentiate_choice(self, formula: _gradients.Chosen) -> None:
         """For an operator that chooses among its inputs, and returns floats of the chosen and then their indices."""
-        LIBRARY.impl(self.op, partial(_gradients.follow_choice, self.op, formula), "Autograd")
+        self.differentiate_by(partial(_gradients.follow_choice, self.op, formula))
+
+    def differentiate_by(self, kernel: Callable[..., Any]) -> None:
+        """`kernel` takes all the arguments, and records the call for autograd."""
+        LIBRARY.impl(self.op, kernel, "Autograd")
         self._differentiable = True
 
     def without_gradient(self) -> None:
@@ -99,7 +104,8 @@ class Operator:
         self._for_onnx = function
 
     def _eager(self, *arguments: Any) -> Any:
-        return self._on_host(*arguments) if self._is_plain(arguments) else self._dispatched(*arguments)
+        plain = not self._lists and self._is_plain(arguments)
+        return self._on_host(*arguments) if plain else self._dispatched(*arguments)
 
     def _dispatched(self, *arguments: Any) -> Any:
         fitted = [fit(name, value) for fit, name, value in zip(self._fitters, self._names, arguments)]
@@ -125,6 +131,8 @@ class Operator:
 
     def _on_host(self, *arguments: Any) -> Any:
         arrays = [to_array(value) if isinstance(value, Tensor) else value for value in arguments[:-1]]
+        for index in self._lists:
+            arrays[index] = _each(to_array, arguments[index])
         result = self._run(backends.host_place(arguments[-1]), *arrays)
         for index in self._written:
             mark_written(arguments[index])
@@ -135,7 +143,7 @@ class Operator:
     def _on_device(self, *arguments: Any) -> Any:
         """The kernel for all but plain CPU tensors."""
         tensors = self._tensors_on_one_device(arguments)
-        device = arguments[0].device
+        device = next(iter(tensors.values())).device
         if device.type != "npu":
             found = ", ".join(f"{name} as {tensor.type()}" for name, tensor in tensors.items())
             raise ValueError(f"tensors must be dense, unquantised and on the CPU or an NPU, got {found}")
@@ -160,16 +168,14 @@ class Operator:
         def stack(value: Any, axis: int | None) -> Any:
             return value if not isinstance(value, Tensor) else value[None] if axis is None else value.movedim(axis, 0)
 
-        stacks = list(map(stack, arguments, axes))
+        def call(index: int) -> Any:
+            return self.op(*tree_map(lambda each: each[index % len(each)] if torch.is_tensor(each) else each, stacks))
+
+        stacks = tree_map(stack, arguments, tuple(axes))
         if self._batched is not None:
             return self._batched(*stacks), 0
-        results = [
-            self.op(*(each[index % len(each)] if isinstance(each, Tensor) else each for each in stacks))
-            for index in range(info.batch_size)
-        ]
-        if isinstance(results[0], tuple):
-            return tuple(map(torch.stack, zip(*results))), 0
-        return (None, None) if self._written else (torch.stack(results), 0)
+        results = [call(index) for index in range(info.batch_size)]
+        return (None, None) if self._written else (tree_map(lambda *parts: torch.stack(parts), *results), 0)
 
     def _in_float32(self, *arguments: Any) -> Any:
         wide = [
@@ -181,6 +187,8 @@ class Operator:
 
     def _tensors_on_one_device(self, arguments: Sequence[Any]) -> dict[str, Tensor]:
         tensors = {name: value for name, value in zip(self._names, arguments) if isinstance(value, Tensor)}
+        for index in self._lists:
+            tensors.update({f"{self._names[index]}[{place}]": each for place, each in enumerate(arguments[index])})
         if len({tensor.device for tensor in tensors.values()}) > 1:
             found = ", ".join(f"{name} on {tensor.device}" for name, tensor in tensors.items())
             raise ValueError(f"tensors must be on one device, got {found}")
@@ -212,10 +220,10 @@ def _in_onnx_export() -> bool:
 _in_onnx_export._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
-def _each(convert: Callable[[Any], Tensor], result: Any) -> Any:
+def _each(convert: Callable[[Any], Any], result: Any) -> Any:
     if result is None:
         return None
-    return tuple(map(convert, result)) if isinstance(result, tuple) else convert(result)
+    return type(result)(map(convert, result)) if isinstance(result, (tuple, list)) else convert(result)
 
 
 # The rest fits arguments to a schema's types, and leaves checking them to `run`.
@@ -249,16 +257,23 @@ def _optional(fit: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
     return lambda name, value: None if value is None else fit(name, value)
 
 
+def _listed(fit: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
+    return lambda name, values: [fit(name, each) for each in values]
+
+
 _FITTERS: dict[str, Callable[[str, Any], Any]] = {
     "Tensor": _tensor,
     "Tensor(a!)": _tensor,
     "Tensor?": _optional(_tensor),
+    "Tensor[]": _listed(_tensor),
     "float": checks.real,
+    "float[]": _listed(checks.real),
     "float?": checks.optional_real,
     "int": _integer,
     "int[]?": _optional(lambda name, values: [_integer(name, each) for each in checks.integers(name, values)]),
     "SymInt": _integer,
     "SymInt?": _optional(_integer),
+    "SymInt[]": _listed(_integer),
     "bool": checks.flag,
     "str": _text,
 }

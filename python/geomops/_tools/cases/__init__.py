@@ -13,6 +13,7 @@ from geomops._tools.cases import (
     nearest_neighbors,
     nms,
     points_in_boxes,
+    roi_align,
     rotated,
     stack_ball_query,
 )
@@ -26,4 +27,5 @@ OPERATORS = (
     points_in_boxes,
     farthest_point_sample,
     nearest_neighbors,
+    roi_align,
 )

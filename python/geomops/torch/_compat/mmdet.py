@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from geomops.torch import _gradients, _ops
+from geomops.torch._compat._regions import mmdet_pyramid
 from geomops.torch._compat._replacing import Declined, replace
 from geomops.torch._compat.mmcv import register_mmcv
 from torch import Tensor
@@ -14,9 +15,14 @@ _DEFAULT_EPS = 1e-6
 
 
 def register_mmdet() -> None:
-    """Does what `register_mmcv` does, and makes the IoU matrices of mmdetection's assigners run on geomops."""
+    """Does what `register_mmcv` does, and serves the assigners' IoU matrices, and `SingleRoIExtractor` in one call."""
     register_mmcv()
-    replace({"mmdet.structures.bbox.bbox_overlaps:bbox_overlaps": bbox_overlaps})
+    replace(
+        {
+            "mmdet.models.roi_heads.roi_extractors:SingleRoIExtractor.forward": mmdet_pyramid,
+            "mmdet.structures.bbox.bbox_overlaps:bbox_overlaps": bbox_overlaps,
+        }
+    )
 
 
 def bbox_overlaps(

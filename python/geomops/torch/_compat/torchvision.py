@@ -7,10 +7,12 @@ import functools
 import math
 from typing import Any
 
+import wrapt
+
 import torch
 from geomops._runtime import checks
 from geomops.torch import _ops
-from geomops.torch._compat import _quadrilaterals
+from geomops.torch._compat import _quadrilaterals, _regions
 from geomops.torch._compat._replacing import Declined, Function, with_fallback
 from geomops.torch._tensors import require_tensors, widened
 from torch import Tensor
@@ -105,10 +107,21 @@ batched_nms.__prepare_scriptable__ = lambda: _scripted_batched_nms
 
 
 def register_torchvision() -> None:
-    """Makes `torchvision.ops.nms`, all that calls it, and `box_iou` of rotated boxes run on geomops, for CPU and NPU
-    tensors. It may be called more than once, and before or after importing torchvision or torchvision_npu.
+    """Makes `torchvision.ops.nms` and `roi_align`, all that calls them, and `box_iou` of rotated boxes run on geomops,
+    for CPU and NPU tensors. It may be called more than once, and before or after importing torchvision or
+    torchvision_npu.
     """
     _registration()
+    wrapt.register_post_import_hook(_serve_pyramids, "torchvision.ops.poolers")
+
+
+def _serve_pyramids(poolers: Any) -> None:
+    """Without this `MultiScaleRoIAlign` still arrives, but with a call and a wait for each map."""
+    original = getattr(poolers, "_multiscale_roi_align", None)
+    if original is not None and not hasattr(original, "__prepare_scriptable__"):
+        served = with_fallback("torchvision.ops.MultiScaleRoIAlign", _regions.torchvision_pyramid, original)
+        served.__prepare_scriptable__ = lambda: original
+        poolers._multiscale_roi_align = served
 
 
 @functools.cache
@@ -117,6 +130,8 @@ def _registration() -> torch.library.Library:
     kernels: dict[str, Function] = {
         "nms": nms,
         "box_iou_rotated": functools.partial(box_iou, fmt="cxcywhr"),
+        "roi_align": _regions.torchvision_forward,
+        "_roi_align_backward": _regions.torchvision_backward,
     }
     library = torch.library.Library("torchvision", "IMPL")
     for name, kernel in kernels.items():

@@ -9,6 +9,7 @@ from geomops.torch._ops import (
     nms,
     non_max_suppression,
     points_in_boxes,
+    roi_align,
     rotated,
     stack_ball_query,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "nms",
     "non_max_suppression",
     "points_in_boxes",
+    "roi_align",
     "rotated",
     "stack_ball_query",
 ]

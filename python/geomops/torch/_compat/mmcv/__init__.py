@@ -2,7 +2,18 @@
 
 from geomops.torch._compat import _gathering, _searching
 from geomops.torch._compat._replacing import do_without, replace
-from geomops.torch._compat.mmcv import attention, boxes, clouds, convolutions, losses, pooling, soft, solids, voxels
+from geomops.torch._compat.mmcv import (
+    attention,
+    boxes,
+    clouds,
+    convolutions,
+    losses,
+    pooling,
+    regions,
+    soft,
+    solids,
+    voxels,
+)
 
 _ATTENTION = "mmcv.ops.multi_scale_deform_attn"
 
@@ -47,6 +58,9 @@ def register_mmcv() -> None:
             "mmcv.ops.points_in_boxes:points_in_boxes_all": solids.points_in_boxes_all,
             "mmcv.ops.points_in_boxes:points_in_boxes_cpu": solids.points_in_boxes_all,
             "mmcv.ops.points_in_boxes:points_in_boxes_part": solids.points_in_boxes_part,
+            "mmcv.ops.roi_align:roi_align": regions.roi_align,
+            "mmcv.ops.roi_align_rotated:RoIAlignRotated.forward": regions.rotated_layer,
+            "mmcv.ops.roi_align_rotated:roi_align_rotated": regions.roi_align_rotated,
             "mmcv.ops.roi_pool:roi_pool": pooling.roi_pool,
             "mmcv.ops.roipoint_pool3d:RoIPointPool3dFunction.apply": solids.roipoint_pool3d,
             "mmcv.ops.three_interpolate:three_interpolate": _gathering.interpolate,

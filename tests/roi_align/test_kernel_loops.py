@@ -1,0 +1,29 @@
+"""The kernels of RoIAlign on two cores, where small inputs already take every loop through several turns."""
+
+import numpy as np
+import pytest
+
+from geomops._tools.cases.roi_align.scenes import feature_map, regions
+from roi_align.test_roi_align import KINDS, assert_right
+from support.common import FLOAT_TYPES, STRIDED_LAYOUTS
+
+pytestmark = pytest.mark.usefixtures("two_simulated_cores")
+
+
+@KINDS
+@pytest.mark.parametrize("channels", [1, 8, 256])
+def test_many_tiles_and_strips(rng, turned, channels):
+    rois = np.float32([[1, 20, 9, 40, 18, 0.1] if turned else [1, 0, 0, 40, 18], *regions(rng, 40, 2, 18, 40, turned)])
+    assert_right(rng, [feature_map(rng, 2, channels, 18, 40)], rois, (3, 4), tolerance=None)
+
+
+def test_more_regions_than_are_on_chip(rng):
+    assert_right(rng, [feature_map(rng, 2, 8, 3, 40)], regions(rng, 1600, 2, 3, 40), (1, 1), True, tolerance=None)
+
+
+@pytest.mark.parametrize("dtype", FLOAT_TYPES)
+@pytest.mark.parametrize("layout", [np.array, STRIDED_LAYOUTS["every_other_element"]], ids=["dense", "strided"])
+@pytest.mark.parametrize("last", [False, True])
+def test_copies_of_many_tiles(rng, layout, dtype, last):
+    features = layout(feature_map(rng, 2, 70, 18, 30).astype(dtype))
+    assert_right(rng, [features], regions(rng, 9, 2, 18, 30), (3, 4), last, tolerance=None)
