@@ -12,9 +12,10 @@ namespace {
 
 constexpr int64_t kTileRows = 128;
 constexpr int64_t kAlignedRows = 32;  // few, so that arithmetic overlaps the wait for memory
-constexpr double kNanosecondsPerPair = 0.2;
-constexpr double kNanosecondsPerAlignedPair = 2;
-constexpr double kNanosecondsPerGradient = 8;
+constexpr double kNanosecondsPerPair = 2.4 / kLanes;
+constexpr double kNanosecondsPerPenalizedPair = 6.0 / kLanes;
+constexpr double kNanosecondsPerAlignedPair = 1.5;
+constexpr double kNanosecondsPerGradient = 56.0 / kLanes;
 
 // A tile of columns has at most 20 KiB of planes, which stay in the first-level cache and fit on a small stack.
 template <template <int64_t> class Tile, int64_t kTileColumns>
@@ -24,14 +25,20 @@ void Pairwise(Side down, Side across, View<2> out) {
     std::swap(down, across);
     out = Transposed(out);
   }
-  const int64_t tilesAcross = CeilDiv(out.shape[1], kTileColumns);
+  // Stores that straddle cache lines slow a wide output down. So its first tile is narrower, and the others start on
+  // one.
+  const auto pastLine = static_cast<int64_t>(reinterpret_cast<uintptr_t>(out.data) % 64 / sizeof(float));
+  const int64_t skew = out.shape[1] > 8 * kTileColumns ? pastLine : 0;
+  const int64_t tilesAcross = CeilDiv(out.shape[1] + skew, kTileColumns);
   const int64_t tiles = CeilDiv(out.shape[0], kTileRows) * tilesAcross;
-  const int threads = ThreadsFor(static_cast<double>(out.shape[0] * out.shape[1]) * kNanosecondsPerPair, tiles);
+  const double nanosecondsEach = IsPenalized(down.formula.mode) ? kNanosecondsPerPenalizedPair : kNanosecondsPerPair;
+  const int threads = ThreadsFor(static_cast<double>(out.shape[0] * out.shape[1]) * nanosecondsEach, tiles);
   ParallelFor(threads, tiles, [&](int64_t tile, int /*thread*/) {
     const int64_t top = tile / tilesAcross * kTileRows;
-    const int64_t left = tile % tilesAcross * kTileColumns;
+    const int64_t right = (tile % tilesAcross + 1) * kTileColumns - skew;
+    const int64_t left = std::max<int64_t>(right - kTileColumns, 0);
     const int64_t height = std::min(kTileRows, out.shape[0] - top);
-    const int64_t width = std::min(kTileColumns, out.shape[1] - left);
+    const int64_t width = std::min(right, out.shape[1]) - left;
     const Tile<kTileRows> rows(down, top, height);
     const Tile<kTileColumns> columns(across, left, width);
     for (int64_t row = 0; row < height; ++row) {

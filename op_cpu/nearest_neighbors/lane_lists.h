@@ -39,9 +39,10 @@ class LaneLists<float> {
     }
   }
 
-  [[nodiscard]] Distances AtRank(int64_t rank) const {
+  [[nodiscard]] auto AtRank(int64_t rank) const {
     const auto words = [&](int half) { return xsimd::bitwise_cast<uint64_t>(List(rank, half)); };
-    return xsimd::bitwise_cast<float>(words(0) >> 32 | (words(1) & kHighWord));
+    return std::pair(xsimd::bitwise_cast<float>(words(0) >> 32 | (words(1) & kHighWord)),
+                     xsimd::bitwise_cast<int32_t>((words(0) & ~kHighWord) | words(1) << 32));
   }
 
   [[nodiscard]] Neighbor At(int64_t lane, int64_t rank) const {
@@ -80,7 +81,7 @@ class LaneLists<double> {
     }
   }
 
-  [[nodiscard]] Distances AtRank(int64_t rank) const { return lists_[rank].squared; }
+  [[nodiscard]] auto AtRank(int64_t rank) const { return std::pair(lists_[rank].squared, lists_[rank].index); }
 
   [[nodiscard]] Neighbor At(int64_t lane, int64_t rank) const {
     return {static_cast<Real>(lists_[rank].squared.data[lane]), static_cast<int32_t>(lists_[rank].index.data[lane])};

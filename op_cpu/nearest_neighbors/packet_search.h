@@ -23,7 +23,7 @@ class PacketSearch {
       for (int64_t lane = 0; lane < kCenters; ++lane) plane[lane] = centers[lane][axis];
       centers_[axis] = Load(plane.data());
     }
-    limits_ = LimitFrom(tree_, centers_, k_, [&](int64_t rank) { return At(kCenters - 1, rank); });
+    limits_ = LimitsFrom(tree_, centers_, k_, [&](int64_t rank) { return At(kCenters - 1, rank); });
     lists_.Clear(k_);
     Walk(tree_, tree_.Root(), PointTree::CenterAt(centers[kCenters / 2]), *this);
   }
@@ -35,7 +35,8 @@ class PacketSearch {
     uint64_t reached = 0;
     while (children != 0) {
       const int64_t child = TakeLowestBit(children);
-      reached |= uint64_t{xsimd::any(node.DistancesToChild(child, centers_) <= limits_)} << child;
+      const auto admitted = limits_.Admit(node.DistancesToChild(child, centers_), Indices(node.leastIndex[child]));
+      reached |= uint64_t{xsimd::any(admitted)} << child;
     }
     return reached;
   }
@@ -46,20 +47,21 @@ class PacketSearch {
     for (int64_t i = 0; i < PointTree::kLeafPoints; ++i) {
       distances[i] =
           SquaredDistance(leaf.at[0][i] - centers_[0], leaf.at[1][i] - centers_[1], leaf.at[2][i] - centers_[2]);
-      near |= uint64_t{xsimd::any(distances[i] <= limits_)} << i;
+      near |= uint64_t{xsimd::any(distances[i] <= limits_.squared)} << i;
     }
     while (near != 0) {
       const int64_t i = TakeLowestBit(near);
-      lists_.Insert(k_, xsimd::select(distances[i] <= limits_, distances[i], Floats(kNan)), leaf.index[i]);
+      lists_.Insert(k_, xsimd::select(distances[i] <= limits_.squared, distances[i], Floats(kNan)), leaf.index[i]);
     }
-    limits_ = xsimd::min(limits_, lists_.AtRank(k_ - 1));
+    const auto [squared, index] = lists_.AtRank(k_ - 1);
+    limits_.Lower({squared, index});
   }
 
  private:
   const PointTree& tree_;
   int64_t k_;
   PointTree::Center centers_;
-  Floats limits_;  // no neighbour has a larger squared distance
+  Limits limits_;
   LaneLists<Real> lists_;
 };
 

@@ -36,17 +36,27 @@ struct Results {
   bool squared;
 };
 
+// Equal centres, such as padding, follow each other and share a search.
 template <class Search>
 void SearchRun(const PointTree& tree, const SpaceOrder& centers, int64_t first, const Results& results) {
   Search search(tree, results.indices.shape[1]);
   const int64_t end = std::min(first + kCentersPerTask, centers.Count());
-  for (int64_t place = first; place < end; place += Search::kCenters) {
+  const auto centerAt = [&](int64_t place) -> const Point& { return centers[centers.IndexAt(place)]; };
+  for (int64_t place = first, done = 0; place < end; done += Search::kCenters) {
     std::array<Point, Search::kCenters> next;
-    for (int64_t i = 0; i < Search::kCenters; ++i) next[i] = centers[centers.IndexAt(std::min(place + i, end - 1))];
-    if ((place - first) % 16 == 0) StopIfInterrupted();
+    std::array<int64_t, Search::kCenters + 1> starts{place};
+    for (int64_t i = 0; i < Search::kCenters; ++i) {
+      next[i] = centerAt(std::min(place, end - 1));
+      do place = std::min(place + 1, end);
+      while (place < end && centerAt(place) == next[i]);
+      starts[i + 1] = place;
+    }
+    if (done % 16 == 0) StopIfInterrupted();
     search.Run(next);
-    for (int64_t i = 0; i < std::min(Search::kCenters, end - place); ++i) {
-      results.Set(centers.IndexAt(place + i), [&](int64_t rank) { return search.At(i, rank); });
+    for (int64_t i = 0; i < Search::kCenters; ++i) {
+      for (int64_t copy = starts[i]; copy < starts[i + 1]; ++copy) {
+        results.Set(centers.IndexAt(copy), [&](int64_t rank) { return search.At(i, rank); });
+      }
     }
   }
 }
@@ -79,8 +89,9 @@ class Schedule {
     const bool sort = mayIndex && count >= kCentersWorthSorting;
     PointTree tree = trees_.Make(points_, cloud, thread);
     SpaceOrder centers = orders_.Make(centers_, cloud, thread);
-    // No box can part points that tie. But the lower index wins, so only the first k copies of a point matter.
+    // The lower index wins a tie, so only the first k copies of a point matter.
     tree.Build(points_.Points(cloud), sort, /*copies=*/k);
+    tree.FindLeastIndices(tree.Root());
     centers.Read(centers_.Points(cloud), sort);
     const int64_t points = tree.Points().Count();
     if (points == 0) return Clear(results);

@@ -14,7 +14,7 @@ class SingleSearch {
 
   void Run(const std::array<Point, kCenters>& centers) {
     center_ = PointTree::CenterAt(centers[0]);
-    limit_ = LimitFrom(tree_, center_, k_, [&](int64_t i) { return At(0, i); }).get(0);
+    limit_ = LimitsFrom(tree_, center_, k_, [&](int64_t i) { return At(0, i); });
     count_ = 0;
     nextSort_ = k_;
     Walk(tree_, tree_.Root(), center_, *this);
@@ -25,9 +25,10 @@ class SingleSearch {
 
   [[nodiscard]] Neighbor At(int64_t /*center*/, int64_t rank) const { return {distances_[rank], indices_[rank]}; }
 
-  [[nodiscard]] uint64_t Reached(const PointTree::Node& /*node*/, const ChildDistances& distances,
+  [[nodiscard]] uint64_t Reached(const PointTree::Node& node, const ChildDistances& distances,
                                  uint64_t children) const {
-    return children & MaskOf(PointTree::kChildren, [&](int64_t i) { return Load(&distances[i]) <= limit_; });
+    return children & MaskOf(PointTree::kChildren,
+                             [&](int64_t i) { return limit_.Admit(Load(&distances[i]), Load(&node.leastIndex[i])); });
   }
 
   void Visit(const PointTree::Leaf& leaf) {
@@ -35,7 +36,7 @@ class SingleSearch {
     uint64_t near = MaskOf(PointTree::kLeafPoints, [&](int64_t i) {
       const Floats squared = leaf.Distances(i, center_);
       squared.store_unaligned(&distances[i]);
-      return squared <= limit_;
+      return limit_.Admit(squared, Load(&leaf.index[i]));
     });
     int64_t count = count_;
     while (near != 0) {
@@ -46,7 +47,7 @@ class SingleSearch {
     count_ = count;
     if (count < nextSort_) return;
     KeepNearest();
-    limit_ = distances_[k_ - 1];
+    limit_ = {Floats(distances_[k_ - 1]), Indices(indices_[k_ - 1])};
     nextSort_ = 2 * k_;
   }
 
@@ -91,7 +92,7 @@ class SingleSearch {
   const PointTree& tree_;
   int64_t k_;
   PointTree::Center center_;
-  Real limit_ = 0;  // no neighbour has a larger squared distance
+  Limits limit_;  // the same in every lane
   int64_t count_ = 0;
   int64_t nextSort_ = 0;
   std::array<Real, kRoom> distances_{};  // squared, of the points that were noted

@@ -14,16 +14,38 @@ struct Neighbor {
 constexpr Real kBeyond = static_cast<Real>(kIsDouble<Real> ? 0x1p1022 : kBeyondNeighbors);
 constexpr Real kWidestLimit = kBeyond * (1 - std::numeric_limits<Real>::epsilon() / 2);
 
+using Indices = xsimd::batch<IndexBeside<Real>>;
+
+// For each lane, a place in the order of the result that no neighbour comes after. The index matters for a centre so
+// far away that rounding makes most points tie.
+struct Limits {
+  [[nodiscard]] auto Admit(Floats otherSquared, Indices otherIndex) const {
+    return (otherSquared < squared) | ((otherSquared == squared) & xsimd::batch_bool_cast<Real>(otherIndex <= index));
+  }
+
+  void Lower(const Limits& other) {
+    const auto lower = xsimd::batch_bool_cast<IndexBeside<Real>>(Admit(other.squared, other.index));
+    *this = {xsimd::min(squared, other.squared), xsimd::select(lower, other.index, index)};
+  }
+
+  Floats squared{kWidestLimit};
+  Indices index{INT32_MAX};
+};
+
 // Any k points bound the k-th nearest, and those of a centre nearby are often nearly right. `other(i)` gives them.
 template <class Other>
-Floats LimitFrom(const PointTree& tree, const PointTree::Center& center, int64_t k, const Other& other) {
-  if (other(k - 1).index < 0) return kWidestLimit;
-  Floats limit(0);
+Limits LimitsFrom(const PointTree& tree, const PointTree::Center& center, int64_t k, const Other& other) {
+  Limits limits;
+  if (other(k - 1).index < 0) return limits;
+  Floats farthest(0);
+  int32_t last = 0;
   for (int64_t i = 0; i < k; ++i) {
     const Point& point = tree.Points()[other(i).index];
-    limit = xsimd::max(limit, SquaredDistance(point[0] - center[0], point[1] - center[1], point[2] - center[2]));
+    farthest = xsimd::max(farthest, SquaredDistance(point[0] - center[0], point[1] - center[1], point[2] - center[2]));
+    last = std::max(last, other(i).index);
   }
-  return xsimd::min(limit, Floats(kWidestLimit));
+  limits.Lower({farthest, Indices(last)});
+  return limits;
 }
 
 using ChildDistances = std::array<Real, PointTree::kChildren>;

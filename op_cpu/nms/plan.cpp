@@ -93,7 +93,8 @@ class Schedule {
     ParallelFor(threads, lists_, [&](int64_t list, int thread) {
       Arena arena(selectors_ + thread * selectorBytes_);
       const int64_t batch = list / classes_;
-      ListSelector<Rule> selector(arena, problem_, rule, batch, kept_ + list * problem_.limit, mayIndex);
+      const Rule fitted = mayIndex ? rule.FittedTo(RowsOf(problem_.boxes, batch, 0, problem_.boxes.shape[1])) : rule;
+      ListSelector<Rule> selector(arena, problem_, fitted, batch, kept_ + list * problem_.limit, mayIndex);
       keptCounts_[list] = selector.Select(RowsOf(problem_.scores, batch, list % classes_, 1));
     });
   }

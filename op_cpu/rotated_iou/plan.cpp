@@ -11,8 +11,8 @@ namespace geomops::GEOMOPS_LEVEL {
 namespace {
 
 constexpr int64_t kTileBoxes = 2048 / sizeof(Real);  // of each set
-constexpr double kNanosecondsPerPair = 0.5;
-constexpr double kNanosecondsPerAlignedPair = 8;
+constexpr double kNanosecondsPerPair = 6.0 / kLanes;
+constexpr double kNanosecondsPerAlignedPair = 72.0 / kLanes;
 
 class BoxTile {
  public:

@@ -56,6 +56,7 @@ def test_all_tables(tmp_path):
     (scaling,) = tables["scaling"]
     assert 9 < scaling["MB at 10x"] / scaling["MB"] < 11
     assert {"ball query, outlier", "NMS, one huge"} <= {row["workload"] for row in tables["indexes"]}
+    assert any("600 x 1 diagonal" in row["workload"] for row in tables["distorted"])
 
 
 def test_float64_table_alone(tmp_path):

@@ -49,6 +49,13 @@ def test_the_first_copies_of_a_point_win(rng, k, copies):
     check(points, points[:40], k)
 
 
+@pytest.mark.parametrize(("points", "k"), [(600, 3), (2500, 16)])
+def test_centres_that_repeat_or_are_so_far_that_most_points_tie(rng, points, k):
+    points = rng.normal(0, 10, (points, 3)).astype(np.float32)
+    far = rng.normal(size=(60, 3)) * 10 ** rng.uniform(7, 11, (60, 1))
+    check(points, rng.permutation(np.vstack([points[:30], far, [[1e10] * 3, [0] * 3] * 70])).astype(np.float32), k)
+
+
 def test_missing_neighbours():
     assert found([[1, 0, 0], [2, 0, 0]], ORIGIN * 2, 3, [0, 2], [1, 1]) == [
         [[np.inf] * 3, [1, 4, np.inf]],

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops._tools.cases.rotated.scenes import cars, detections, odd_boxes, parked
+from geomops._tools.cases.rotated.scenes import cars, detections, needles, odd_boxes, parked
 from rotated.accuracy import families
 from support.common import assert_same, each
 from support.spatial_index import uses_index
@@ -34,6 +34,34 @@ def test_nms(rng, scene, threshold):
 def test_iou_against_the_kernel_that_rules_nothing_out(rng, scene):
     boxes = scene(rng, 160).astype(np.float32)
     assert_same(*(geomops.rotated_iou(boxes, boxes, backend=name) > 0 for name in ("cpu", "sim")))
+
+
+@each(
+    "angles",
+    {
+        "parallel": lambda rng, n: 0.7 + rng.integers(-4, 5, n) * np.pi / 2,
+        "any": lambda rng, n: rng.uniform(-7, 7, n),
+        "about upright": lambda rng, n: rng.normal(0, 0.05, n),
+    },
+)
+@pytest.mark.parametrize(
+    ("length", "threshold"), [(40, 0.3), (600, 0), (600, 0.02), (600, 0.6), (2e4, 0.3), (1e6, 0.3)]
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_nms_of_long_boxes(rng, monkeypatch, angles, length, threshold, dtype):
+    """They get other bounds. Each has three rivals that are slid, turned or shortened to about the threshold."""
+    boxes = needles(cars(rng, 500, 2 * length).astype(float), angles(rng, 500), length).repeat(4, axis=0)
+    change = rng.normal(size=(4, 2000)) * (rng.random((4, 2000)) < 0.4)
+    boxes[:, :2] += (change[0] * length / 3 * np.array([np.cos(boxes[:, 4]), np.sin(boxes[:, 4])]) + change[1] / 2).T
+    boxes[:, 2] *= 2 ** change[2]
+    boxes[:, 4] += change[3] / (length * max(threshold, 0.01))
+    boxes[::3] = boxes[::3, [0, 1, 3, 2, 4]] + [0, 0, 0, 0, np.pi / 2]
+    boxes[::50] = odd_boxes(rng, 40)
+    call = partial(geomops.rotated_nms, boxes.astype(dtype), rng.random(2000), threshold, backend="cpu")
+    kept = call()
+    monkeypatch.setenv("GEOMOPS_CPU_BRUTE_FORCE", "1")
+    assert_same(kept, call())
+    assert len(kept) < 1900
 
 
 def test_a_scene_too_large_for_the_cache(rng):

@@ -46,6 +46,7 @@ class PointTree {
 
     std::array<std::array<Real, kChildren>, 3> low;
     std::array<std::array<Real, kChildren>, 3> high;
+    std::array<IndexBeside<Real>, kChildren> leastIndex;  // of the points in each child, after FindLeastIndices
   };
 
   // Level 0 is the leaves. Each level counts from 0, and the children of its item i start at i * kChildren.
@@ -72,6 +73,24 @@ class PointTree {
       firsts_[top_ + 1] = top_ == 0 ? 0 : firsts_[top_] + counts_[top_];
     }
     Fit(Root());
+  }
+
+  int32_t FindLeastIndices(const Item& item) {
+    int32_t least = INT32_MAX;
+    if (!Has(item)) return least;
+    if (item.level == 0) {
+      const int64_t first = item.number * kLeafPoints;
+      for (int64_t place = first, end = std::min(first + kLeafPoints, order_.Count()); place < end; ++place) {
+        least = std::min(least, order_.IndexAt(place));
+      }
+      return least;
+    }
+    for (int64_t child = 0; child < kChildren; ++child) {
+      const int32_t ofChild = FindLeastIndices(item.Child(child));
+      nodes_[PlaceOf(item)].leastIndex[child] = ofChild;
+      least = std::min(least, ofChild);
+    }
+    return least;
   }
 
   [[nodiscard]] const SpaceOrder& Points() const { return order_; }

@@ -122,7 +122,7 @@ void WriteRow(const View<2>& out, int64_t row, int64_t column, int64_t count, co
   const int64_t offset = row * out.stride[0] + column * step;
   if (out.type == ElementType::kFloat32 && step == 1 && count >= kLanes) {
     float* to = static_cast<float*>(out.data) + offset;
-    const int64_t ahead = std::max(out.stride[0], kPrefetchFloats);  // the next row, unless that is too near
+    const int64_t ahead = std::max(3 * out.stride[0], kPrefetchFloats);  // a tile's next row would come too late
     for (int64_t i = 0; i < count - kLanes; i += kLanes) {
       __builtin_prefetch(to + i + ahead, 1);
       values(i).store_unaligned(to + i);

@@ -69,13 +69,14 @@ class ScoreBands {
   Band Next(const Scores& scores) {
     const float lowest = 2 * wanted_ < scoreCount_ ? GuessLowest(scores) : floorKey_;
     Ranked* end = items_;
+    anyRounded_ = false;
     scores.ForEachRun(lowest,
                       [&](const auto& run, int64_t firstIndex) { end = Collect(run, firstIndex, lowest, end); });
     const int64_t count = end - items_;
     ceiling_ = lowest;
     wanted_ *= kGrowth;
     Ranked* const sorted = count <= kFew ? SortFew(count) : SortFalling(items_, Spare(), count);
-    if constexpr (kIsDouble<decltype(scores.At(0))>) {
+    if (kIsDouble<decltype(scores.At(0))> && anyRounded_) {
       OrderTies(sorted, sorted == items_ ? Spare() : items_, count, [&](int32_t index) { return scores.At(index); });
     }
     return {sorted, count};
@@ -138,10 +139,13 @@ class ScoreBands {
       if (Spare() - end < kMaskBits) end = Grow(end - items_);
       uint64_t passed =
           MaskOf(kMaskBits, [&](int64_t i) { return Load(keys + i) >= low && !(Load(keys + i) >= high); });
+      bool rounded = false;
       while (passed != 0) {
         const int64_t i = TakeLowestBit(passed);
+        if constexpr (kIsDouble<T>) rounded |= run.At(first + i) != keys[i];
         *end++ = {keys[i], static_cast<int32_t>(firstIndex + first + i)};
       }
+      if (rounded) anyRounded_ = true;
     };
     const auto [scores, stride, count] = run;
     const double floor = floor_;
@@ -181,7 +185,8 @@ class ScoreBands {
   int64_t scoreCount_;
   double floor_;
   float floorKey_;
-  float ceiling_ = kNan;  // the lowest key of the last band; no key reaches a NaN
+  float ceiling_ = kNan;     // the lowest key of the last band; no key reaches a NaN
+  bool anyRounded_ = false;  // of this band's keys
   int64_t wanted_ = 0;
   int64_t room_;
   Ranked* items_;  // and as many spare ones after them

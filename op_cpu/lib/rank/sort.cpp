@@ -64,6 +64,8 @@ void OrderTies(Ranked* items, Ranked* spare, int64_t count, const std::function<
     if (!std::is_sorted(tie, tie + size, before)) std::sort(tie, tie + size, before);
   };
   ForEachTie(items, count, [&](Ranked* tie, int64_t size) {
+    const double first = exactOf(tie->index);
+    if (std::all_of(tie + 1, tie + size, [&](const Ranked& item) { return exactOf(item.index) == first; })) return;
     const float rounded = tie->value;
     if (size < kMany || std::isinf(rounded)) return compare(tie, size);
     // What the rounding took away tells nearly all of them apart.

@@ -122,7 +122,9 @@ class BoxGrid {
     Sample sample;
     for (int64_t i = 0; i < kSamples; ++i) {
       const Box& box = sample.boxes[sample.count] = boxes[SamplePlace(i, count_)];
-      sample.count += box.Area() >= kTinyArea ? 1 : 0;
+      int32_t copies = 0;  // padding must not size the cells
+      for (int64_t j = 0; j < sample.count; ++j) copies += static_cast<int32_t>(sample.boxes[j].Equals(box));
+      sample.count += box.Area() >= kTinyArea && copies == 0 ? 1 : 0;
     }
     return sample;
   }

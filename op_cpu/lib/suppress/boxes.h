@@ -13,6 +13,7 @@ struct Box {
 
   [[nodiscard]] Real Side(int axis) const { return high[axis] - low[axis]; }
   [[nodiscard]] double Center(int axis) const { return 0.5 * low[axis] + 0.5 * high[axis]; }
+  [[nodiscard]] bool Equals(const Box& other) const { return low == other.low && high == other.high; }
   // NaN for a box that can neither suppress nor be suppressed.
   [[nodiscard]] Real Area() const {
     const Real area = Side(0) * Side(1);
@@ -39,6 +40,11 @@ struct alignas(sizeof(Floats)) BoxLanes {
            xsimd::max(Load((axis == 0 ? x0 : y0).data()), Floats(box.low[axis]));
   }
 
+  // Those that are still there, and have more than an edge in common with `box`.
+  [[nodiscard]] auto Meet(const Box& box) const {
+    return (xsimd::min(Overlap(box, 0), Overlap(box, 1)) > Real{0}) & (Load(area.data()) < kSuppressed);
+  }
+
   std::array<Real, kLanes> x0, y0, x1, y1, area;
 };
 
@@ -46,7 +52,7 @@ struct alignas(sizeof(Floats)) BoxLanes {
 template <class IndexOf, class Take>
 void ForEachBox(const View<2>& rows, int64_t begin, int64_t end, int64_t count, const IndexOf& indexOf,
                 const Take& take) {
-  constexpr int64_t kAhead = 16;
+  constexpr int64_t kAhead = 48;
   const std::array<int64_t, 2> stride = rows.stride;
   WithFloats(rows, [&](const auto* data) {
     for (int64_t i = begin; i < end; ++i) {

@@ -38,6 +38,9 @@ class Greedy {
     if (knowsLoners) FindLoners();
     for (int64_t rank = 0, kept = 0; rank < count_ && kept < room; ++rank) {
       const uint32_t slot = grid_.SlotOf(rank);
+      if (knowsLoners && rank + kAhead < count_ && !IsLoner(grid_.SlotOf(rank + kAhead))) {
+        Prefetch(grid_.SlotOf(rank + kAhead));
+      }
       if (!knowsLoners || !IsLoner(slot)) {
         if (blocks_[slot / kLanes].area[slot % kLanes] == Block::kSuppressed) continue;
         SuppressAround(candidates[rank], rank + 1);
@@ -51,22 +54,24 @@ class Greedy {
   using Block = typename Rule::Block;
 
   static constexpr int64_t kKeptWorthGrid = 64;
+  static constexpr int64_t kAhead = 32;  // ranks, for prefetching
   static constexpr int64_t kCandidatesInCache = (1 << 17) / sizeof(Real);
 
-  void LayOut(const Item* candidates, bool mayHaveCells) {
-    constexpr int64_t kAhead = 16;
+  [[gnu::noinline]] void LayOut(const Item* candidates, bool mayHaveCells) {
     grid_.Build(candidates, mayHaveCells);
     const auto set = [blocks = blocks_](uint32_t slot, const Item& box) {
       blocks[slot / kLanes].Set(slot % kLanes, box);
     };
     for (int64_t i = 0, count = count_; i < count; ++i) {
-      if (count > kCandidatesInCache && i + kAhead < count) {
-        const Block& block = blocks_[grid_.SlotOf(i + kAhead) / kLanes];
-        for (const auto* plane : {&block.x0, &block.x1, &block.area}) __builtin_prefetch(plane);
-      }
+      if (count > kCandidatesInCache && i + kAhead < count) Prefetch(grid_.SlotOf(i + kAhead));
       set(grid_.SlotOf(i), candidates[i]);
     }
     for (int64_t slot = count_; slot % kLanes != 0; ++slot) set(slot, Item{});
+  }
+
+  [[gnu::always_inline]] void Prefetch(uint32_t slot) const {
+    const Block& block = blocks_[slot / kLanes];
+    for (const auto* plane : {&block.x0, &block.y0, &block.x1, &block.y1, &block.area}) __builtin_prefetch(plane);
   }
 
   // Calls visit(block) for the blocks that can hold what `box` suppresses from `firstRank` on, until it returns true.

@@ -2,14 +2,12 @@
 #pragma once
 
 #include "op_cpu/lib/formula/rotated_boxes.h"
-#include "op_cpu/lib/suppress/boxes.h"
+#include "op_cpu/lib/suppress/rotated_bounds.h"
 
 namespace geomops::GEOMOPS_LEVEL {
 
 struct RotatedRule {
-  struct Item : Box {
-    std::array<Real, kFlatFields> fields;
-  };
+  using Item = BoundedBox;
 
   struct Block : BoxLanes {
     void Set(int64_t lane, const Item& box) {
@@ -20,8 +18,16 @@ struct RotatedRule {
     std::array<std::array<Real, kLanes>, kFlatFields> fields;
   };
 
+  [[nodiscard]] [[gnu::noinline]] RotatedRule FittedTo(const View<2>& rows) const {
+    constexpr int64_t kRowsWorthSampling = 500;
+    if (rows.shape[0] < kRowsWorthSampling) return *this;
+    RotatedBounds::Sample sample;
+    Read(rows, sample.data(), sample.size(), [&](int64_t i) { return SamplePlace(i, rows.shape[0]); });
+    return {threshold, RotatedBounds(sample, threshold)};
+  }
+
   template <class IndexOf>
-  static void Read(const View<2>& rows, Item* boxes, int64_t count, const IndexOf& indexOf) {
+  void Read(const View<2>& rows, Item* boxes, int64_t count, const IndexOf& indexOf) const {
     constexpr int64_t kStep = 64;
     const auto columns = static_cast<uint32_t>(rows.shape[1]);
     std::array<std::array<Real, kStep>, kFlatColumns> given{};
@@ -39,16 +45,14 @@ struct RotatedRule {
         box.low = {made[kLeft][i], made[kBottom][i]};
         box.high = {made[kRight][i], made[kTop][i]};
         for (uint32_t field = 0; field < kFlatFields; ++field) box.fields[field] = made[field][i];
+        bounds.Replace(box);
       }
     }
   }
 
   static Real UprightThreshold() { return 0; }
 
-  static auto Suspects(const Box& box, Real /*area*/, const BoxLanes& others) {
-    return (xsimd::min(others.Overlap(box, 0), others.Overlap(box, 1)) > Real{0}) &
-           (Load(others.area.data()) < BoxLanes::kSuppressed);
-  }
+  static auto Suspects(const Box& box, Real /*area*/, const BoxLanes& others) { return others.Meet(box); }
 
   [[nodiscard]] Lanes::Choices Suppressed(const Item& box, const Block& others, Lanes::Choices suspects) const {
     return xsimd::none(suspects) ? suspects : suspects & Exceeds(box, others, threshold);
@@ -60,6 +64,7 @@ struct RotatedRule {
   }
 
   Real threshold;
+  RotatedBounds bounds{};
 };
 
 }  // namespace geomops::GEOMOPS_LEVEL

@@ -17,6 +17,9 @@ struct UprightRule {
   using Item = Box;        // or a class derived from it
   using Block = BoxLanes;  // likewise
 
+  // A rule with the same answers, which may be faster for these rows.
+  [[nodiscard]] UprightRule FittedTo(const View<2>& /*rows*/) const { return *this; }
+
   template <class IndexOf>
   void Read(const View<2>& rows, Box* boxes, int64_t count, const IndexOf& indexOf) const {
     ForEachBox(rows, 0, count, count, indexOf, [boxes, given = format](int64_t i, const auto& value) {

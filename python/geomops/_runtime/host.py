@@ -14,7 +14,7 @@ from geomops._runtime.arrays import Array, Listed, as_array, converted, is_addre
 from geomops._runtime.checks import Shape
 from geomops._runtime.place import Judge
 
-_FLOAT32, _INT64 = np.dtype(np.float32), np.dtype(np.int64)
+_FLOAT32, _FLOAT64, _INT64 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int64)
 
 
 class NumpyPlace:
@@ -33,11 +33,6 @@ class NumpyPlace:
 
     def coordinates(self, spoils: Judge, **arrays: Array) -> Sequence[Array]:
         given = [*arrays.values()]
-        for array in given:
-            if array.dtype is not _FLOAT32 or not (array.flags.carray or is_addressable(array)):
-                break
-        else:
-            return given
         names = {name: _plain_name(array.dtype) for name, array in arrays.items()}
         dtype = checks.common_float_type(names, [array.size == 0 for array in given])
         filled = [array for array in given if array.size] or given
@@ -115,8 +110,16 @@ class CpuPlace(NumpyPlace):
     def __init__(self, library: Library) -> None:
         self.library = library
 
+    def coordinates(self, spoils: Judge, **arrays: Array) -> Sequence[Array]:
+        given = [*arrays.values()]
+        dtype = _FLOAT64 if given[0].dtype is _FLOAT64 else _FLOAT32
+        for array in given:
+            if array.dtype is not dtype or not (array.flags.carray or is_addressable(array)):
+                return super().coordinates(spoils, **arrays)
+        return given
+
     def scores(self, array: Array, threshold: float | None) -> tuple[Array, float | None]:
-        if array.dtype is _FLOAT32 and array.flags.carray:
+        if (array.dtype is _FLOAT32 or array.dtype is _FLOAT64) and array.flags.carray:
             return array, threshold
         if _plain_name(array.dtype) == "float64":
             return converted(array, "float64"), threshold

@@ -25,6 +25,7 @@ _TITLES = {
     "float64": "The processor's time for float64 on one thread, beside float32 and the fastest installed peer",
     "scaling": "Threads, overheads, and ten times the size; MB is memory beyond inputs and result",
     "indexes": "Time with the spatial indexes over time by vectorised brute force",
+    "distorted": "The processor's time for distorted input, beside that for usual input of the same size",
     "sim": "Estimates from the simulator, not measurements",
     "npu": "Device time between events",
 }
@@ -43,7 +44,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     add("--backend", choices=["cpu", "sim", "npu"], default="cpu")
     add("--data", type=Path, metavar="DIR", help="add the real workloads, from the .npz files in this folder")
     add("--only", metavar="REGEX", default="", help="the workloads to run (default: all)")
-    add("--all-tables", action="store_true", help="on cpu, add threads, overheads, memory, scaling and awkward inputs")
+    add("--all-tables", action="store_true", help="on cpu, add threads, overheads, memory, scaling and odd inputs")
     add("--float64", action="store_true", help="on cpu, time the workloads in float64 instead, beside float32")
     add("--seconds", type=float, default=0.4, help="how long to repeat each call (default: %(default)s)")
     add("--json", type=Path, metavar="FILE", help="also write the tables to this file")
@@ -87,6 +88,7 @@ def _tables(options: argparse.Namespace) -> dict[str, Iterator[Row]]:
     if find_spec("torchvision"):
         tables["drop-ins"] = cpu.drop_ins(chosen, options.seconds)
     if options.all_tables:
+        tables["distorted"] = cpu.distorted(options.seconds)
         tables["scaling"] = cpu.scaling(chosen, options.seconds)
         tables["indexes"] = cpu.indexes(options.seconds)
     return tables

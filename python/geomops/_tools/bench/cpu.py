@@ -79,6 +79,13 @@ def _on_two_threads(call: Call) -> Call:
     return threaded
 
 
+def _starts_a_thread(call: Call) -> bool:
+    """A call that does not runs the same code under any limit, and its two times differ only by noise."""
+    others = time.process_time() - time.thread_time()
+    call()
+    return time.process_time() - time.thread_time() - others > 1e-5
+
+
 def _with_others(workload: Workload, seconds: float) -> Row:
     ours = workload.call("cpu")
     answer = ours()
@@ -91,7 +98,7 @@ def _with_others(workload: Workload, seconds: float) -> Row:
     ms = times["ours"]
     return {
         "workload": workload.name,
-        "times faster on 2 threads": ms / times["threads"] if ms > 0.5 else None,
+        "times faster on 2 threads": ms / times["threads"] if _starts_a_thread(calls["threads"]) else None,
         "times a fill": ms / times["fill"] if "fill" in times and ms > 2 else None,
         "us more through torch": 1e3 * (times["torch"] - ms) if ms < min(times.get("torch", 0), 0.5) else None,
     }
@@ -157,3 +164,10 @@ def indexes(seconds: float) -> Iterator[Row]:
     for operator in OPERATORS:
         for name, variants in getattr(operator, "awkward", lambda rng: ())(np.random.default_rng(0)):
             yield _against_brute_force(name, variants, seconds)
+
+
+def distorted(seconds: float) -> Iterator[Row]:
+    for operator in OPERATORS:
+        for usual, odd in getattr(operator, "distorted", lambda rng: ())(np.random.default_rng(0)):
+            usual_ms, ms = shortest_ms([usual.call("cpu"), odd.call("cpu")], seconds, time.process_time)
+            yield {"workload": odd.name, "usual ms": usual_ms, "ms": ms, "times usual": ms / usual_ms}

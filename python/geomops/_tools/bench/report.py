@@ -24,7 +24,7 @@ def shortest_ms(calls: Sequence[Call], seconds: float, clock: Callable[[], float
     best = [math.inf] * len(calls)
     for _ in range(turns):
         for index, call in enumerate(calls):
-            if seconds < best[index] < math.inf and best[index] > 3 * min(best[1:], default=math.inf):
+            if index and seconds < best[index] < math.inf and best[index] > 3 * min(best[1:], default=math.inf):
                 continue  # slow, and far behind another peer
             deadline = clock() + seconds / turns
             while True:

@@ -69,6 +69,26 @@ def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
         yield f"neighbours, {name}", {k: Neighbors(name, points, points[:, ::50], k) for k in (3, 32)}
 
 
+def distorted(rng: Generator) -> Iterator[tuple[Workload, Workload]]:
+    """Every other centre is replaced."""
+    ball = rng.normal(size=(1, 120_000, 3)).astype(np.float32)
+    sphere = ball / np.linalg.norm(ball, axis=2, keepdims=True)
+    for points, centers in (120_000, 2048), (16_384, 16_384):
+        for label, cloud, padding in (
+            ("padding at 1e10", 10 * ball, 1e10),
+            ("padding at 1e9", 10 * ball, 1e9),
+            ("strays about 1e10 away", 10 * ball, rng.normal(0, 1e10, (centers // 2, 3))),
+            ("padding in the middle of a sphere", sphere, 0),
+            ("strays near the middle of a sphere", sphere, rng.normal(0, 1e-3, (centers // 2, 3))),
+        ):
+            usual = Neighbors(
+                f"16 neighbours, {centers} among {points}, {label}", cloud[:, :points], cloud[:, :centers], 16
+            )
+            padded = usual.centers.copy()
+            padded[:, ::2] = padding
+            yield usual, replace(usual, centers=padded)
+
+
 def _each_cloud(make_tree: Any, work: Neighbors) -> Call:
     return lambda: [make_tree(points).query(centers, work.k) for points, centers in zip(work.points, work.centers)]
 

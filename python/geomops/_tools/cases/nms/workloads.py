@@ -130,3 +130,11 @@ def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
     for name, scene in SCENES.items():
         boxes, scores = scene(rng, 5000).astype(np.float32), rng.random((1, 5000), np.float32)
         yield f"NMS, {name}", {t: Nms(name, boxes, scores, t) for t in (0, 0.05, 0.2, 0.5, 0.9, 0.99, 1)}
+
+
+def distorted(rng: Generator) -> Iterator[tuple[Workload, Workload]]:
+    boxes, scores = random_boxes(rng, 20_000, 4000, 10, 50), rng.random((1, 20_000), np.float32)
+    usual = Nms("NMS sparse 20000, half padding at 1e9", boxes, scores, 0.5)
+    padded = boxes.copy()
+    padded[::2] = 1e9, 1e9, 2e9, 2e9
+    yield usual, replace(usual, boxes=padded)

@@ -30,6 +30,11 @@ def parked(rng: Generator, count: int) -> Array:
     return boxes
 
 
+def needles(boxes: Array, angles: Array | float, length: float = 600) -> Array:
+    """Boxes of width 1 in the places of these."""
+    return np.column_stack(np.broadcast_arrays(*boxes.T[:2], length, 1, angles)).astype(boxes.dtype)
+
+
 def odd_boxes(rng: Generator, count: int, columns: int = 5) -> Array:
     """On a coarse grid and at multiples of 45 degrees, so that edges coincide; many are empty, some not finite."""
     centers, sides = (rng.integers(-1, most, (count, columns // 2)) for most in (4, 7))

@@ -15,7 +15,7 @@ import geomops
 from geomops._core._rotated import from_above
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
-from geomops._tools.cases.rotated.scenes import cars, detections, parked
+from geomops._tools.cases.rotated.scenes import cars, detections, needles, parked
 
 
 @dataclass(frozen=True)
@@ -109,6 +109,20 @@ def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
     for name, extent in ("a pile", 3), ("crowded", 30), ("scattered", 300):
         boxes = cars(rng, len(scores), extent)
         yield f"rotated NMS, {name}", {t: RotatedNms(name, boxes, scores, t) for t in (0, 0.5, 0.99)}
+
+
+def distorted(rng: Generator) -> Iterator[tuple[Workload, Workload]]:
+    """Cars, and boxes of 600 x 1 in their places."""
+    scores = rng.random(10_000, np.float32)
+    for extent, threshold in (1000, 0.5), (1000, 0.1), (1000, 0.01), (1000, 0), (5000, 0.5):
+        usual = RotatedNms("", cars(rng, len(scores), extent), scores, threshold)
+        for label, angles in ("diagonal", np.pi / 4), ("at any angle", usual.boxes[:, 4]):
+            name = f"rotated NMS 10000 at {threshold}, 600 x 1 {label}, over {extent}"
+            yield usual, replace(usual, name=name, boxes=needles(usual.boxes, angles))
+    usual = RotatedNms(
+        "rotated NMS 10000 at 0.5, half 600 x 1 at any angle, over 1000", cars(rng, 10_000, 1000), scores, 0.5
+    )
+    yield usual, replace(usual, boxes=np.vstack([usual.boxes[:5000], needles(usual.boxes, usual.boxes[:, 4])[5000:]]))
 
 
 def in_degrees(boxes: Array, sign: int = 1) -> Array:
