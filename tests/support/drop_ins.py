@@ -17,6 +17,7 @@ from geomops.torch._compat.mmcv import (
     clouds,
     convolutions,
     losses,
+    normalization,
     pooling,
     regions,
     soft,
@@ -175,6 +176,7 @@ def cases(n=23):
         Case(pooling.roi_pool, (maps, rois, 2), 1, True),
         Case(pooling.deform_roi_pool, (maps, rois, floats(n, 2, 2, 2), 2), 1, True),
         Case(losses.sigmoid_focal_loss, (floats(n, 2), labels, 2.0, 0.25, floats(2)), 0, True),
+        Case(normalization.sync_batch_norm, (maps, *(floats(8) for _ in range(4)), 0.1, 1e-5, None, 1, "N"), 0, True),
         Case(attention.multi_scale_deformable_attn, (*attended[:2], torch.tensor([0, 2 * n]), *attended[2:]), 1, True),
         Case(attention.multi_scale_deformable_attn_pytorch, attended, 1, True),
     ]

@@ -8,7 +8,7 @@ import pkgutil
 import sys
 import types
 from importlib.machinery import ModuleSpec
-from typing import Any, Callable, NoReturn
+from typing import Any, Callable, NoReturn, cast
 
 import torch
 from geomops._jobs import tally
@@ -83,7 +83,8 @@ def with_fallback(name: str, ours: Function, original: Function) -> Function:
         return original(*arguments, **keywords) if declined else result
 
     # torch.compile limits how often it compiles one code object, so each replacement has its own.
-    replacement.__code__ = replacement.__code__.replace(co_name=f"geomops_{name.rpartition('.')[2]}")
+    plain = cast(types.FunctionType, replacement)
+    plain.__code__ = plain.__code__.replace(co_name=f"geomops_{name.rpartition('.')[2]}")
     # It calls such a function while it traces. A counter in the graph would force a compilation at every call.
     torch.compiler.assume_constant_result(tally.count)  # type: ignore[no-untyped-call]
     tally.enrol(name)

@@ -8,6 +8,7 @@ from geomops.torch._compat.mmcv import (
     clouds,
     convolutions,
     losses,
+    normalization,
     pooling,
     regions,
     soft,
@@ -63,6 +64,7 @@ def register_mmcv() -> None:
             "mmcv.ops.roi_align_rotated:roi_align_rotated": regions.roi_align_rotated,
             "mmcv.ops.roi_pool:roi_pool": pooling.roi_pool,
             "mmcv.ops.roipoint_pool3d:RoIPointPool3dFunction.apply": solids.roipoint_pool3d,
+            "mmcv.ops.sync_bn:SyncBatchNormFunction.apply": normalization.sync_batch_norm,
             "mmcv.ops.three_interpolate:three_interpolate": _gathering.interpolate,
             "mmcv.ops.three_nn:three_nn": _searching.three_nearest,
             # mmdetection3d calls these from a wrapper of its own.
