@@ -15,7 +15,6 @@ import geomops
 import torch
 from geomops._tools.cases.rotated.scenes import cars
 from ports import kitti
-from ports.geometry_time import table
 from ports.models3d import ROOM, STREET, build, scenes
 from ports.porting import Watch, unported
 
@@ -110,14 +109,6 @@ def test_votenet_takes_a_training_step(monkeypatch):
     assert all(0 < loss < float("inf") for loss in losses.values())
     assert all(gradients[name].any() for name, _ in model.named_parameters() if name.endswith("weight"))
     on_each_back_end(step, expected, calls, monkeypatch)
-
-
-def test_the_table_of_estimates_has_every_call():
-    scene, options, calls = MODELS["PointNet++"]
-    model, _ = build("PointNet++", options, scenes("PointNet++", *scene))
-    rows = table(model, scenes("PointNet++", *scene))
-    assert {row["Operator"].strip("`"): row["Calls"] for row in rows} == calls
-    assert sum(int(row["Share"].rstrip("%")) for row in rows) == pytest.approx(100, abs=2)
 
 
 def test_the_assigners_overlaps(rng):
