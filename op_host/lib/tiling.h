@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -35,6 +36,14 @@ inline uint32_t Narrow(int64_t value) { return static_cast<uint32_t>(value); }
 // A core for each piece of work, as far as they go, and at least one.
 inline uint32_t CoresFor(const Chip& chip, int64_t pieces) {
   return Narrow(std::clamp<int64_t>(pieces, 1, chip.vectorCores));
+}
+
+// Each core adds to the time of a launch, so short work is done soonest on few. `microseconds` are for one piece.
+inline uint32_t CoresFor(const Chip& chip, int64_t pieces, double microseconds) {
+  constexpr double kCoreMicroseconds = 0.165;
+  const auto worth = static_cast<int64_t>(std::sqrt(static_cast<double>(pieces) * microseconds / kCoreMicroseconds));
+  if (worth >= chip.vectorCores) return CoresFor(chip, pieces);
+  return CoresFor(chip, CeilDiv(pieces, std::max<int64_t>(CeilDiv(pieces, worth + 1), 1)));
 }
 
 // A scalar argument as the vector pipe may take it: finite, on a chip that saturates.

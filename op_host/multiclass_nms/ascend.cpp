@@ -1,6 +1,5 @@
 // Multiclass NMS on the device: the launches that op_kernel/multiclass_nms/tiling.h describes, over one workspace.
 #include "op_host/ascend/dispatch.h"
-#include "op_host/lib/suppress/upright_rule.h"
 #include "op_host/multiclass_nms/tiling.h"
 #include "op_kernel/lib/rank/launch.h"
 #include "op_kernel/lib/suppress/launch.h"
@@ -14,13 +13,14 @@ void Run(const MulticlassNmsProblem& problem, const MulticlassSchedule& schedule
          aclrtStream stream) {
   void* scores = problem.scores.data;
   for (const auto& allow : schedule.allows) LaunchMulticlassAllow<kFamily>(workspace, allow, stream);
-  if (!schedule.windows.empty()) LaunchMulticlassScan<kFamily>(scores, workspace, schedule.scan, stream);
-  for (const auto& rank : schedule.ranks) LaunchMulticlassRank<kFamily>(scores, workspace, rank, stream);
-  for (const auto& merge : schedule.merges) LaunchMerge<kFamily>(workspace, merge, stream);
-  const UprightRule rule = UprightRuleOf(problem.iouThreshold, /*labelWords=*/problem.agnostic ? 0 : 1);
-  for (const auto& fetch : schedule.windows) {
-    LaunchMulticlassFetch<kFamily>(problem.boxes.data, workspace, fetch, stream);
-    LaunchWindow<kFamily>(workspace, fetch.window, rule, stream);
+  if (!schedule.stages.empty()) LaunchMulticlassScan<kFamily>(scores, workspace, schedule.scan, stream);
+  for (const MulticlassStage& stage : schedule.stages) {
+    for (const auto& rank : stage.ranks) LaunchMulticlassRank<kFamily>(scores, workspace, rank, stream);
+    for (const auto& merge : stage.merges) LaunchMerge<kFamily>(workspace, merge, stream);
+    for (const auto& fetch : stage.windows) {
+      LaunchMulticlassFetch<kFamily>(problem.boxes.data, workspace, fetch, stream);
+      LaunchWindow<kFamily>(workspace, fetch.window, fetch.rule, stream);
+    }
   }
   const MulticlassOutputs outputs{problem.keptBoxes.data, problem.keptScores.data, problem.labels.data,
                                   problem.indices.data, problem.counts.data};

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "op_host/lib/rank/ranking.h"
+#include "op_host/lib/suppress/upright_rule.h"
 #include "op_host/lib/suppress/windows.h"
-#include "op_kernel/lib/suppress/upright_rule.h"
 
 namespace geomops {
 namespace {
@@ -17,6 +18,7 @@ constexpr int64_t kFewestSliceScores = 1 << 14;
 constexpr int64_t kMostSliceScores = 1 << 18;  // bounds the cores' scratch
 constexpr int64_t kSortedPerSample = 1 << 14;  // a sample and its second launch take as long as a core sorts so many
 constexpr double kSampleMargin = 4;            // standard deviations
+constexpr uint32_t kSparedByTwoStages = 3;     // times the sorting
 
 constexpr int64_t kLowLimit = 512;         // up to it, long windows pay
 constexpr int64_t kFetchedPerCore = 6000;  // candidates, in the time of a few windows' launches
@@ -55,22 +57,46 @@ class Planner {
         anchorLanes_(offered_ > 1 ? RoundUp(offered_, kBlockWords) : 1) {}
 
   MulticlassSchedule Plan() {
-    if (images_ > 0 && problem_.limit > 0) {
-      // Ranking takes the first two regions, and ends in the first. The windows then reuse all that comes after it.
-      const int64_t room = RankingRoom();
-      workspace_.MoveTo(2 * room);
-      PlanScan();
-      workspace_.MoveTo(0);
-      const Ranking ranking = PlanRanks(SliceAnchors(room));
-      workspace_.MoveTo(room);
-      PlanFetches(ranking);
-    }
+    if (images_ > 0 && problem_.limit > 0) PlanStages();
     PlanEmit();
     schedule_.workspaceBytes = workspace_.Bytes();
     return std::move(schedule_);
   }
 
  private:
+  // What must last through a ranking comes first. A ranking then takes two regions, and ends in the first of them, so
+  // the windows reuse the second.
+  void PlanStages() {
+    const int64_t room = RankingRoom();
+    SuppressSpec lists{};
+    lists.lists = images_;
+    lists.candidates = problem_.candidates;
+    lists.limit = problem_.limit;
+    lists.pairCost = UprightRule::kPairCost;
+    lists.ranking.words = Narrow(entryBytes_ / kWordBytes);
+    lists.records.offset = -1;
+    const WindowCuts cuts = ChooseWindows(lists);
+
+    // The first window usually ends an image's work. A ranking for it alone pays if its bound is much higher.
+    const int64_t first = cuts.lengths.front();
+    const uint32_t firstRank = cuts.lengths.size() > 1 ? BoundRank(first) : 0;
+    const uint32_t fullRank = BoundRank(problem_.candidates);
+    const bool twice = firstRank > 0 && (fullRank > 0 ? fullRank : kScoreSamples) > kSparedByTwoStages * firstRank;
+
+    if (problem_.multiLabel) PlanScan(std::max(fullRank, twice ? firstRank : 0));
+    const int64_t firstTable = Take(images_ * kBlockBytes);
+    lists.kept = Take(images_ * problem_.limit * kRecordBytes);
+    rankingStart_ = workspace_.Next();
+    workspace_.MoveTo(rankingStart_ + 2 * room);
+    if (!problem_.multiLabel) PlanScan(/*keptSamples=*/0);  // no ranking follows a window
+    workspace_.MoveTo(rankingStart_ + room);
+    const std::vector<WindowTiling> windows = PlanWindows(workspace_, lists, cuts, chip_);
+
+    const int64_t sliceAnchors = SliceAnchors(room);
+    if (twice) PlanStage(sliceAnchors, first, firstTable, {windows.front()});
+    PlanStage(sliceAnchors, problem_.candidates, std::nullopt, {windows.begin() + (twice ? 1 : 0), windows.end()});
+  }
+
   int64_t Take(int64_t bytes) { return workspace_.Take(bytes); }
 
   // How many pieces the busiest core gets, if each image is cut into pieces of so many anchors.
@@ -89,7 +115,7 @@ class Planner {
     return allowed;
   }
 
-  void PlanScan() {
+  void PlanScan(uint32_t keptSamples) {
     MulticlassScanTiling& scan = schedule_.scan;
     MulticlassScores& scores = scan.scores;
     scores.layout = LayoutOf(problem_.scores, 2, 1);
@@ -102,7 +128,7 @@ class Planner {
     scores.threshold = Operand(chip_, problem_.scoreThreshold);
     scores.multiLabel = problem_.multiLabel;
     scan.tile = ScanShape(scores);
-    scan.boundRank = BoundRank();
+    scan.keptSamples = keptSamples;
 
     // Ids and samples get their room even where they are not made, since a smaller call may make them.
     scan.best.pitch = RoundUp(anchors_, kBlockWords);
@@ -112,7 +138,7 @@ class Planner {
     scan.samples.table = Take(images_ * kBlockBytes);
     scan.samples.entries = Take(problem_.multiLabel ? images_ * kScoreSamples * entryBytes_ : 0);
 
-    const int64_t sampled = scan.boundRank > 0 ? images_ : 0;
+    const int64_t sampled = keptSamples > 0 ? images_ : 0;
     // Memory sets the pace, so the fewest cores that need no more turns are as good as all.
     const int64_t turns = Turns(scan.tile.anchors);
     scan.cores =
@@ -140,10 +166,10 @@ class Planner {
     return ShapeOf(scores, anchors, classes);
   }
 
-  // So many of the samples are very likely to stand for more than all the candidates that may take part.
-  [[nodiscard]] uint32_t BoundRank() const {
+  // So many of the samples are very likely to stand for more than `most` candidates.
+  [[nodiscard]] uint32_t BoundRank(int64_t most) const {
     const int64_t scores = anchors_ * classes_;
-    const double expected = static_cast<double>(problem_.candidates * kScoreSamples) / static_cast<double>(scores);
+    const double expected = static_cast<double>(most * kScoreSamples) / static_cast<double>(scores);
     const auto rank = static_cast<int64_t>(expected + kSampleMargin * (std::sqrt(expected) + 1));
     const int64_t spared = scores - scores * rank / kScoreSamples;
     return problem_.multiLabel && images_ * spared > cores_ * kSortedPerSample ? Narrow(rank) : 0;
@@ -170,15 +196,13 @@ class Planner {
   }
 
   // Each slice of so many anchors becomes a run. The last may be shorter.
-  [[nodiscard]] RankSpec SlicesOf(int64_t anchors) const {
-    const auto entries = [&](int64_t slice) {
-      return RoundUp(std::min(slice * offered_, problem_.candidates), kBlockWords);
-    };
+  [[nodiscard]] RankSpec SlicesOf(int64_t anchors, int64_t most) const {
+    const auto entries = [&](int64_t slice) { return RoundUp(std::min(slice * offered_, most), kBlockWords); };
     RankSpec spec{};
     spec.lists = images_;
     spec.runPitch = entries(anchors);
     spec.length = (anchors_ - 1) / anchors * spec.runPitch + entries((anchors_ - 1) % anchors + 1);
-    spec.most = problem_.candidates;
+    spec.most = most;
     return spec;
   }
 
@@ -206,19 +230,34 @@ class Planner {
     int64_t best = CeilDiv(anchors_, FewestSlices());
     for (int64_t slices = FewestSlices() + 1, most = MostSlices(); slices <= most; ++slices) {
       const int64_t anchors = CeilDiv(anchors_, slices);
-      const int64_t entries =
-          images_ * SlicesOf(anchors).length + CoresFor(chip_, images_ * slices) * ScratchPitch(anchors);
+      const int64_t entries = images_ * SlicesOf(anchors, problem_.candidates).length +
+                              CoresFor(chip_, images_ * slices) * ScratchPitch(anchors);
       const bool fits = RankingBytes(entries, slices) <= room;
       if (fits && 10 * Turns(anchors) * anchors < 9 * Turns(best) * best) best = anchors;
     }
     return best;
   }
 
-  Ranking PlanRanks(int64_t sliceAnchors) {
-    const RankSpec spec = SlicesOf(sliceAnchors);
-    const Ranking ranking = PlanRanking(workspace_, spec, chip_);
-    schedule_.merges = ranking.merges;
+  // With a `table` of its own, the stage's counts outlast the next ranking.
+  void PlanStage(int64_t sliceAnchors, int64_t most, std::optional<int64_t> table,
+                 const std::vector<WindowTiling>& windows) {
+    const RankSpec spec = SlicesOf(sliceAnchors, most);
+    workspace_.MoveTo(rankingStart_);
+    Ranking ranking = PlanRanking(workspace_, spec, chip_);
+    if (table) (ranking.merges.empty() ? ranking.runs : ranking.merges.back().to).table = ranking.table = *table;
 
+    MulticlassStage stage;
+    stage.ranks = PlanRanks(sliceAnchors, spec, ranking);
+    stage.merges = ranking.merges;
+    for (WindowTiling window : windows) {
+      window.lists.table = ranking.table;
+      window.lists.ranking = ranking.entries;
+      stage.windows.push_back(FetchOf(window));
+    }
+    schedule_.stages.push_back(std::move(stage));
+  }
+
+  std::vector<MulticlassRankTiling> PlanRanks(int64_t sliceAnchors, const RankSpec& spec, const Ranking& ranking) {
     MulticlassRankTiling rank{};
     rank.scan = schedule_.scan;
     rank.tile = RankShape(rank.scan.scores);
@@ -231,10 +270,14 @@ class Planner {
     rank.to = ranking.runs;
     rank.runPitch = Narrow(spec.runPitch);
     rank.firstCounts = Take(images_ * rank.slices * kBlockBytes);
-    schedule_.ranks.push_back(rank);
-    rank.again = true;
-    if (rank.scan.boundRank > 0) schedule_.ranks.push_back(rank);
-    return ranking;
+    rank.boundRank = BoundRank(spec.most);
+    if (!schedule_.stages.empty()) {
+      rank.earlierMost = schedule_.stages.back().ranks.front().most;
+      rank.earlierTable = schedule_.stages.back().windows.front().window.lists.table;
+    }
+    MulticlassRankTiling again = rank;
+    again.again = true;
+    return rank.boundRank > 0 ? std::vector{rank, again} : std::vector{rank};
   }
 
   [[nodiscard]] WindowCuts ChooseWindows(const SuppressSpec& lists) const {
@@ -248,26 +291,18 @@ class Planner {
     return cuts;
   }
 
-  void PlanFetches(const Ranking& ranking) {
-    SuppressSpec lists{};
-    lists.lists = images_;
-    lists.candidates = problem_.candidates;
-    lists.limit = problem_.limit;
-    lists.pairCost = UprightRule::kPairCost;
-    lists.table = ranking.table;
-    lists.ranking = ranking.entries;
-    lists.records.offset = -1;
-
-    for (const WindowTiling& window : PlanWindows(workspace_, lists, ChooseWindows(lists), chip_)) {
-      MulticlassFetchTiling& fetch = schedule_.windows.emplace_back();
-      fetch.window = window;
-      fetch.boxes = LayoutOf(problem_.boxes, 1, 3);
-      fetch.imageStride = problem_.boxes.stride[0];
-      fetch.classStride = problem_.boxes.stride[2];
-      fetch.cores = CoresFor(chip_, images_ * CeilDiv(window.length, kGroupBoxes));
-      fetch.classBits = schedule_.scan.scores.classBits;
-      fetch.format = problem_.format;
-    }
+  [[nodiscard]] MulticlassFetchTiling FetchOf(const WindowTiling& window) const {
+    MulticlassFetchTiling fetch{};
+    fetch.window = window;
+    fetch.rule = UprightRuleOf(static_cast<float>(problem_.iouThreshold), /*labelWords=*/problem_.agnostic ? 0 : 1);
+    fetch.prunes = std::exchange(fetch.window.pruneCores, 0) > 0;
+    fetch.boxes = LayoutOf(problem_.boxes, 1, 3);
+    fetch.imageStride = problem_.boxes.stride[0];
+    fetch.classStride = problem_.boxes.stride[2];
+    fetch.cores = CoresFor(chip_, images_ * CeilDiv(window.length, kGroupBoxes));
+    fetch.classBits = schedule_.scan.scores.classBits;
+    fetch.format = problem_.format;
+    return fetch;
   }
 
   void PlanEmit() {
@@ -279,9 +314,9 @@ class Planner {
     emit.images = Narrow(images_);
     emit.rows = Narrow(rows);
     emit.table = -1;
-    if (!schedule_.windows.empty()) {
-      emit.table = schedule_.windows.front().window.lists.table;
-      emit.kept = schedule_.windows.front().window.lists.kept;
+    if (!schedule_.stages.empty()) {
+      emit.table = schedule_.stages.back().windows.back().window.lists.table;
+      emit.kept = schedule_.stages.back().windows.back().window.lists.kept;
     }
     emit.imageStride = problem_.keptBoxes.stride[0];
     emit.boxes = LayoutOf(problem_.keptBoxes, 1, 2);
@@ -300,6 +335,7 @@ class Planner {
   int64_t anchors_;
   int64_t offered_;      // candidates by each anchor
   int64_t anchorLanes_;  // that they take in a core's scratch
+  int64_t rankingStart_ = 0;
   Workspace workspace_;
   MulticlassSchedule schedule_{};
 };

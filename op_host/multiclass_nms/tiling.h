@@ -10,14 +10,19 @@
 
 namespace geomops {
 
-// Where nothing can be kept there are no windows, and only `emit` runs.
+// A ranking of all images, and the windows that are taken from it.
+struct MulticlassStage {
+  std::vector<MulticlassRankTiling> ranks;
+  std::vector<MergeTiling> merges;
+  std::vector<MulticlassFetchTiling> windows;
+};
+
+// Where nothing can be kept there are no stages, and only `emit` runs.
 struct MulticlassSchedule {
   uint64_t workspaceBytes;
   std::vector<MulticlassAllowTiling> allows;
   MulticlassScanTiling scan;
-  std::vector<MulticlassRankTiling> ranks;
-  std::vector<MergeTiling> merges;
-  std::vector<MulticlassFetchTiling> windows;
+  std::vector<MulticlassStage> stages;
   MulticlassEmitTiling emit;
 };
 

@@ -61,14 +61,14 @@ class DetectionEmitter {
     const Layout& layout = tiling_.boxes;
     const uint32_t together = layout.rowStride == kColumns && layout.columnStride == 1 ? kColumns : 1;
     for (uint32_t column = 0; column < kColumns; column += together) {
-      writer_.StoreFields(records, rows, column, together, AddressOf(to, layout, 0, column),
-                          layout.rowStride / together, layout.type);
+      writer_.Store(writer_.Fields(records, rows, column, together), rows * together, AddressOf(to, layout, 0, column),
+                    layout.rowStride / together, layout.type);
     }
   }
 
   GEOMOPS_DEVICE void StoreField(const LocalTensor<int32_t>& records, uint32_t rows, RecordField field, GM_ADDR to,
                                  const Layout& layout) {
-    writer_.StoreFields(records, rows, field, 1, to, layout.columnStride, layout.type);
+    writer_.Store(writer_.Fields(records, rows, field, 1), rows, to, layout.columnStride, layout.type);
   }
 
   const MulticlassEmitTiling& tiling_;

@@ -24,8 +24,16 @@ class SliceRanker {
 
   // The first launch takes only scores from the sample's bound on. If that leaves too few, the second takes all.
   GEOMOPS_DEVICE void Process(GM_ADDR scores) {
+    if (tiling_.earlierMost > 0) {  // an image is done if that ranking had all its candidates, or it reached the limit
+      keptCount_ = ReadCount(workspace_ + tiling_.earlierTable, slice_.image, kListKept);
+      if (ReadCount(workspace_ + tiling_.earlierTable, slice_.image, kListLength) < tiling_.earlierMost) {
+        if (tiling_.again) return;
+        TPipe pipe;
+        return Report(pipe);
+      }
+    }
     const bool bounded =
-        scan_.boundRank > 0 && ReadCount(workspace_ + scan_.samples.table, slice_.image) == scan_.boundRank;
+        tiling_.boundRank > 0 && ReadCount(workspace_ + scan_.samples.table, slice_.image) >= tiling_.boundRank;
     if (tiling_.again && (!bounded || FoundEnough())) return;
     Sort(scores, bounded && !tiling_.again ? SampledBound() : KeyBound{scan_.scores.threshold, /*inclusive=*/false});
     if (stored_ > 0) Merge();
@@ -33,9 +41,9 @@ class SliceRanker {
 
  private:
   GEOMOPS_DEVICE KeyBound SampledBound() const {
-    const int64_t entry = slice_.image * scan_.samples.pitch + scan_.boundRank - 1;
+    const int64_t entry = slice_.image * scan_.samples.pitch + tiling_.boundRank - 1;
     const GlobalTensor<float> samples = GlobalAt<float>(workspace_ + scan_.samples.entries);
-    return {samples.GetValue(entry * kEntryWords + kEntryValueWord - 1), /*inclusive=*/true};
+    return {KeyOf(samples, entry), /*inclusive=*/true};
   }
 
   GEOMOPS_DEVICE bool FoundEnough() const {
@@ -57,10 +65,13 @@ class SliceRanker {
     runs.Finish(Ranking());
     wanted_ = runs.Wanted();
     stored_ = runs.Stored();
+    Report(pipe);
+  }
 
+  GEOMOPS_DEVICE void Report(TPipe& pipe) const {
     CountWriter counts(pipe);
-    counts.Write(workspace_ + tiling_.to.table, index_, wanted_);
-    if (scan_.boundRank > 0 && !tiling_.again) counts.Write(workspace_ + tiling_.firstCounts, index_, wanted_);
+    counts.Write(workspace_ + tiling_.to.table, index_, wanted_, /*start=*/0, keptCount_);
+    if (tiling_.boundRank > 0 && !tiling_.again) counts.Write(workspace_ + tiling_.firstCounts, index_, wanted_);
   }
 
   GEOMOPS_DEVICE void AddBestClasses(TPipe& pipe, KeyCollector& runs) const {
@@ -85,7 +96,7 @@ class SliceRanker {
   // Back and forth between the core's two arrays. A merged run starts where its first part did.
   GEOMOPS_DEVICE void Merge() const {
     TPipe pipe;
-    RunMerger merger(pipe, wanted_);
+    RunMerger merger(pipe);
     uint32_t from = 0;
     for (int64_t pitch = kRun; pitch < stored_; pitch *= kMergeWays, from = 1 - from) {
       const int64_t merged = pitch * kMergeWays;
@@ -94,7 +105,7 @@ class SliceRanker {
         for (int64_t start = first; start < Min(first + merged, stored_); start += pitch) {
           merger.Add(start, NextPiece(Min(stored_ - start, pitch), wanted_));
         }
-        merger.Merge(Scratch(from), merged < stored_ ? Scratch(1 - from)[first * kEntryWords] : Ranking());
+        merger.Merge(Scratch(from), merged < stored_ ? Scratch(1 - from)[first * kEntryWords] : Ranking(), wanted_);
       }
     }
   }
@@ -119,6 +130,7 @@ class SliceRanker {
   int64_t start_;  // likewise, in entries
   ScoreTile slice_{};
   uint32_t wanted_ = 0;
+  uint32_t keptCount_ = 0;
   int64_t stored_ = 0;
 };
 

@@ -18,7 +18,7 @@ class ScoreSampler {
   GEOMOPS_DEVICE ScoreSampler(TPipe& pipe, const MulticlassScanTiling& tiling, GM_ADDR workspace)
       : tiling_(tiling),
         workspace_(workspace),
-        runs_(pipe, GlobalTensor<float>(), {tiling.scores.threshold, /*inclusive=*/false}, tiling.boundRank),
+        runs_(pipe, GlobalTensor<float>(), {tiling.scores.threshold, /*inclusive=*/false}, tiling.keptSamples),
         samples_(Allocate<float>(pipe, kScoreSamples)),
         offsets_(Allocate<uint32_t>(pipe, kScoreSamples)),
         picker_(tiling.scores.layout.type, samples_, Allocate<half>(pipe, kScoreSamples)),

@@ -7,13 +7,16 @@
 //   fetch      a window of each ranking -> records, from the caller's boxes
 //   prune, compare, select     with a list for each image (lib/suppress)
 //   emit       kept records -> the outputs
-// Fetch and those three repeat for each window. docs/multiclass_nms.md explains the method.
+// Fetch and those three repeat for each window, and prune is in fetch's launch. The first window may have a short
+// ranking of its own; rank and merge then come again after it, for the images that are not done.
+// docs/multiclass_nms.md explains the method.
 #pragma once
 
 #include <cstdint>
 
 #include "op_common/box_format.h"
 #include "op_kernel/lib/suppress/tiling.h"
+#include "op_kernel/lib/suppress/upright_rule.h"
 
 namespace geomops {
 
@@ -70,8 +73,8 @@ struct MulticlassScanTiling {
   MulticlassScores scores;
   ScoreTileShape tile;
   BestClassPlanes best;
-  Runs samples;        // the best of each image's. If it has `boundRank`, the last is its bound
-  uint32_t boundRank;  // 0 for no sample
+  Runs samples;          // the best of each image's
+  uint32_t keptSamples;  // 0 for no sample
 };
 
 struct MulticlassRankTiling {
@@ -80,7 +83,10 @@ struct MulticlassRankTiling {
   ScoreTileShape tile;
   uint32_t slices;  // of an image
   uint32_t sliceAnchors;
-  uint32_t most;  // candidates of an image
+  uint32_t most;         // candidates of an image
+  uint32_t boundRank;    // if an image has so many samples, the last of them is its bound; 0 for none
+  uint32_t earlierMost;  // of the first window's own ranking, if this is the one after it; else 0
+  int64_t earlierTable;  // that window's
   int64_t scratch;
   int64_t scratchPitch;  // entries; each core has two such arrays
   Runs to;               // a run for each slice
@@ -91,6 +97,8 @@ struct MulticlassRankTiling {
 
 struct MulticlassFetchTiling {
   WindowTiling window;
+  UprightRule rule;
+  bool prunes;
   Layout boxes;  // rows are anchors
   int64_t imageStride;
   int64_t classStride;

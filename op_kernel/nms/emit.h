@@ -9,7 +9,7 @@ namespace geomops::kernel {
 
 class NmsEmitter {
   static constexpr uint32_t kRecordsBytes = kEmitRows * kRecordBytes;
-  static_assert(kRecordsBytes + FieldWriter::kBytes + CountScanner::kBytes <= kUbBytes);
+  static_assert(2 * kRecordsBytes + FieldWriter::kBytes + CountScanner::kBytes <= kUbBytes);
 
  public:
   GEOMOPS_DEVICE NmsEmitter(TPipe& pipe, const NmsEmitTiling& tiling)
@@ -18,30 +18,31 @@ class NmsEmitter {
         stride_(IsDense(tiling) ? 1 : tiling.selected.rowStride),
         writer_(pipe),
         table_(pipe),
-        items_(pipe, kRecordsBytes) {}
+        items_(pipe, kRecordsBytes),
+        records_(Allocate<int32_t>(pipe, kEmitRows * kRecordWords)) {}
 
   GEOMOPS_DEVICE void Process(GM_ADDR workspace, GM_ADDR selected, GM_ADDR count) {
-    const int64_t step = GetBlockNum() * kEmitRows;
-    int64_t turn = GetBlockIdx() * kEmitRows;  // this core's next tile, counted from the start of the list
-    int64_t rows = 0;
+    int64_t rows = 0;  // of the lists before this one
+    uint32_t keptCount = 0;
+    bool padding = false;  // which is like one more list
     table_.Open(workspace + tiling_.table, tiling_.lists, tiling_.countColumn);
-    while (table_.Next()) {
-      const uint32_t list = table_.Row();
-      const uint32_t keptCount = Min(table_.Count(tiling_.countColumn), tiling_.limit);
-      for (; turn < keptCount; turn += step) {
-        EmitRows(ItemAt(workspace, tiling_.kept, list, turn), list, AddressOf(selected, tiling_.selected, rows + turn),
-                 NextPiece(keptCount - turn, kEmitRows));
+    // `turn` is this core's next tile, counted from the start of the list.
+    for (int64_t turn = GetBlockIdx() * kEmitRows;; turn += GetBlockNum() * kEmitRows) {
+      while (!padding && turn >= keptCount) {
+        turn -= RoundUp(keptCount, kEmitRows);
+        rows += keptCount;
+        padding = !table_.Next();
+        keptCount = padding ? 0 : Min(table_.Count(tiling_.countColumn), tiling_.limit);
       }
-      turn -= RoundUp(keptCount, kEmitRows);
-      rows += keptCount;
-    }
-
-    for (int64_t row = rows + turn; row < tiling_.paddedRows; row += step) {
-      const uint32_t tileRows = NextPiece(tiling_.paddedRows - row, kEmitRows);
-      for (uint32_t column = 0; column < tiling_.columns; column += columnsPerStore_) {
-        writer_.StoreCopies(-1, tileRows * columnsPerStore_, AddressOf(selected, tiling_.selected, row, column),
-                            stride_, tiling_.selected.type);
+      const int64_t left = (padding ? tiling_.paddedRows - rows : keptCount) - turn;
+      if (left <= 0) break;
+      const uint32_t tileRows = NextPiece(left, kEmitRows);
+      if (padding) {
+        Duplicate(records_, -1, static_cast<int32_t>(tileRows * kRecordWords));
+      } else {
+        Load(ItemAt(workspace, tiling_.kept, table_.Row(), turn), table_.Row(), tileRows);
       }
+      Store(AddressOf(selected, tiling_.selected, rows + turn), tileRows);
     }
     if (tiling_.counted && GetBlockIdx() == GetBlockNum() - 1) {
       writer_.StoreCopies(static_cast<int32_t>(rows), 1, count, 1, tiling_.countType);
@@ -53,26 +54,28 @@ class NmsEmitter {
     return tiling.selected.rowStride == tiling.columns && tiling.selected.columnStride == 1;
   }
 
-  GEOMOPS_DEVICE void EmitRows(const GlobalTensor<int32_t>& kept, uint32_t list, GM_ADDR to, uint32_t rows) {
+  // With its labels replaced by batch and class, a record ends with its row. A block of copies of an index will do too.
+  GEOMOPS_DEVICE void Load(const GlobalTensor<int32_t>& kept, uint32_t list, uint32_t rows) {
     items_.Fetch(kept, rows * tiling_.kept.words);
     const LocalTensor<int32_t> items = items_.Take<int32_t>();
     if (tiling_.kept.words == kRecordWords) {
-      EmitRecords(items, list, to, rows);
+      CopyBlocks(records_, items, rows * kRecordWords);
     } else {
-      writer_.Store(items, rows, to, stride_, tiling_.selected.type);
+      SpreadOverBlocks(records_, items, rows);
     }
     items_.Release(items);
+    if (tiling_.columns == 1) return;
+    PipeBarrier<PIPE_V>();
+    Overwrite(records_, rows, (1U << kLabelLow) | (1U << kLabelHigh), list / tiling_.classes);
+    PipeBarrier<PIPE_V>();
+    Overwrite(records_, rows, 1U << kLabelHigh, list % tiling_.classes);
   }
 
-  // With its labels replaced by batch and class, a record ends with its row.
-  GEOMOPS_DEVICE void EmitRecords(const LocalTensor<int32_t>& records, uint32_t list, GM_ADDR to, uint32_t rows) {
-    Overwrite(records, rows, (1U << kLabelLow) | (1U << kLabelHigh), list / tiling_.classes);
-    PipeBarrier<PIPE_V>();
-    Overwrite(records, rows, 1U << kLabelHigh, list % tiling_.classes);
-
+  GEOMOPS_DEVICE void Store(GM_ADDR to, uint32_t rows) {
     for (uint32_t column = 0; column < tiling_.columns; column += columnsPerStore_) {
-      writer_.StoreFields(records, rows, kRecordWords - tiling_.columns + column, columnsPerStore_,
-                          AddressOf(to, tiling_.selected, 0, column), stride_, tiling_.selected.type);
+      const uint32_t field = kRecordWords - tiling_.columns + column;
+      writer_.Store(writer_.Fields(records_, rows, field, columnsPerStore_), rows * columnsPerStore_,
+                    AddressOf(to, tiling_.selected, 0, column), stride_, tiling_.selected.type);
     }
   }
 
@@ -87,6 +90,12 @@ class NmsEmitter {
   FieldWriter writer_;
   CountScanner table_;
   Inbox items_;
+  LocalTensor<int32_t> records_;
 };
+
+GEOMOPS_DEVICE void EmitKept(GM_ADDR workspace, GM_ADDR selected, GM_ADDR count, const NmsEmitTiling& tiling) {
+  TPipe pipe;
+  NmsEmitter(pipe, tiling).Process(workspace, selected, count);
+}
 
 }  // namespace geomops::kernel

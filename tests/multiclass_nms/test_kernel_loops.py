@@ -72,6 +72,21 @@ def test_no_result_depends_on_the_sample(rng, sample, dtype):
     check_ranking(scores.astype(dtype), 150, multi_label=True, classes=classes)
 
 
+@pytest.mark.parametrize("most", [6000, None])
+@pytest.mark.parametrize("cores", ["2", "9"])
+def test_a_first_window_with_a_ranking_of_its_own(rng, monkeypatch, cores, most):
+    """The images end in that window, at the limit or for lack of candidates; or later, with a sample that misleads."""
+    monkeypatch.setenv("GEOMOPS_SIM_CORES", cores)
+    boxes, scores = np.stack([random_boxes(rng, 900, 3000)] * 5), rng.random((5, 40, 900), np.float32) / 2
+    scores[1] *= rng.random((40, 900)) < 0.004
+    boxes[1:, :890] = A
+    scores[(3, *sampled(40, 900))] = np.linspace(0.6, 1, SAMPLES)
+    boxes[4] = A
+    scores[2:4, :, 890:] *= 0.98
+    options = {"score_threshold": 0.01, "multi_label": True, "class_agnostic": True}
+    assert check(boxes, scores, **options, max_output=11, max_candidates=most).counts[[0, 2, 4]].tolist() == [11, 11, 1]
+
+
 def test_the_sample_is_where_these_tests_expect_it(rng, monkeypatch):
     """With its bound too high, the second launch has work to do."""
     monkeypatch.setenv("GEOMOPS_SIM_SOC", "Ascend910B2")

@@ -1,5 +1,5 @@
+#include <set>
 #include <utility>
-#include <vector>
 
 #include "op_host/multiclass_nms/tiling.h"
 #include "tests/ascend/tiling.h"
@@ -30,31 +30,35 @@ MulticlassNmsProblem Postprocess(const Head& head, bool multiLabel, int64_t rows
 }
 
 size_t LaunchesOf(const MulticlassSchedule& schedule) {
-  size_t launches = schedule.allows.size() + 1 + schedule.ranks.size() + schedule.merges.size() + 1;
-  for (const auto& fetch : schedule.windows) {
-    launches += 2 + (fetch.window.pruneCores > 0 ? 1 : 0) + (fetch.window.compareCores > 0 ? 1 : 0);
+  size_t launches = schedule.allows.size() + 2;
+  for (const MulticlassStage& stage : schedule.stages) {
+    launches += stage.ranks.size() + stage.merges.size();
+    for (const auto& fetch : stage.windows) launches += fetch.window.compareCores > 0 ? 3 : 2;
   }
   return launches;
 }
 
-// Each list is of regions that are in use together, as their offsets and sizes, in the order in which they lie.
-void CheckRegions(const MulticlassSchedule& schedule) {
-  using Regions = std::vector<std::pair<int64_t, int64_t>>;
-  const MulticlassRankTiling& rank = schedule.ranks.front();
-  const BoxLists& lists = schedule.windows.front().window.lists;
+// Regions that are in use together lie apart.
+void CheckRegions(const MulticlassSchedule& schedule, const MulticlassStage& stage) {
+  const MulticlassRankTiling& rank = stage.ranks.front();
+  const BoxLists& lists = stage.windows.front().window.lists;
   const int64_t images = lists.count;
   const int64_t tableBytes = images * rank.slices * 32;
   const int64_t runBytes = images * rank.to.pitch * 8;
-  const Regions sorting{{rank.to.table, tableBytes},
-                        {rank.to.entries, runBytes},
-                        {rank.scratch, rank.cores * rank.scratchPitch * 2 * 8},
-                        {rank.firstCounts, tableBytes},
-                        {rank.scan.best.scores, images * rank.scan.best.pitch * 4}};
-  const Regions suppressing{{lists.table, images * 32},
-                            {lists.ranking.offset, runBytes},
-                            {lists.slots.offset, images * lists.slots.pitch * 32},
-                            {lists.slotTable, images * lists.slotPitch * 32},
-                            {lists.kept.offset, images * lists.limit * 32}};
+  using Regions = std::set<std::pair<int64_t, int64_t>>;
+  Regions sorting{{rank.to.table, tableBytes},
+                  {rank.to.entries, runBytes},
+                  {rank.scratch, rank.cores * rank.scratchPitch * 2 * 8},
+                  {rank.firstCounts, tableBytes}};
+  Regions suppressing{{lists.ranking.offset, runBytes},
+                      {lists.slots.offset, images * lists.slots.pitch * 32},
+                      {lists.slotTable, images * lists.slotPitch * 32}};
+  if (lists.table != rank.to.table) suppressing.emplace(lists.table, images * 32);
+  if (rank.earlierMost > 0) sorting.emplace(rank.earlierTable, images * 32);
+  const std::pair best{rank.scan.best.scores, images * rank.scan.best.pitch * 4};
+  const std::pair kept{lists.kept.offset, images * lists.limit * 32};
+  sorting.insert({best, kept});
+  suppressing.insert({schedule.stages.size() > 1 ? best : kept, kept});
   for (const Regions& regions : {sorting, suppressing}) {
     int64_t end = 0;
     for (const auto& region : regions) {
@@ -70,7 +74,7 @@ void CheckSchedule(const MulticlassNmsProblem& problem, const Chip& chip) {
   const harness::Note sizes(images, " x ", classes, " x ", anchors, ", class stride ", problem.scores.stride[1],
                             ", limit ", problem.limit, " of ", problem.candidates, ", cores ", chip.vectorCores);
   const MulticlassSchedule schedule = Tile(problem, chip);
-  const MulticlassRankTiling& rank = schedule.ranks.front();
+  const MulticlassRankTiling& rank = schedule.stages.back().ranks.front();
   for (const ScoreTileShape& tile : {schedule.scan.tile, rank.tile}) {
     CHECK(tile.anchors >= 1 && tile.classes >= 1);
     CHECK((tile.anchors - 1) * tile.anchorPitch + (tile.classes - 1) * tile.classPitch < kScoreTileBytes);
@@ -81,12 +85,14 @@ void CheckSchedule(const MulticlassNmsProblem& problem, const Chip& chip) {
   CHECK(rank.sliceAnchors <= kSliceAnchors && CeilDiv(anchors, rank.sliceAnchors) == rank.slices);
   CHECK((anchors - 1) << schedule.scan.scores.classBits <= INT32_MAX - (classes - 1));
 
-  CheckRegions(schedule);
-
   int64_t covered = 0;
-  for (const auto& fetch : schedule.windows) {
-    CHECK_EQ(fetch.window.begin, covered);
-    covered += fetch.window.length;
+  for (const MulticlassStage& stage : schedule.stages) {
+    CheckRegions(schedule, stage);
+    for (const auto& fetch : stage.windows) {
+      CHECK_EQ(fetch.window.begin, covered);
+      covered += fetch.window.length;
+    }
+    CHECK_EQ(covered, stage.ranks.front().most);
   }
   CHECK_EQ(covered, problem.candidates);
 
@@ -117,7 +123,7 @@ TEST(MulticlassTilingOfUltralyticsSettings) {
   const MulticlassSchedule predict = Tile(Postprocess({32, 80, 8400, false}, false, 300, 30000), {48});
   const MulticlassSchedule validate = Tile(Postprocess({32, 80, 8400, false}, true, 300, 30000), {48});
   CHECK_EQ(LaunchesOf(predict), 5);
-  CHECK_EQ(LaunchesOf(validate), 13);
+  CHECK_EQ(LaunchesOf(validate), 14);
   CHECK(predict.workspaceBytes < 20 << 20);
   CHECK(validate.workspaceBytes < 260 << 20);
 }

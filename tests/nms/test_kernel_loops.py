@@ -1,6 +1,6 @@
 """The NMS kernels on nine cores, where windows are short, and small inputs take every path several times.
 
-A turn of the cores is 576 candidates. Two lists of a window can be shared, and labels split above 864 boxes.
+A turn of the cores is 576 candidates. Two lists of a window can be compared, and labels split above 864 boxes.
 """
 
 import numpy as np
@@ -114,3 +114,118 @@ def test_a_split_of_no_candidates():
 
 def test_a_split_whose_lists_are_cut_again(rng):
     check_labelled(clustered_boxes(rng, 14_000), tied_scores(rng, 14_000), 0.4, labels=rng.geometric(0.1, 14_000))
+
+
+@pytest.mark.parametrize("count", [1, 255, 256, 257, 1023, 1024, 1025])
+def test_few_boxes(rng, count):
+    boxes, scores = clustered_boxes(rng, count, objects=40), tied_scores(rng, count)
+    check(boxes[None, :, [2, 1, 0, 3]], scores[None, None], ALL, 0.5, 0.3)
+    labels = rng.integers(2, size=count) << 32
+    check_labelled(boxes.astype(np.float16), scores, 0.3, labels=labels, max_output=300)
+
+
+@pytest.mark.parametrize(("count", "launches"), [(256, 1), (1024, 3), (17_640, 12)])
+def test_launches_of_one_list(monkeypatch, count, launches):
+    monkeypatch.setenv("GEOMOPS_SIM_SOC", "Ascend910B2")
+    monkeypatch.delenv("GEOMOPS_SIM_CORES")
+    with geomops.sim.profile() as profile:
+        geomops.non_max_suppression(np.ones((1, count, 4), np.float32), np.float32([[np.zeros(count)]]), ALL, 0.5, 0.5)
+    assert len(profile.launches) == launches
+
+
+@pytest.mark.slow
+@each(
+    "scores",
+    {"tied": tied_scores, "falling": lambda _, count: falling(count), "equal": lambda _, count: np.ones(count, "f4")},
+)
+def test_cores_share_a_merge(rng, scores):
+    """No two labels are equal, so the result is the whole ranking."""
+    given = scores(rng, 33_000)
+    kept = geomops.nms(np.tile(np.float32(A), (33_000, 1)), given, 0.5, labels=np.arange(33_000))
+    assert_same(kept, np.argsort(-given, kind="stable"))
+
+
+SWEPT = 20_100
+
+
+def far_and_wide(rng, objects=12_000):
+    """A long strip, so that the ranges of a sweep are short."""
+    boxes = random_boxes(rng, objects, 300, 10, 30) + np.outer(rng.random(objects) * 200_000, [1, 0, 1, 0])
+    return np.float32(boxes[rng.integers(objects, size=SWEPT)] + rng.normal(0, 2, (SWEPT, 4)))
+
+
+def with_giants(rng):
+    """Ranges near these are given up."""
+    boxes = far_and_wide(rng)
+    boxes[:60] = np.float32([0, 400, 9e4, 500]) + np.outer(rng.random(60) * 1e5, [1, 0, 1, 0])
+    return boxes
+
+
+def with_wide_twins(rng):
+    """Each narrow box is at one end of a wide one that it just suppresses, with many others between their corners."""
+    boxes = far_and_wide(rng)
+    boxes[:400] = (np.float32([0, 400, 2000, 401]) + np.outer(np.arange(200), [900, 2, 900, 2])).repeat(2, axis=0)
+    boxes[1:400:4, 0] += 1399
+    boxes[3:400:4, 2] -= 1399
+    return boxes
+
+
+def with_a_column(rng):
+    boxes = far_and_wide(rng)
+    boxes[:5000] = np.float32([5e4, 0, 5e4 + 10, 10]) + np.outer(np.arange(5000), [0, 4, 0, 4])
+    return boxes
+
+
+def with_empty_boxes(rng):
+    boxes = far_and_wide(rng)
+    boxes[::40, 2] = boxes[::40, 0]
+    boxes[1::40] = boxes[1::40, [2, 1, 0, 3]]
+    boxes[2:10] = np.float32([[0, 0, 1.4, 1], [0.85, 0, 2.25, 1]] * 4) * np.float32([2**-75, 2**-74] * 2)
+    return boxes
+
+
+def test_a_sweep(rng):
+    check_swept(with_wide_twins(rng), np.float32(rng.integers(500, size=SWEPT)), 0.3)
+
+
+def check_swept(*arguments, **options):
+    assert_same(geomops.nms(*arguments, **options), geomops.nms(*arguments, **options, backend="cpu"))
+
+
+@pytest.mark.slow
+@each(
+    "scene",
+    {
+        "giants": with_giants,
+        "column": with_a_column,
+        "empty": with_empty_boxes,
+        "too_few_objects": lambda rng: far_and_wide(rng, 300),
+    },
+)
+def test_scenes_that_mislead_a_sweep(rng, scene):
+    check_swept(scene(rng), rng.random(SWEPT, np.float32), 0.3)
+
+
+@pytest.mark.slow
+def test_a_sweep_of_boxes_and_scores_that_are_not_numbers(rng):
+    boxes, scores = far_and_wide(rng), rng.random(SWEPT, np.float32)
+    boxes[rng.integers(SWEPT, size=40), np.arange(40) % 4] = np.repeat([np.nan, np.inf, -np.inf, 1e30], 10)
+    scores[::300] = np.nan
+    check_swept(boxes, scores, 0.5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("centers", [0, 1])
+def test_a_sweep_in_onnx_form(rng, centers):
+    boxes, scores = with_wide_twins(rng), rng.random((1, 1, SWEPT), np.float32)
+    scores[..., 500:550] = 0
+    low, high = boxes[:, :2], boxes[:, 2:]
+    boxes = np.hstack([(low + high) / 2, high - low] if centers else [high, low])
+    check(boxes[None], scores, ALL, 0.3, 0.0, centers)
+
+
+@pytest.mark.slow
+def test_a_limit_cuts_what_a_sweep_has_kept(rng):
+    boxes = far_and_wide(rng, 1_000_000)
+    boxes = np.vstack([boxes, boxes[:3000] + np.float32([0, 400, 0, 400])])
+    check_swept(boxes, tied_scores(rng, len(boxes)), 0.5, max_output=20_000)

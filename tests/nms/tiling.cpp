@@ -2,6 +2,7 @@
 #include <map>
 #include <vector>
 
+#include "op_host/lib/suppress/upright_rule.h"
 #include "op_host/nms/tiling.h"
 #include "op_kernel/nms/rotated/rotated_rule.h"
 #include "tests/ascend/tiling.h"
@@ -57,10 +58,18 @@ int64_t CheckSplit(const NmsSplit& split, int64_t boxes, Regions& regions) {
     CHECK(partition.firstKey <= -0x1p31 && partition.firstKey + static_cast<double>(lists) * partition.width > 0x1p31);
     regions.Add(partition.to, lists, boxes + lists * partition.slack);
   }
-  CHECK(split.mark.lists.count == lists);
   regions.Add(split.hashes.to, 1, boxes);
-  regions.Add(split.join.to, 1, boxes);
   return boxes + lists * 8;
+}
+
+void CheckSweep(const NmsSweep& sweep, int64_t boxes, Regions& regions) {
+  const BoxLists& tiles = sweep.tiling.tiles;
+  CHECK(int64_t{tiles.count} * kSweepTileBoxes >= boxes && sweep.tiling.farthest % kSweepTileBoxes == 0);
+  regions.Add(sweep.tiling.arranged, boxes * 32);
+  regions.Add(sweep.arrange.lists.slotTable, CeilDiv(boxes, 64) * 32);
+  regions.Add(tiles.table, int64_t{tiles.count} * 32);
+  regions.Add(tiles.kept.offset, tiles.count * tiles.kept.pitch * 32);
+  regions.Add(sweep.undecided.lookup.to, 1, boxes);
 }
 
 void CheckWindow(const WindowTiling& window, int64_t spread, Regions& regions) {
@@ -82,17 +91,23 @@ void CheckWindow(const WindowTiling& window, int64_t spread, Regions& regions) {
   regions.Add(comparison.bitmaps, int64_t{comparison.mostBitmaps} * 512);
 }
 
-void CheckSchedule(const NmsProblem& problem, const Chip& chip, int64_t pairCost = 1) {
-  const NmsSchedule schedule = Tile(problem, pairCost, chip);
+template <typename Rule = UprightRule>
+void CheckSchedule(const NmsProblem& problem, const Chip& chip, const Rule& rule = UprightRuleOf(0.5F, 0)) {
+  const NmsSchedule schedule = Tile(problem, rule, chip);
   const auto [batches, classes, boxes] = problem.scores.shape;
   const harness::Note sizes("batches ", batches, ", classes ", classes, ", boxes ", boxes, ", limit ", problem.limit,
                             ", labelled ", problem.labels.has_value(), ", vectorCores ", chip.vectorCores);
-  const int64_t lists = batches * classes;
-  std::vector<uint32_t> cores{schedule.prepare.cores, schedule.emit.cores};
+  const int64_t lists = batches * classes + (schedule.sweep ? 1 : 0);
+  if (schedule.few) {
+    CHECK(lists == 1 && boxes <= (schedule.few->selects ? kFewestBoxes : kFewBoxes));
+    CHECK(schedule.merges.empty() && schedule.windows.size() == (schedule.few->selects ? 0 : 1));
+    return;
+  }
+  std::vector<uint32_t> cores{schedule.prepare->cores, schedule.emit.cores};
   Regions regions;
-  regions.Add(schedule.prepare.pack.records, batches * boxes * 32);
+  regions.Add(schedule.prepare->pack.records, batches * boxes * 32);
 
-  Runs runs = schedule.prepare.sort.to;
+  Runs runs = schedule.prepare->sorts[0].to;
   regions.Add(runs, lists, boxes);
   int64_t runLength = kSortedKeys;
   for (const MergeTiling& merge : schedule.merges) {  // each takes the runs of the one before
@@ -108,9 +123,11 @@ void CheckSchedule(const NmsProblem& problem, const Chip& chip, int64_t pairCost
   regions.CheckApart(schedule.workspaceBytes);
 
   regions = {};  // the later launches may reuse the runs that were merged
-  regions.Add(schedule.prepare.pack.records, batches * boxes * 32);
+  regions.Add(schedule.prepare->pack.records, batches * boxes * 32);
   regions.Add(runs, lists, boxes);
   const int64_t spread = schedule.split ? CheckSplit(*schedule.split, boxes, regions) : 0;
+  if (schedule.sweep) CheckSweep(*schedule.sweep, boxes, regions);
+  if (schedule.join) regions.Add(schedule.join->kept.partition.to, 1, boxes);
   int64_t covered = 0;
   for (const WindowTiling& window : schedule.windows) {
     CHECK(window.begin == covered && window.length > 0);  // each window starts where the last one ended
@@ -119,17 +136,18 @@ void CheckSchedule(const NmsProblem& problem, const Chip& chip, int64_t pairCost
     cores.insert(cores.end(), {window.pruneCores, std::max(window.compareCores, 1U), window.selectCores});
   }
   CHECK(covered == boxes);                                                            // the windows cover the ranking
-  CHECK(schedule.windows.size() <= 54);                                               // the launches are bounded
+  CHECK(schedule.windows.size() <= 50);                                               // the launches are bounded
   for (const uint32_t count : cores) CHECK(count >= 1 && count <= chip.vectorCores);  // the cores exist
 
   regions.CheckApart(schedule.workspaceBytes);
-  const int64_t perBox = problem.labels ? 113 : 32;
-  const int64_t bound = perBox * batches * boxes + lists * (17 * boxes + 32 * problem.limit + 5120) + (100 << 20);
+  const int64_t perBox = problem.labels || problem.limit >= 20'000 ? 130 : 32;
+  const int64_t bound =
+      perBox * batches * boxes + batches * classes * (17 * boxes + 32 * problem.limit + 5120) + (100 << 20);
   CHECK(static_cast<int64_t>(schedule.workspaceBytes) <= bound);  // as docs/nms.md states
 }
 
 void CheckNothingToSelect(const NmsProblem& problem) {
-  const NmsSchedule schedule = Tile(problem, /*pairCost=*/1, {48});
+  const NmsSchedule schedule = Tile(problem, UprightRule{}, {48});
   CHECK(schedule.windows.empty() && schedule.workspaceBytes == 0);  // an empty call needs no workspace
   CHECK(schedule.emit.cores >= 1 && schedule.emit.lists == 0);      // an empty call still writes its count
 }
@@ -143,7 +161,7 @@ TEST(NmsTilingSharesOutAllTheWork) {
         CheckSchedule(problem, chip);
         problem.labels = {nullptr, ElementType::kInt64, {boxes}, {1}};
         CheckSchedule(problem, chip);
-        CheckSchedule(problem, chip, RotatedRule::kPairCost);
+        CheckSchedule(problem, chip, RotatedRule{});
         if (limit * 16 * 80 <= kLargestExtent) CheckSchedule(Dense(16, 80, boxes, limit), chip);
         if (limit == 1 && boxes <= 4097) CheckSchedule(Dense(4096, 4096, boxes, limit), chip);
       }

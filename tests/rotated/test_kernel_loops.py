@@ -56,3 +56,23 @@ def test_the_search_finds_needles_that_meet_at_their_tips(rng, check):
 def test_more_kept_boxes_than_one_search_takes(rng, check):
     boxes = parked(rng, 768)
     check(np.vstack([boxes, detections(rng, boxes, 600)]), -np.arange(1368), 0.5)
+
+
+@pytest.mark.parametrize("threshold", [0.05, 0.5, 0.8, 0.97])
+@pytest.mark.parametrize("width", [1, 0.01, 0.003, 1e-5])
+def test_the_near_test_finds_centres_as_far_apart_as_can_be(rng, check, threshold, width):
+    """One box of a pair lies at the very end of the other, and their IoU is about the threshold."""
+    first = parked(rng, 192)
+    first[:, 2:] = 2.5, width, 0
+    second = first.copy()
+    second[:, 2] *= np.float32(threshold * rng.uniform(0.999, 1.004, 192))
+    second[:, 0] += (first[:, 2] - second[:, 2]) / 2
+    check(np.vstack([first[:96], second, first[96:]]), -np.arange(384), threshold)
+
+
+@pytest.mark.parametrize("pile", [8, 31, 32, 64])
+def test_pairs_are_listed_or_all_tested(rng, check, pile):
+    """A group has pile * pile + 64 - pile near pairs, and up to 1024 are listed."""
+    boxes = parked(rng, 64)
+    boxes[:pile] = cars(rng, pile, extent=0.5) - np.float32([20, 0, 0, 0, 0])
+    check(rng.permutation(boxes), -np.arange(64), 0.6)

@@ -1,8 +1,20 @@
 #include "op_host/lib/rank/ranking.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace geomops {
+namespace {
+
+constexpr int64_t kFewestPartEntries = 8192;  // finding a part's ends takes as long as merging twice so many
+
+// Where there are few merges, and long ones, cores share each.
+int64_t PartsOf(int64_t merges, int64_t entries, const Chip& chip) {
+  const int64_t parts = std::min(chip.vectorCores / merges, entries / kFewestPartEntries);
+  return parts >= 4 ? parts : 1;
+}
+
+}  // namespace
 
 // Merging goes back and forth between two regions. The runs start in the one that makes it end in the first.
 Ranking PlanRanking(Workspace& workspace, const RankSpec& spec, const Chip& chip) {
@@ -26,7 +38,9 @@ Ranking PlanRanking(Workspace& workspace, const RankSpec& spec, const Chip& chip
   ranking.runs = from;
   for (int64_t runPitch = spec.runPitch; runPitch < spec.length; runPitch *= kMergeWays) {
     MergeTiling& merge = ranking.merges.emplace_back();
-    merge.cores = CoresFor(chip, spec.lists * CeilDiv(spec.length, runPitch * kMergeWays));
+    const int64_t merges = spec.lists * CeilDiv(spec.length, runPitch * kMergeWays);
+    merge.parts = Narrow(PartsOf(merges, std::min({runPitch * kMergeWays, spec.length, spec.most}), chip));
+    merge.cores = CoresFor(chip, merges * merge.parts);
     merge.lists = Narrow(spec.lists);
     merge.length = Narrow(spec.length);
     merge.runPitch = Narrow(runPitch);

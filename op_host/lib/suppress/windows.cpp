@@ -8,11 +8,11 @@ namespace {
 // Windows start at a few times the limit, which usually ends the call's work, and grow by the same factor.
 constexpr int64_t kWindowGrowth = 4;
 
-// A pair within a window costs more than one between two. So short windows stop growing at the largest of three
-// lengths:
-constexpr int64_t kRanksPerWindow = 4;             // that part of the ranks before it, in whole turns of the cores;
+// A pair within a window costs more than one between two. So short windows stop growing at the largest of four lengths:
+constexpr int64_t kTurnsPerWindow = 2;             // so many groups for each core, or one if pairs are dear;
 constexpr int64_t kFewPairs = int64_t{1} << 24;    // this many pairs of a candidate and a box within the limit;
-constexpr int64_t kMostWindows = 40;               // that part of all candidates.
+constexpr int64_t kUsualWindows = 10;              // that part of all candidates, as far as compare can take it;
+constexpr int64_t kMostWindows = 40;               // and that part in any case.
 constexpr int64_t kSlotBytes = int64_t{48} << 20;  // for all lists, unless their rankings take more
 
 constexpr int64_t kPrunedPerCore = 2000;  // candidates, in the time of a few windows' launches
@@ -20,9 +20,18 @@ constexpr int64_t kCoresPerCompared = 8;  // in long windows, one core is as fas
 
 // A list alone on a core skips the pairs that are far apart or already settled, which makes it this much faster.
 constexpr int64_t kCostOfComparing = 3;
-constexpr int64_t kFewestCompared = 192;  // survivors; one core is done with fewer as soon as all are
-constexpr int64_t kComparedPerLimit = 8;  // of more survivors, few are ever looked at
+constexpr int64_t kFewestCompared = 192;   // survivors; one core is done with fewer as soon as all are
+constexpr int64_t kComparedPerLimit = 8;   // of more survivors, few are ever looked at
+constexpr int64_t kUsualCompared = 12288;  // only a very long ranking needs the room for more
 constexpr int64_t kAllBitmapBytes = int64_t{48} << 20;
+
+// Microseconds of one core.
+constexpr double kFetchingGroup = 1.2;
+constexpr double kTestingBitmap = 0.65;  // by the upright rule
+
+int64_t MostCompared(int64_t candidates) {
+  return std::clamp<int64_t>(RoundUp(candidates / kUsualWindows, kGroupBoxes), kUsualCompared, kMostCompared);
+}
 
 int64_t GroupsOf(int64_t boxes) { return CeilDiv(boxes, kGroupBoxes); }
 
@@ -43,7 +52,7 @@ Comparison PlanComparison(Workspace& workspace, const SuppressSpec& spec, int64_
   const bool dearPairs = spec.pairCost > 1;  // then it pays for even two groups, whatever the limit
   const int64_t fewest = dearPairs ? kGroupBoxes + 1 : kFewestCompared;
   const int64_t limit = dearPairs ? std::max(spec.limit, kFewestCompared) : spec.limit;
-  const int64_t most = std::min<int64_t>({spec.candidates, kComparedPerLimit * limit, kMostCompared});
+  const int64_t most = std::min<int64_t>({spec.candidates, kComparedPerLimit * limit, MostCompared(spec.candidates)});
   const int64_t share = std::min<int64_t>({chip.vectorCores / kCostOfComparing, spec.lists + 1, kMostComparedLists});
   if (share < 2 || std::min(limit, most) < fewest) return {};
 
@@ -70,6 +79,7 @@ BoxLists PlanLists(Workspace& workspace, const SuppressSpec& spec, int64_t longe
   BoxLists lists{};
   lists.count = Narrow(spec.lists);
   lists.limit = Narrow(spec.limit);
+  lists.parts = parts;
   lists.table = spec.table;
   lists.records = spec.records;
   lists.ranking = spec.ranking;
@@ -77,7 +87,8 @@ BoxLists PlanLists(Workspace& workspace, const SuppressSpec& spec, int64_t longe
   // Each list may end in a slot that is not full.
   lists.slotTable = workspace.Take((slotRecords / kGroupBoxes + spec.lists) * kBlockBytes);
   lists.slotPitch = parts ? 1 : GroupsOf(longest);
-  lists.kept = {workspace.Take(keptRecords * kRecordBytes), parts ? 0 : spec.limit, kRecordWords};
+  lists.kept = {spec.kept ? *spec.kept : workspace.Take(keptRecords * kRecordBytes), parts ? 0 : spec.limit,
+                kRecordWords};
   return lists;
 }
 
@@ -85,21 +96,24 @@ BoxLists PlanLists(Workspace& workspace, const SuppressSpec& spec, int64_t longe
 
 WindowCuts ShortWindows(const SuppressSpec& spec, const Chip& chip) {
   const int64_t turn = int64_t{chip.vectorCores} * kGroupBoxes;  // a group for each core
-  const int64_t allCandidates = spec.lists * spec.candidates;
+  const int64_t lists = spec.spread > 0 ? 1 : spec.lists;
+  const int64_t allCandidates = lists * spec.candidates;
   const int64_t room = std::max(allCandidates * spec.ranking.words * kWordBytes, kSlotBytes) / kRecordBytes;
-  const int64_t fitting = std::max<int64_t>(room / spec.lists / 2, 1);
-  const int64_t cheap = std::max({turn, kFewPairs / spec.pairCost / spec.limit, spec.candidates / kMostWindows});
+  const int64_t fitting = std::max<int64_t>(room / lists / 2, 1);
+  const int64_t most = MostCompared(spec.candidates);
+  const int64_t longest =
+      std::max({CeilDiv(kTurnsPerWindow, spec.pairCost) * turn, kFewPairs / spec.pairCost / spec.limit,
+                std::min(spec.candidates / kUsualWindows, most), spec.candidates / kMostWindows});
 
-  int64_t length = std::min(spec.limit, turn / std::max(spec.pairCost, kWindowGrowth));
-  const auto next = [&](int64_t begin) {
-    const int64_t turns = std::min(CeilDiv(begin / kRanksPerWindow / spec.pairCost, turn), kMostCompared / turn);
-    length = RoundUp(std::min({length * kWindowGrowth, std::max(cheap, turns * turn), fitting}), kGroupBoxes);
+  int64_t length = std::min(spec.limit, turn / kWindowGrowth / spec.pairCost);
+  const auto next = [&](int64_t /*begin*/) {
+    length = RoundUp(std::min({std::max<int64_t>(length, 1) * kWindowGrowth, longest, fitting}), kGroupBoxes);
     return length;
   };
 
   WindowCuts cuts{};
-  cuts.lengths = Cut(spec.candidates, /*bound=*/kMostCompared, next);
-  cuts.slotRoom = std::min(allCandidates, room + spec.lists * 2 * kGroupBoxes);
+  cuts.lengths = Cut(spec.candidates, /*bound=*/std::min(most, longest * 7 / 5), next);
+  cuts.slotRoom = std::min(allCandidates, room + lists * 2 * kGroupBoxes);
   cuts.compares = true;
   return cuts;
 }
@@ -132,8 +146,11 @@ std::vector<WindowTiling> PlanWindows(Workspace& workspace, const SuppressSpec& 
   for (const int64_t length : cuts.lengths) {
     const int64_t bitmaps = BitmapsOf(Narrow(GroupsOf(std::min<int64_t>(length, comparison.mostSurvivors))));
     const bool inSlots = spec.records.offset < 0 && windows.empty();  // and nothing is kept yet to prune by
-    window.pruneCores = inSlots ? 0 : CoresFor(chip, spec.lists * GroupsOf(length));
-    window.compareCores = window.comparison.share > 0 ? CoresFor(chip, spec.lists * bitmaps) : 0;
+    const int64_t groups = spec.spread > 0 ? GroupsOf(spec.candidates) : spec.lists * GroupsOf(length);
+    const double testing = kTestingBitmap * static_cast<double>(spec.pairCost);
+    const double pruning = testing * static_cast<double>(GroupsOf(std::min<int64_t>(window.begin, spec.limit)));
+    window.pruneCores = inSlots ? 0 : CoresFor(chip, groups, kFetchingGroup + pruning);
+    window.compareCores = window.comparison.share > 0 ? CoresFor(chip, spec.lists * bitmaps, testing) : 0;
     window.length = Narrow(length);
     windows.push_back(window);
     window.begin += window.length;

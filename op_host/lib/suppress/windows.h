@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "op_host/lib/workspace.h"
@@ -21,6 +22,7 @@ struct SuppressSpec {
   // Not 0 if the lists are the parts of a single one. They then have its candidates between them, and lie at their
   // starts within so many items.
   int64_t spread;
+  std::optional<int64_t> kept;  // room for `limit` records of each list, if the operator has taken it
 };
 
 // How each ranking is cut into windows.

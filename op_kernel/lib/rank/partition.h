@@ -31,7 +31,8 @@ class Partitioner {
       length_ = ReadCount(workspace_ + tiling_.from.table, part / tiling_.ways, kListLength);
       const uint32_t before = way > 0 ? CountBelow(Bound(part)) : 0;
       const uint32_t start = start_ + before / kBlockFloats * kBlockFloats + way * tiling_.slack;
-      counts_.Write(workspace_ + tiling_.to.table, part, TakeRange(Bound(part), Bound(part + 1), start), start);
+      const uint32_t note = ReadCount(workspace_ + tiling_.from.table, part / tiling_.ways, kListNote);
+      counts_.Write(workspace_ + tiling_.to.table, part, TakeRange(Bound(part), Bound(part + 1), start), start, note);
     }
   }
 

@@ -13,6 +13,14 @@ GEOMOPS_DEVICE void TestKeys(const LocalTensor<uint8_t>& passed, const LocalTens
   CompareScalar(passed, keys, bound.key, bound.inclusive ? CMPMODE::GE : CMPMODE::GT, RoundUp(count, kRepeatFloats));
 }
 
+// The same, for keys that are to be sorted. In their `copy` -0 is +0, since Sort does not promise that the two tie.
+GEOMOPS_DEVICE void FilterKeys(const LocalTensor<float>& copy, const LocalTensor<uint8_t>& passed,
+                               const LocalTensor<float>& keys, uint32_t count, KeyBound bound) {
+  PipeBarrier<PIPE_V>();
+  Adds(copy, keys, 0.0F, static_cast<int32_t>(count));
+  TestKeys(passed, keys, count, bound);
+}
+
 // Takes up to `kLength` keys in each step, and has room to hold `kRoom`.
 template <uint32_t kLength, uint32_t kRoom = kLength>
 class RunMaker {
@@ -31,9 +39,7 @@ class RunMaker {
 
   // Returns a bit for each key that passes. The caller may clear some before Hold.
   GEOMOPS_DEVICE LocalTensor<uint8_t> Test(const LocalTensor<float>& keys, uint32_t count, KeyBound bound) const {
-    PipeBarrier<PIPE_V>();
-    Adds(scratch_, keys, 0.0F, static_cast<int32_t>(count));  // -0 ties with +0, which Sort does not promise
-    TestKeys(passed_, keys, count, bound);
+    FilterKeys(scratch_, passed_, keys, count, bound);
     return passed_;
   }
 

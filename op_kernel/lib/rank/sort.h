@@ -29,11 +29,11 @@ class KeySorter {
     }
   }
 
-  // For a core whose index is below the number of runs.
-  GEOMOPS_DEVICE void Process(GM_ADDR keys, GM_ADDR workspace) {
-    Fetch(keys, GetBlockIdx());
+  // Takes `firstRun`, which must exist, and then one in each turn of the cores.
+  GEOMOPS_DEVICE void Process(GM_ADDR keys, GM_ADDR workspace, int64_t firstRun) {
+    Fetch(keys, firstRun);
     FillRamp(ramp_, Min(tiling_.length, kStretch));
-    for (int64_t run = GetBlockIdx(); run < tiling_.runs; run += GetBlockNum()) {
+    for (int64_t run = firstRun; run < tiling_.runs; run += GetBlockNum()) {
       reader_.Unpack(keys_, 0);
       if (run + GetBlockNum() < tiling_.runs) Fetch(keys, run + GetBlockNum());
 

@@ -19,8 +19,9 @@ constexpr uint32_t kSortedKeys = 4096;     // into one run by KeySorter, on A2
 constexpr uint32_t kCollectedKeys = 2048;  // likewise by KeyCollector
 constexpr uint32_t kMergeWays = 4;
 
-// The columns of a table of counts that has a row for each list.
-enum ListColumn : uint8_t { kListLength, kListStart };
+// The columns of a table of counts that has a row for each list. The note is its user's: a merged run gets that of its
+// first run, and a part that of its list.
+enum ListColumn : uint8_t { kListLength, kListStart, kListNote };
 
 // An array in the workspace, in which list l begins at item l * pitch + its start. One of the two is 0 for all lists.
 struct ListArray {
@@ -58,6 +59,7 @@ struct MergeTiling {
   uint32_t lists;
   uint32_t length;    // entries over which a list's runs are spread
   uint32_t runPitch;  // entries from one input run to the next
+  uint32_t parts;     // of each merge, which different cores can make
   uint32_t most;      // entries of a merged run; later ones are dropped
   Runs from;
   Runs to;

@@ -24,11 +24,11 @@ GEOMOPS_DEVICE void ClearBitmaps(const Bitmap& bitmaps, uint32_t count) {
   Duplicate(bitmaps.ReinterpretCast<uint32_t>(), 0U, static_cast<int32_t>(count * kBitmapBytes / sizeof(uint32_t)));
 }
 
-// Ors the upper half of each bitmap's rows into the lower half, until its first block holds all.
-GEOMOPS_DEVICE void FoldBitmaps(const Bitmap& bitmaps, uint32_t count) {
+// Ors the upper half of each bitmap's first `height` rows into the lower half, until its first block holds all.
+GEOMOPS_DEVICE void FoldBitmaps(const Bitmap& bitmaps, uint32_t count, uint32_t height = kGroupBoxes) {
   const LocalTensor<uint16_t> words = bitmaps.ReinterpretCast<uint16_t>();
   const Walk each = RowsApart(kBitmapBytes);
-  for (uint32_t rows = kGroupBoxes / 2; rows >= kRowsPerBlock; rows /= 2) {
+  for (uint32_t rows = height / 2; rows >= kRowsPerBlock; rows /= 2) {
     const uint32_t lanes = rows * kBitmapRowBytes / sizeof(uint16_t);
     PipeBarrier<PIPE_V>();
     Or(words, words, words[lanes], lanes, count, Strides(each, each, each));
@@ -36,8 +36,8 @@ GEOMOPS_DEVICE void FoldBitmaps(const Bitmap& bitmaps, uint32_t count) {
 }
 
 // The candidates that any row suppresses. Spoils the bitmap.
-GEOMOPS_DEVICE uint64_t AnyRow(const Bitmap& bitmap) {
-  FoldBitmaps(bitmap, 1);
+GEOMOPS_DEVICE uint64_t AnyRow(const Bitmap& bitmap, uint32_t height = kGroupBoxes) {
+  FoldBitmaps(bitmap, 1, height);
   Sync<HardEvent::V_S>();
   uint64_t any = 0;
   for (uint32_t row = 0; row < kRowsPerBlock; ++row) any |= RowOf(bitmap, row);
@@ -54,14 +54,15 @@ GEOMOPS_DEVICE uint64_t Quadrupled(uint16_t sixteen) {
   return bits * 0xF;
 }
 
-// In each of `count` bitmaps, ors the `rows` of `from` into those of `to`. A row is four 16-bit lanes.
-GEOMOPS_DEVICE void OrRows(const Bitmap& to, const Bitmap& from, uint64_t rows, uint32_t count) {
-  const Walk each = RowsApart(kBitmapBytes);
+// Ors the `rows` of each of `count` bitmaps into a half bitmap, which is one repeat. A row is four 16-bit lanes.
+GEOMOPS_DEVICE void OrRows(const Bitmap& halves, const Bitmap& from, uint64_t rows, uint32_t count) {
+  const LocalTensor<uint16_t> words = halves.ReinterpretCast<uint16_t>();
   for (uint32_t at = 0; at < kBitmapBytes; at += kRepeatBytes, rows >>= kRowsPerRepeat) {
     uint64_t lanes[2] = {Quadrupled(static_cast<uint16_t>(rows)), Quadrupled(static_cast<uint16_t>(rows >> 16))};
     if ((lanes[0] | lanes[1]) == 0) continue;
-    const LocalTensor<uint16_t> words = to[at].ReinterpretCast<uint16_t>();
-    Or(words, words, from[at].ReinterpretCast<uint16_t>(), lanes, count, Strides(each, each, each));
+    PipeBarrier<PIPE_V>();
+    Or(words, words, from[at].ReinterpretCast<uint16_t>(), lanes, count,
+       Strides(Dense(), Dense(), RowsApart(kBitmapBytes)));
   }
 }
 

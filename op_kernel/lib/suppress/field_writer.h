@@ -25,12 +25,12 @@ class FieldWriter {
         writer_(pipe) {}
 
   // So many neighbouring `fields` of each record.
-  GEOMOPS_DEVICE void StoreFields(const LocalTensor<int32_t>& records, uint32_t rows, uint32_t firstField,
-                                  uint32_t fields, GM_ADDR to, int64_t stride, ElementType type) {
+  GEOMOPS_DEVICE LocalTensor<int32_t> Fields(const LocalTensor<int32_t>& records, uint32_t rows, uint32_t firstField,
+                                             uint32_t fields) const {
     Duplicate(picks_, static_cast<uint32_t>(kEveryRecord * (FirstLanes(fields) << firstField)), kPickWords);
     PipeBarrier<PIPE_V>();
     Compact(values_, records, picks_.ReinterpretCast<uint8_t>(), rows * kRecordWords);
-    Store(values_, rows * fields, to, stride, type);
+    return values_;
   }
 
   GEOMOPS_DEVICE void StoreCopies(int32_t value, uint32_t count, GM_ADDR to, int64_t stride, ElementType type) {

@@ -32,6 +32,7 @@ class GroupSplitter {
     Mins(laneOffsets_.ReinterpretCast<int32_t>(), recordOffsets_.ReinterpretCast<int32_t>(),
          static_cast<int32_t>((group.size - 1) * kRecordBytes), kGroupBoxes);
     PipeBarrier<PIPE_V>();
+#pragma GCC unroll 1
     for (uint32_t word = 0; word < kLabelLow + labelWords; ++word) {
       Gather(to[word * pitch].ReinterpretCast<int32_t>(), group.records, laneOffsets_, word * kFloatBytes, kGroupBoxes);
     }
@@ -134,21 +135,23 @@ class SurvivorGroups {
   // Returns how many survivors there were to skip.
   GEOMOPS_DEVICE uint32_t Skip(uint32_t most) {
     uint32_t skipped = 0;
-    for (uint32_t count = Advance(most); count > 0; count = Advance(most - skipped)) skipped += count;
+    for (uint32_t count = 1; count > 0; skipped += count) count = Advance(most - skipped);
     return skipped;
   }
 
   // Starts to copy the next group, which may travel while the last is worked on. False if there is none.
   GEOMOPS_DEVICE bool Fetch() {
-    uint32_t count = Advance(kGroupBoxes);
-    if (count == 0) return false;
-    const LocalTensor<int32_t> to = inbox_.Acquire<int32_t>();
-    for (fetched_ = 0; count > 0; count = Advance(kGroupBoxes - fetched_)) {
+    LocalTensor<int32_t> to;
+    fetched_ = 0;
+    while (true) {  // one call of Advance, which is 1 KiB of code
+      const uint32_t count = Advance(kGroupBoxes - fetched_);
+      if (count == 0) break;
+      if (fetched_ == 0) to = inbox_.Acquire<int32_t>();
       CopyIn(to[fetched_ * kRecordWords], slots_[int64_t{position_ - count} * kRecordWords], count * kRecordWords);
       fetched_ += count;
     }
-    inbox_.Post(to);
-    return true;
+    if (fetched_ > 0) inbox_.Post(to);
+    return fetched_ > 0;
   }
 
   GEOMOPS_DEVICE BoxGroup Take() { return {inbox_.Take<int32_t>(), fetched_}; }

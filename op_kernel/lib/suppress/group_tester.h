@@ -5,6 +5,7 @@
 #include "op_kernel/lib/suppress/bitmap.h"
 #include "op_kernel/lib/suppress/group.h"
 #include "op_kernel/lib/suppress/memory.h"
+#include "op_kernel/lib/suppress/records.h"
 
 namespace geomops::kernel {
 
@@ -31,72 +32,74 @@ class GroupTester {
     FillOffsets(fieldOffsets_, kFloatBytes, kRecordWords);
   }
 
-  // The candidates that none of `count` boxes suppresses.
-  GEOMOPS_DEVICE uint64_t Survivors(const BoxGroup& candidates, const GlobalTensor<int32_t>& records, uint32_t count) {
+  // The candidates that none of `count` boxes suppresses. If there are any and `alsoOwn`, it then tests the candidates
+  // against themselves. All tests are one call, since each is many KiB of code.
+  GEOMOPS_DEVICE uint64_t Survivors(const BoxGroup& candidates, const GlobalTensor<int32_t>& records, uint32_t count,
+                                    bool alsoOwn = false) {
     pairs_.SetCandidates(candidates);
-    if (count == 0) return candidates.All();
     Sync<HardEvent::S_V>();
-    ClearBitmaps(suppressed_, 1);
-    Fetch(records, 0, count);
-    for (uint32_t done = 0; done < count; done += kTileBoxes) {
-      const LocalTensor<int32_t> boxes = tiles_.Take<int32_t>();
-      Fetch(records, done + kTileBoxes, count);
-      TestTile(boxes, Min(count - done, kTileBoxes));
-      tiles_.Release(boxes);
+    if (count > 0) ClearBitmaps(suppressed_, 1);
+    records_ = records;
+    untaken_ = count;
+    Fetch();
+    for (uint64_t alive = candidates.All();;) {
+      const BoxGroup boxes = NextBoxes();
+      if (boxes.size == 0 && count > 0) alive &= ~AnyRow(suppressed_);
+      if (boxes.size == 0 && (alive == 0 || !alsoOwn)) return alive;
+      PipeBarrier<PIPE_V>();
+      pairs_.Test(bitmap_, boxes.size > 0 ? boxes : candidates);
+      if (boxes.size == 0) return alive;
+      OrBits(suppressed_, bitmap_, kBitmapBits);
     }
-    TestNear();
-    return candidates.All() & ~AnyRow(suppressed_);
   }
 
-  // The bitmap of the last candidates against themselves.
-  GEOMOPS_DEVICE Bitmap AmongThemselves(const BoxGroup& candidates) {
-    pairs_.Test(bitmap_, candidates);
-    return bitmap_;
-  }
+  GEOMOPS_DEVICE const Bitmap& OwnBitmap() const { return bitmap_; }
 
  private:
-  GEOMOPS_DEVICE void Fetch(const GlobalTensor<int32_t>& records, uint32_t done, uint32_t count) {
-    if (done < count) tiles_.Fetch(records[int64_t{done} * kRecordWords], Min(count - done, kTileBoxes) * kRecordWords);
+  GEOMOPS_DEVICE void Fetch() {
+    if (untaken_ == 0) return;
+    tiles_.Fetch(records_, Min(untaken_, kTileBoxes) * kRecordWords);
+    if (untaken_ > kTileBoxes) records_ = records_[kTileBoxes * kRecordWords];
   }
 
-  GEOMOPS_DEVICE void TestTile(const LocalTensor<int32_t>& boxes, uint32_t count) {
-    if (PairTest::kNearTestAlwaysPays || (count >= kFewestForNearTest && ++tilesSinceWaste_ > kTilesWithoutNearTest)) {
-      const uint32_t near = pairs_.FindNear(nearOffsets_, boxes, count);
-      if (2 * near > count) tilesSinceWaste_ = 0;
-      for (uint32_t done = 0; done < near; done += kGroupBoxes) {
-        Collect(boxes, nearOffsets_[done], Min(near - done, kGroupBoxes));
-      }
-      return;
+  // For the exact test; none after the last. Near boxes wait for more: a test of a few takes a third as long as one of
+  // 64.
+  GEOMOPS_DEVICE BoxGroup NextBoxes() {
+    while (done_ < tile_.size || NextTile()) {
+      const uint32_t first = done_;
+      const uint32_t count = Min(tile_.size - first, kGroupBoxes);
+      if (nearOnly_ && near_.size + count > kGroupBoxes) break;
+      done_ += count;
+      if (!nearOnly_) return {tile_.records[first * kRecordWords], count};
+      if (count > 0) Collect(tile_.records, nearOffsets_[first], count);
     }
-    for (uint32_t done = 0; done < count; done += kGroupBoxes) {
-      Test({boxes[done * kRecordWords], Min(count - done, kGroupBoxes)});
-    }
+    const BoxGroup near = near_;
+    near_.size = 0;
+    return near;
   }
 
-  // Near boxes wait for more: a test of a few takes a third as long as one of 64.
+  GEOMOPS_DEVICE bool NextTile() {
+    if (holdsTile_) tiles_.Release(tile_.records);
+    holdsTile_ = untaken_ > 0;
+    if (!holdsTile_) return false;
+    const uint32_t count = Min(untaken_, kTileBoxes);
+    tile_ = {tiles_.Take<int32_t>(), count};
+    done_ = 0;
+    untaken_ -= count;
+    Fetch();
+    nearOnly_ =
+        PairTest::kNearTestAlwaysPays || (count >= kFewestForNearTest && ++tilesSinceWaste_ > kTilesWithoutNearTest);
+    if (nearOnly_) tile_.size = pairs_.FindNear(nearOffsets_, tile_.records, count);
+    if (nearOnly_ && 2 * tile_.size > count) tilesSinceWaste_ = 0;
+    return true;
+  }
+
   GEOMOPS_DEVICE void Collect(const LocalTensor<int32_t>& boxes, const LocalTensor<uint32_t>& offsets, uint32_t count) {
-    if (near_.size + count > kGroupBoxes) TestNear();
-    PipeBarrier<PIPE_V>();
-    SpreadOverBlocks(wordOffsets_, offsets.ReinterpretCast<int32_t>(), count);
-    PipeBarrier<PIPE_V>();
-    Add(wordOffsets_, wordOffsets_, fieldOffsets_.ReinterpretCast<int32_t>(), kRepeatFloats,
-        CeilDiv(count, kRepeatBlocks), Strides(Dense(), Dense(), SameBlock()));
-    PipeBarrier<PIPE_V>();
+    FillRecordOffsets(wordOffsets_, offsets.ReinterpretCast<int32_t>(), fieldOffsets_.ReinterpretCast<int32_t>(),
+                      count);
     Gather(near_.records[near_.size * kRecordWords], boxes, wordOffsets_.ReinterpretCast<uint32_t>(), 0,
            count * kRecordWords);
     near_.size += count;
-  }
-
-  GEOMOPS_DEVICE void TestNear() {
-    if (near_.size == 0) return;
-    Test(near_);
-    near_.size = 0;
-  }
-
-  GEOMOPS_DEVICE void Test(const BoxGroup& boxes) {
-    PipeBarrier<PIPE_V>();
-    pairs_.Test(bitmap_, boxes);
-    OrBits(suppressed_, bitmap_, kBitmapBits);
   }
 
   Inbox& tiles_;
@@ -108,6 +111,13 @@ class GroupTester {
   LocalTensor<uint32_t> fieldOffsets_;
   BoxGroup near_;
   uint32_t tilesSinceWaste_ = kTilesWithoutNearTest;
+
+  GlobalTensor<int32_t> records_;  // of the next tile to fetch
+  uint32_t untaken_ = 0;
+  BoxGroup tile_{};  // its size counts the boxes that are to get the exact test
+  uint32_t done_ = 0;
+  bool holdsTile_ = false;
+  bool nearOnly_ = false;
 };
 
 }  // namespace geomops::kernel

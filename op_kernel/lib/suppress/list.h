@@ -38,6 +38,10 @@ struct BoxList {
         start(ReadCount(memory + all.table, list, kListStart)),
         keptCount(ReadCount(memory + all.table, list, kListKept)) {}
 
+  // One that is not in the table yet.
+  GEOMOPS_DEVICE BoxList(GM_ADDR memory, const BoxLists& all, uint32_t list, uint32_t candidates)
+      : workspace(memory), lists(all), index(list), length(candidates), start(0), keptCount(0) {}
+
   GEOMOPS_DEVICE void Save(CountWriter& writer) const {
     writer.Write(workspace + lists.table, index, Room() > 0 ? length : 0, start, keptCount);
   }

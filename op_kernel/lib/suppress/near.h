@@ -97,8 +97,16 @@ class NearFinder {
   // Takes the first four words of `count` records to the first planes of the memory.
   GEOMOPS_DEVICE void Load(const LocalTensor<int32_t>& records, uint32_t count) {
     const uint32_t groups = CeilDiv(count, kGroupBoxes);
-    for (uint32_t side = 0; side < kSides; ++side) GatherPlane(side, side, records, groups);
-    if (labelled_) GatherPlane(kLabel, kLabelLow, records, groups);
+    LocalTensor<uint32_t> offsets = recordOffsets_;
+    if constexpr (kTraits.saturates) {  // any bits may follow the records, so the idle lanes repeat the last
+      offsets = scratch_.ReinterpretCast<uint32_t>();
+      PipeBarrier<PIPE_V>();
+      Mins(offsets.ReinterpretCast<int32_t>(), recordOffsets_.ReinterpretCast<int32_t>(),
+           static_cast<int32_t>((count - 1) * kRecordBytes), kMostBoxes);
+      PipeBarrier<PIPE_V>();
+    }
+    for (uint32_t side = 0; side < kSides; ++side) GatherPlane(side, side, records, offsets, groups);
+    if (labelled_) GatherPlane(kLabel, kLabelLow, records, offsets, groups);
   }
 
   // Gives the byte offsets of those of the loaded records that are near, and returns their number.
@@ -139,9 +147,9 @@ class NearFinder {
   }
 
   GEOMOPS_DEVICE void GatherPlane(uint32_t plane, uint32_t field, const LocalTensor<int32_t>& records,
-                                  uint32_t groups) {
-    Gather(Boxes(plane).ReinterpretCast<int32_t>(), records, recordOffsets_, field * kFloatBytes,
-           uint64_t{kRepeatFloats}, groups, kPitchBytes / kBlockBytes);
+                                  const LocalTensor<uint32_t>& offsets, uint32_t groups) {
+    Gather(Boxes(plane).ReinterpretCast<int32_t>(), records, offsets, field * kFloatBytes, uint64_t{kRepeatFloats},
+           groups, kPitchBytes / kBlockBytes);
   }
 
   // Ors the rows of each bitmap into one. Operands start on blocks, so the last four rows have to be gathered.
@@ -150,6 +158,7 @@ class NearFinder {
     FoldBitmaps(bitmaps, count);
     PipeBarrier<PIPE_V>();
     const LocalTensor<uint32_t> rows = to.ReinterpretCast<uint32_t>();
+#pragma GCC unroll 1
     for (uint32_t row = 0; row < kRowsPerBlock; ++row) {
       Gather(rows[row * kHitWords], bitmaps.ReinterpretCast<uint32_t>(), foldedOffsets_, row * kBitmapRowBytes,
              kHitWords);

@@ -7,6 +7,18 @@
 
 namespace geomops::kernel {
 
+// Offsets for a Gather that makes `count` records, rounded up to 8: word f of record b is at boxBytes[b] +
+// fieldBytes[f].
+GEOMOPS_DEVICE void FillRecordOffsets(const LocalTensor<int32_t>& offsets, const LocalTensor<int32_t>& boxBytes,
+                                      const LocalTensor<int32_t>& fieldBytes, uint32_t count) {
+  PipeBarrier<PIPE_V>();
+  SpreadOverBlocks(offsets, boxBytes, count);
+  PipeBarrier<PIPE_V>();
+  Add(offsets, offsets, fieldBytes, kRepeatFloats, CeilDiv(count, kRepeatBlocks),
+      Strides(Dense(), Dense(), SameBlock()));
+  PipeBarrier<PIPE_V>();
+}
+
 template <uint32_t kBoxes>
 class RecordWriter {
  public:
@@ -21,7 +33,7 @@ class RecordWriter {
  public:
   static constexpr uint32_t kBytes = Fields::kBytes + kStepWords * kFloatBytes + 2 * kTileBytes;
 
-  // The planes of the first five fields are free once a vector barrier has passed, after this and after Send.
+  // After Send, the planes are free once a vector barrier has passed.
   GEOMOPS_DEVICE explicit RecordWriter(TPipe& pipe)
       : fields_(pipe), offsets_(Allocate<int32_t>(pipe, kStepWords)), records_(pipe, kTileBytes, 2) {
     // Word `field` of record `box` comes from plane `field`, element `box`.
@@ -31,11 +43,7 @@ class RecordWriter {
     FillRamp(ramp, kStepBoxes);
     Muls(boxBytes, ramp, static_cast<int32_t>(kFloatBytes), kStepBoxes);
     Muls(fieldBytes, ramp, static_cast<int32_t>(kPitch * kFloatBytes), kRecordWords);
-    PipeBarrier<PIPE_V>();
-    SpreadOverBlocks(offsets_, boxBytes, kStepBoxes);
-    PipeBarrier<PIPE_V>();
-    Add(offsets_, offsets_, fieldBytes, kRepeatFloats, kStepWords / kRepeatFloats,
-        Strides(Dense(), Dense(), SameBlock()));
+    FillRecordOffsets(offsets_, boxBytes, fieldBytes, kStepBoxes);
   }
 
   GEOMOPS_DEVICE LocalTensor<float> Field(uint32_t field) const { return fields_[field]; }

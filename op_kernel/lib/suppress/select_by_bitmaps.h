@@ -1,5 +1,5 @@
 // Select, for a list that was compared. One core takes its groups in order. The rows of the boxes that it keeps are
-// ored into a bitmap for each later group, so no pair is tested here.
+// ored into a half bitmap for each later group, so no pair is tested here.
 #pragma once
 
 #include "op_kernel/lib/suppress/group.h"
@@ -10,14 +10,14 @@ namespace geomops::kernel {
 class BitmapSelector {
   static constexpr uint32_t kMostGroups = kMostCompared / kGroupBoxes;
   static constexpr uint32_t kPieceBitmaps = 64;
-  static_assert((kMostGroups + 2 * kPieceBitmaps) * kBitmapBytes + GroupSettler::kBytes + SurvivorGroups::kBytes +
+  static_assert((kMostGroups / 2 + 2 * kPieceBitmaps) * kBitmapBytes + GroupSettler::kBytes + SurvivorGroups::kBytes +
                     GroupWriter::kBytes + CountWriter::kBytes <=
                 kUbBytes);
 
  public:
   GEOMOPS_DEVICE BitmapSelector(TPipe& pipe, const WindowTiling& window)
       : window_(window),
-        suppressed_(Allocate<uint8_t>(pipe, kMostGroups * kBitmapBytes)),
+        suppressed_(Allocate<uint8_t>(pipe, kMostGroups * kRepeatBytes)),
         pieces_(pipe, kPieceBitmaps * kBitmapBytes, 2),
         groups_(pipe),
         settler_(pipe),
@@ -30,7 +30,7 @@ class BitmapSelector {
     unfetched_ = BitmapAt(workspace, window_.comparison, ReadCount(table, row, kComparedFirstBitmap));
     groupCount_ = ReadCount(table, row, kComparedGroups);
     FetchBitmaps(0);
-    ClearBitmaps(suppressed_, groupCount_);
+    ClearBitmaps(suppressed_, CeilDiv(groupCount_, 2U));
     BoxList list(workspace, window_.lists, ReadCount(table, row, kComparedList));
     groups_.Open(list, window_);
 
@@ -51,12 +51,12 @@ class BitmapSelector {
  private:
   // Returns the kept ones of a group's candidates.
   GEOMOPS_DEVICE uint64_t SelectGroup(uint32_t group, uint64_t candidates) {
-    uint64_t kept = candidates & ~AnyRow(suppressed_[group * kBitmapBytes]);
+    uint64_t kept = candidates & ~AnyRow(suppressed_[group * kRepeatBytes], kRowsPerRepeat);
     for (uint32_t column = group; column < groupCount_; column += kPieceBitmaps) {
       const Bitmap bitmaps = pieces_.Take<uint8_t>();
       FetchBitmaps(column + kPieceBitmaps < groupCount_ ? column + kPieceBitmaps : group + 1);
       if (column == group) kept = settler_.Settle(bitmaps, kept);
-      OrRows(suppressed_[column * kBitmapBytes], bitmaps, kept, Min(groupCount_ - column, kPieceBitmaps));
+      OrRows(suppressed_[column * kRepeatBytes], bitmaps, kept, Min(groupCount_ - column, kPieceBitmaps));
       pieces_.Release(bitmaps);
     }
     return kept;

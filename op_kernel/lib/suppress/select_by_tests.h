@@ -22,7 +22,13 @@ class TestingSelector {
   GEOMOPS_DEVICE void Process(GM_ADDR workspace, uint32_t compared) {
     GM_ADDR table = workspace + window_.comparison.table;
     uint32_t row = 1;
-    for (int64_t index = GetBlockIdx() - compared; index < window_.lists.count; index += GetBlockNum() - compared) {
+    const int64_t core = GetBlockIdx() - compared;
+    const int64_t cores = GetBlockNum() - compared;
+    const int64_t lists = window_.lists.count;
+    // Most parts may be empty. Their hash spreads the usual labels evenly over stretches of neighbouring ones.
+    const bool inTurn = !window_.lists.parts || lists <= GetBlockNum();
+    const int64_t end = inTurn ? lists : lists * (core + 1) / cores;
+    for (int64_t index = inTurn ? core : lists * core / cores; index < end; index += inTurn ? cores : 1) {
       while (row <= compared && ReadCount(table, row, kComparedList) < index) ++row;
       if (row <= compared && ReadCount(table, row, kComparedList) == index) continue;
       BoxList list(workspace, window_.lists, static_cast<uint32_t>(index));
@@ -39,8 +45,8 @@ class TestingSelector {
       more = list.Room() > 0 && groups_.Fetch();
       if (list.Room() > 0) {
         Sync<HardEvent::MTE3_MTE2>();  // the last group's kept boxes are about to be read back
-        uint64_t alive = tester_.Survivors(group, list.Kept(keptBefore), list.keptCount - keptBefore);
-        if (alive != 0) alive = settler_.Settle(tester_.AmongThemselves(group), alive);
+        uint64_t alive = tester_.Survivors(group, list.Kept(keptBefore), list.keptCount - keptBefore, /*alsoOwn=*/true);
+        if (alive != 0) alive = settler_.Settle(tester_.OwnBitmap(), alive);
         list.keptCount += writer_.Store(group, alive, list.Room(), list.Kept(list.keptCount));
       }
       groups_.Release(group);

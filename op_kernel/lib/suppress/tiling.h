@@ -22,7 +22,7 @@ enum RecordField : uint8_t { kLowX, kLowY, kHighX, kHighY, kArea, kLabelLow, kLa
 constexpr uint32_t kRecordBytes = 32;
 constexpr uint32_t kGroupBoxes = 64;  // one for each lane of a vector instruction, and each bit of a scalar
 constexpr uint32_t kBitmapBytes = kGroupBoxes * kGroupBoxes / 8;
-constexpr uint32_t kMostCompared = 192 * kGroupBoxes;  // survivors of one list
+constexpr uint32_t kMostCompared = 416 * kGroupBoxes;  // survivors of one list: what select has room for
 constexpr uint32_t kMostComparedLists = 32;
 constexpr uint32_t kEmitRows = 512;  // records that go to an output at a time
 
@@ -31,8 +31,8 @@ constexpr uint32_t kPairPlanesStart = 32 * 1024;  // in the Unified Buffer: see 
 // Each group against itself and all later ones.
 GEOMOPS_SHARED constexpr uint32_t BitmapsOf(uint32_t groups) { return groups * (groups + 1) / 2; }
 
-// The lists' table has a third column: how many boxes each has kept. A list that reaches the limit gets a length of 0.
-constexpr uint32_t kListKept = kListStart + 1;
+// In the lists' table, the note says how many boxes each has kept. A list that reaches the limit gets a length of 0.
+constexpr uint32_t kListKept = kListNote;
 
 // The table of the compared lists has a row for each, after one that says how many there are.
 enum ComparedColumn : uint8_t { kComparedList, kComparedGroups, kComparedFirstBitmap };
@@ -49,6 +49,7 @@ struct AllRecords {
 struct BoxLists {
   uint32_t count;
   uint32_t limit;  // of the boxes that one list keeps
+  bool parts;      // of a single list
   int64_t table;
   AllRecords records;
   ListArray ranking;  // of entries whose values are box indices, or of bare indices
@@ -71,8 +72,8 @@ struct Comparison {
 struct WindowTiling {
   uint32_t pruneCores;    // 0 if the survivors are in their slots already
   uint32_t compareCores;  // 0 if there is no such launch
-  uint32_t selectCores;
-  uint32_t begin;  // the window's first rank
+  uint32_t selectCores;   // likewise
+  uint32_t begin;         // the window's first rank
   uint32_t length;
   BoxLists lists;
   Comparison comparison;

@@ -70,10 +70,7 @@ class UprightTest {
         comparer_(pipe),
         near_(pipe, planes[At::kNear], planes[At::kNearScratch], rule.threshold, rule.labelWords > 0) {}
 
-  GEOMOPS_DEVICE void SetCandidates(const BoxGroup& group) {
-    splitter_.Split(Lanes(0), kRowPitch, group, rule_.labelWords);
-    nearIsSet_ = false;
-  }
+  GEOMOPS_DEVICE void SetCandidates(const BoxGroup& group) { SetLanes(group, rule_.labelWords); }
 
   // Of a tile of records, gives the byte offsets of those that may suppress a candidate. Returns their number.
   GEOMOPS_DEVICE uint32_t FindNear(const LocalTensor<uint32_t>& near, const LocalTensor<int32_t>& records,
@@ -94,8 +91,7 @@ class UprightTest {
     Measure(rows.size);
     CompareWithThreshold(bitmap, rows.size * kLanes);
     for (uint32_t word = 0; word < rule_.labelWords; ++word) {
-      labels_.Equal(Own(kSameLow + word), Lanes<int32_t>(kLabelLow + word), Rows<int32_t>(kLabelLow + word), rows.size,
-                    LanesByRows());
+      FindEqual(Own(kSameLow + word), kLabelLow + word, rows.size);
       PipeBarrier<PIPE_V>();
       AndBits(bitmap, Own(kSameLow + word), rows.size * kLanes);
       AndBits(Own(kMaybe), Own(kSameLow + word), rows.size * kLanes);
@@ -106,7 +102,13 @@ class UprightTest {
     Sync<HardEvent::S_V>();
   }
 
- private:
+ protected:
+  // With so many words of each record after its first five.
+  GEOMOPS_DEVICE void SetLanes(const BoxGroup& group, uint32_t furtherWords) {
+    splitter_.Split(Lanes(0), kRowPitch, group, furtherWords);
+    nearIsSet_ = false;
+  }
+
   GEOMOPS_DEVICE static BinaryRepeatParams LanesByRows() {
     return Strides(Dense(), SameRow(), BlockPerRow(kRowPitch * kFloatBytes));
   }
@@ -121,6 +123,12 @@ class UprightTest {
     return planes_[At::kRows + field * kBlockFloats].ReinterpretCast<T>();
   }
 
+  // After a test: the pairs whose records have the same word there.
+  GEOMOPS_DEVICE void FindEqual(const Bitmap& equal, uint32_t word, uint32_t rows) const {
+    labels_.Equal(equal, Lanes<int32_t>(word), Rows<int32_t>(word), rows, LanesByRows());
+  }
+
+ private:
   GEOMOPS_DEVICE Bitmap Own(uint32_t bitmap) const { return bitmaps_[bitmap * kBitmapBytes]; }
 
   GEOMOPS_DEVICE void Measure(uint32_t rows) {

@@ -10,9 +10,10 @@ constexpr uint32_t kRotatedRuleRows = kGroupBoxes / 2;  // of a bitmap, in one r
 constexpr RotatedPools kRotatedRulePools{{32, 3, kPairPlanesStart}, {13, kRotatedRuleRows + 1, kPairPlanesStart}};
 
 struct RotatedRule {
-  static constexpr int64_t kPairCost = 12;
+  static constexpr int64_t kPairCost = 3;
 
   uint8_t labelWords;
+  float coreShare;           // of a box's two sides: more than its core reaches from its centre
   RotatedPrograms programs;  // the result is a bit for each pair, and the threshold is the first number of `perPair`
 };
 

@@ -71,6 +71,8 @@ def _nanodet(output: dict[str, Array]) -> Iterator[Workload]:
     equal = head.copy()
     equal[:, 4:] = 0.5
     yield _of("NanoDet validate, equal scores", equal, VALIDATE)
+    copies = [head + np.float32(1000 * copy) * (np.arange(84) == 0)[:, None] for copy in range(3)]  # side by side
+    yield _of("NanoDet validate, 8400 anchors", np.concatenate(copies, axis=2)[:, :, :8400].copy(), VALIDATE)
 
 
 def workloads(source: Source) -> Iterator[Workload]:
@@ -86,3 +88,4 @@ def workloads(source: Source) -> Iterator[Workload]:
     refined = boxes[:, :, None] + rng.normal(0, 2, (2, 1000, 80, 4)).astype(np.float32)
     options = VALIDATE | {"score_threshold": 0.05, "iou_threshold": 0.5, "max_output": 100, "max_candidates": None}
     yield Postprocess("multiclass 1000 x 80 boxes, batch 2", refined, scores, options)
+    yield _of("3549 anchors, batch 32, predict", heads.trained(rng, 32, 80, 3549), PREDICT, beside_ultralytics=True)

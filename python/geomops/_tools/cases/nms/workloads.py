@@ -124,6 +124,11 @@ def workloads(source: Source) -> Iterator[Workload]:
     yield Nms("NMS 1203 classes > 0.99", proposals(1000, 30), scores, 0.5, 0.99)  # many short lists
     boxes = np.resize(np.array([[0, 0, 2, 2], [0, 0, 2, 1]], np.float32), (3000, 4))
     yield Nms("NMS 3000, half of all pairs at the threshold", boxes, distinct_scores(3000), 0.5)
+    yield Nms("NMS 1000 boxes", proposals(1000, 30), distinct_scores(1000), 0.5)
+    for objects in 20_000, 1000:  # an aerial image, with several boxes on each object
+        boxes = random_boxes(rng, objects, 10_000, 10, 50)[rng.integers(objects, size=100_000)]
+        boxes = np.asarray(boxes + rng.normal(0, 2, boxes.shape), np.float32)
+        yield Nms(f"NMS 100000 on {objects} objects", boxes, distinct_scores(100_000), 0.5)
 
 
 def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:

@@ -102,6 +102,8 @@ def workloads(source: Source) -> Iterator[Workload]:
     yield nms("all overlap", pile, 0.99, None, "OpenCV")
     yield nms("none overlap", apart, 0.1, None, "OpenCV", "powerboxes R-tree")  # which indexes out of bounds
     yield nms("none overlap", parked(rng, 30_000), 0.1, None, "OpenCV", "powerboxes R-tree", "powerboxes")
+    yield nms("no limit", clustered, 0.8)  # as PointRCNN calls it
+    yield nms("scattered", cars(rng, 9000, extent=80), 0.8, None, "OpenCV")
 
 
 def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
