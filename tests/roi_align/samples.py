@@ -24,7 +24,7 @@ def drop_ins(rng, n):
     from geomops.torch import roi_align
 
     fine, coarse, rois = feature_map(rng, 2, 9, 6, 11), feature_map(rng, 2, 9, 3, 4), regions(rng, n, 2, 6, 11)
-    backward = feature_map(rng, n, 9, 3, 2), rois, None, [2, 6, 11], True, [1.0], 0, True, None
+    backward = feature_map(rng, n, 9, 3, 2), rois, None, [2, 6, 11], False, [1.0], 0, True, None
     return {
         "torchvision": Sample(partial(roi_align, fine, rois, 2, 0.5)),
         "pyramid": Sample(partial(on_a_pyramid, fine, coarse, rois, rng.integers(2, size=n)), constants=(2,)),

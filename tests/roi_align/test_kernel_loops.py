@@ -25,5 +25,6 @@ def test_more_regions_than_are_on_chip(rng):
 @pytest.mark.parametrize("layout", [np.array, STRIDED_LAYOUTS["every_other_element"]], ids=["dense", "strided"])
 @pytest.mark.parametrize("last", [False, True])
 def test_copies_of_many_tiles(rng, layout, dtype, last):
-    features = layout(feature_map(rng, 2, 70, 18, 30).astype(dtype))
-    assert_right(rng, [features], regions(rng, 9, 2, 18, 30), (3, 4), last, tolerance=None)
+    maps = [layout(feature_map(rng, 2, 70, 18 // step, 30 // step).astype(dtype)) for step in (1, 3)]
+    options = {"spatial_scale": (1, 1 / 3), "levels": np.arange(9) % 2, "tolerance": None}
+    assert_right(rng, maps, regions(rng, 9, 2, 18, 30), (3, 4), last, **options)

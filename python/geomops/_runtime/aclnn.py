@@ -89,7 +89,8 @@ class Entry:
         self._irregular = [(place, _SPELLINGS[kind]) for place, kind in enumerate(scalars) if kind in _SPELLINGS][::-1]
         middle = "".join(_SCALAR_FORMATS[kind] for kind in scalars)
         before, after = ("".join(f"Q{2 + 2 * rank}q" for rank in ranks) for ranks in (inputs, outputs))
-        self._start, start = ((listed,), "q") if listed else ((), "")
+        self._start = [listed] if listed else []
+        start = "q" * len(self._start)
         self._pack = struct.Struct(start + before + middle + after).pack
         self._pack_headers = struct.Struct(start + "Qqq" * len(inputs) + middle + "Qqq" * len(outputs)).pack
 

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any, Union
 
-from torch.jit.annotations import BroadcastingList2  # type: ignore[attr-defined]
+from torch.jit.annotations import BroadcastingList2
 from torch.nn.modules.utils import _pair
 
 import torch
@@ -23,7 +23,7 @@ EXPORTING = Declined("exporting to ONNX")
 def roi_align(
     input: Tensor,
     boxes: Union[Tensor, list[Tensor]],  # noqa: UP007
-    output_size: BroadcastingList2[int],  # type: ignore[valid-type]
+    output_size: BroadcastingList2[int],
     spatial_scale: float = 1.0,
     sampling_ratio: int = -1,
     aligned: bool = False,
@@ -109,7 +109,7 @@ def _on_pyramid(maps: Sequence[Tensor], rois: Tensor, levels: Tensor, *options: 
     """A negative area has no root, so the level of such a region is anything. Upstream gives it zeros."""
     sides = rois[:, 3:] - rois[:, 1:3]
     placed = (sides[:, 0] * sides[:, 1] >= 0) & (levels >= 0) & (levels < len(maps))
-    rois, levels = rois.detach().masked_fill(~placed[:, None], torch.nan), levels.masked_fill(~placed, 0)
+    rois, levels = rois.detach().masked_fill(~placed[:, None], torch.nan), levels.int().masked_fill(~placed, 0)
     dtype = functools.reduce(torch.promote_types, [each.dtype for each in maps])  # autocast may leave them mixed
     pooled: Tensor = _ops.roi_align.roi_align([each.to(dtype) for each in maps], rois, levels, *options, None)
     return pooled.to(maps[0].dtype)

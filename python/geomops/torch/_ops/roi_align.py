@@ -91,7 +91,7 @@ def _apply(function: Linear, adjoint: Linear, rois: Tensor, levels: Tensor | Non
     if forward_ad.unpack_dual(rois).tangent is not None:
         raise _no_derivative()
     with enable_single_level_autograd_function():
-        return _LinearFunction.apply(function, adjoint, rois, levels, *tensors)
+        return _LinearFunction.apply(function, adjoint, rois, levels, *tensors)  # type: ignore[attr-defined]
 
 
 def _directions(output_size: Sequence[int], sizes: Sequence[int], channels_last: bool, *options: Any) -> Any:

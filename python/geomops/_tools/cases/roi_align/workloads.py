@@ -38,7 +38,8 @@ class RoiAlign(Workload):
     def regions(self) -> tuple[Array, Array]:
         """Inside the image, with roots of areas from 32 to 512, and mmdetection's levels."""
         rng = np.random.default_rng(0)
-        roots, aspects = (np.exp(rng.uniform(*np.log(ends), self.count)) for ends in ((32, 512), self.aspects))
+        ranges = np.log([(32, 512), self.aspects])
+        roots, aspects = (np.exp(rng.uniform(low, high, self.count)) for low, high in ranges)
         sides = np.minimum(roots[:, None] * aspects[:, None] ** [-0.5, 0.5], [WIDTH, HEIGHT])
         corners = rng.random((self.count, 2)) * ([WIDTH, HEIGHT] - sides)
         angles = rng.uniform(-np.pi / 2, np.pi / 2, self.count)
@@ -93,7 +94,7 @@ def _torchvision(work: RoiAlign) -> Call:
     """A call for each map. Sorting the regions out and the results back, which its users must do, is not timed."""
     torch, _ = import_module("torch"), import_module("torchvision")
     ops, inputs, (rois, levels) = torch.ops.torchvision, [*map(torch.from_numpy, work.inputs())], work.regions()
-    calls = []
+    calls: list[Any] = []
     for level, (stride, shape) in enumerate(zip(work.strides, work.shapes())):
         chosen = torch.from_numpy(levels == level)
         common = torch.from_numpy(rois)[chosen], 1 / stride, work.size, work.size

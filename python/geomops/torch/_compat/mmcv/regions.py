@@ -76,11 +76,12 @@ def _largest(features: Tensor, rois: Tensor, size: Any, scale: float, ratio: int
 
     if ratio > 0 or not len(rois):
         return pool(rois, ratio, ratio)
-    corners = rois[:, 1:].cpu().to(working_type(features)) * scale - (0.5 if aligned else 0)
+    corners = rois.cpu()[:, 1:].to(working_type(features)) * scale - (0.5 if aligned else 0)
     sides = (corners[:, 2:] - corners[:, :2]).nan_to_num(0, 0, 0).clamp(0 if aligned else 1, 2**31)
     counts = -(-sides.ceil().long() // torch.tensor([columns, rows]))
     kinds, kind_of, sizes = counts.unique(dim=0, return_inverse=True, return_counts=True)
     order = kind_of.argsort(stable=True)
-    groups = rois[order.to(rois.device)].split(sizes.tolist())
+    order, inverse = torch.stack([order, order.argsort()]).to(rois.device)
+    groups = rois[order].split(sizes.tolist())
     pooled = torch.cat([pool(group, down, across) for group, (across, down) in zip(groups, kinds.tolist())])
-    return pooled[order.argsort().to(rois.device)]
+    return pooled[inverse]
