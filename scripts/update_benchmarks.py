@@ -36,6 +36,7 @@ KINDS = {
     "multiclass NMS": "multiclass",
     "rotated IoU": "rotated IoU",
     "rotated NMS": "rotated NMS",
+    "RoIAlign": "RoIAlign",
     "points in boxes": "points in boxes",
     "ball query": "ball query",
     "sampling": "sampling",

@@ -1,5 +1,6 @@
-"""`box_iou` of four corners that are no rectangle. It is here because this environment has shapely."""
+"""`box_iou` and mmcv's NMS of four corners that are no rectangle, against shapely."""
 
+import mmcv.ops
 import numpy as np
 import pytest
 import shapely
@@ -43,3 +44,16 @@ def test_what_has_no_area_overlaps_nothing(corner):
     boxes = torch.cat([torch.tensor([[1.0, 1, 2, 2, 5, 5, *corner]]), RECTANGLE])
     assert box_iou(boxes, boxes, "xyxyxyxy").tolist() == [[0, 0], [0, 1]]
     assert box_iou(boxes[:0], boxes, "xyxyxyxy").shape == (0, 2)
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_mmcvs_nms(rng, labelled):
+    boxes = rng.random((200, 8)) * 20 + np.tile(rng.random((200, 2)) * 30, 4)
+    scores, labels = rng.integers(50, size=200) / 50, rng.integers(1 + 2 * labelled, size=200)
+    overlaps, expected = by_shapely(boxes).numpy() * (labels[:, None] == labels), []
+    for index in np.argsort(-scores, kind="stable"):
+        expected += [index] * (overlaps[index, expected] <= 0.2).all().item()
+    boxes, scores, labels = map(torch.from_numpy, (boxes, scores, labels))
+    rows, keep = mmcv.ops.nms_quadri(boxes, scores, 0.2, labels if labelled else None)
+    assert keep.tolist() == expected and 64 < len(keep) < 190
+    assert torch.equal(rows, torch.cat([boxes, scores[:, None]], 1)[keep])

@@ -39,6 +39,7 @@ def run(
             raise checks.misshaped("features", "({}, {}, H, W) in every map".format(*maps[0].shape), each.shape)
         checks.at_most("the channels, rows and columns of features", max(each.shape[1:]), LONGEST_SIDE)
     options = _options(len(maps), scales, sampling_ratio, aligned)
+    output_size = [checks.integer("output_size", size) for size in output_size]
     if not all(0 <= size <= MOST_BINS for size in output_size):
         raise ValueError(f"output_size must be from 0 to {MOST_BINS}, got {tuple(output_size)}")
 

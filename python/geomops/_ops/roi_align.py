@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Union, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from geomops._core.roi_align import run
 from geomops._ops._arrays import any_tensor, on_arrays
-from geomops._runtime import checks
 from geomops._runtime.arrays import Array
 from geomops._runtime.backends import Backend
 
@@ -62,8 +62,7 @@ def roi_align(
     size = _numbers(output_size)
     if len(size) not in (1, 2):
         raise ValueError(f"output_size must be one number or two, got {len(size)}")
-    size = [each if type(each).__name__ == "SymInt" else checks.integer("output_size", each) for each in (size * 2)[:2]]
-    arguments = maps, rois, levels, size, _numbers(spatial_scale), sampling_ratio, aligned
+    arguments = maps, rois, levels, (size * 2)[:2], _numbers(spatial_scale), sampling_ratio, aligned
     if any_tensor(*maps, rois, levels):
         from geomops.torch._ops import roi_align as ops
 
@@ -78,7 +77,7 @@ def _is_list_of_maps(features: Any) -> bool:
         if not features:
             return depth == 0
         features, depth = features[0], depth + 1
-    return depth > 0 and depth + getattr(features, "ndim", 0) != 4
+    return depth > 0 and depth + (features.ndim if any_tensor(features) else np.ndim(features)) != 4
 
 
 def _numbers(value: Any) -> list[Any]:
