@@ -135,7 +135,35 @@ def test_padded_nms_of_any_number_of_boxes(export, dynamo):
         check(*head(2, anchors=anchors))
 
 
+def pyramid(seed, count=30):
+    """With regions that are inverted, off the map and not finite."""
+    generator = torch.Generator().manual_seed(seed)
+    maps = [torch.randn(2, 3, 24 // step, 20 // step, generator=generator) for step in (1, 2)]
+    corners = torch.rand(count, 2, 2, generator=generator).mul(60).sub(8).cumsum(1).flatten(1)
+    corners[3::11, 2], corners[4::13, 1] = math.nan, -math.inf
+    rois = torch.cat([torch.arange(count)[:, None] % 2, corners], 1)
+    return *maps, rois, torch.randint(2, (count,), generator=generator)
+
+
+def pooled(fine, coarse, rois, levels):
+    return (
+        geomops.roi_align([fine, coarse], rois, (3, 2), spatial_scale=[0.25, 0.125], levels=levels),
+        geomops.roi_align(fine, rois, 2, spatial_scale=0.25, sampling_ratio=2),
+        geomops.roi_align(fine, rois, 2, spatial_scale=0.25, sampling_ratio=1, aligned=False),
+        geomops.torch.roi_align(coarse, [rois[::2, 1:], rois[1::2, 1:]], 4, 0.125),
+    )
+
+
+@each_exporter
+def test_roi_align(export, dynamo):
+    export(pooled, pyramid(0), dynamo)(*pyramid(1), fixed=True)
+    check = export(lambda *inputs: pooled(*inputs)[:3], pyramid(0), dynamo, [[], [], [0], [0]])
+    for count in 200, 1, 0:
+        check(*pyramid(2, count))
+
+
 REFUSED = {
+    "rotated rois": lambda boxes, scores: geomops.roi_align(scores[None], boxes.view(-1, 8)[:, :6] * 0, 2),
     "boxes is float64": lambda boxes, scores: geomops.nms(boxes[0].double(), scores[0, 0], 0.5),
     "farthest_point_sample": lambda boxes, scores: geomops.farthest_point_sample(boxes[..., :3], 2),
     "iou_threshold must": lambda *head: geomops.multiclass_nms(*head, **MULTICLASS | {"iou_threshold": 2}),

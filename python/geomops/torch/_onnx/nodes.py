@@ -46,7 +46,7 @@ def at_most(size: Any, limit: int) -> Any:
 
 
 def floats(name: str, tensor: Tensor) -> Tensor:
-    """ONNX's NMS has only float32, and a file cannot judge whether that spoils later input."""
+    """onnxruntime's NMS has only float32, and a file cannot judge whether that spoils later input."""
     if tensor.dtype not in NARROW_TYPES:
         raise TypeError(f"{name} is {type_name(tensor)}, which cannot be exported to ONNX; pass {name}.float()")
     return tensor.float()

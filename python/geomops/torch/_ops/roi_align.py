@@ -13,6 +13,7 @@ from torch.autograd.function import _SingleLevelFunction
 import torch
 from geomops._core.roi_align import run, run_backward
 from geomops.torch import _gradients
+from geomops.torch._onnx.roi_align import roi_align as in_onnx
 from geomops.torch._operator import Operator
 from geomops.torch._tensors import NARROW_TYPES, working_type
 from torch import Tensor
@@ -120,3 +121,4 @@ def _backward(gradient: Tensor, rois: Tensor, levels: Tensor | None, *options: A
 
 roi_align.differentiate_by(_forward)
 roi_align_backward.differentiate_by(_backward)
+roi_align.export_as(in_onnx)
