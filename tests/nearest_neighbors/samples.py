@@ -19,6 +19,15 @@ def calls(rng, n):
     }
 
 
+def drop_ins(rng, n):
+    from geomops.torch._ops.nearest_neighbors import search  # imports torch
+
+    def constant(xyz, centers):
+        return search(xyz, centers, 3, None, None, False, None)
+
+    return {"constant": Sample(partial(constant, cloud(rng, n), cloud(rng, n // 2)))}
+
+
 def threaded(rng):
     points, centers = (CLOUDS["not finite"](rng, size).astype(np.float32) for size in (9000, 6000))
     search = partial(nearest_neighbors, points, centers, 9)

@@ -23,7 +23,7 @@ def first_callers():
 def test_every_drop_in_has_a_sample():
     functions = [make().call.func for make in makers("drop_ins").values()]
     sampled = {function if inspect.isroutine(function) else type(function) for function in functions}
-    public = [name for name in geomops.torch.__all__ if not name.startswith("register_")]
+    public = [name for name in geomops.torch.__all__ if not name.startswith(("register", "report"))]
     assert [name for name in public if getattr(geomops.torch, name) not in sampled] == []
 
 

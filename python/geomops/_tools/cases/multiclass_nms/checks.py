@@ -41,5 +41,5 @@ _ANSWER = (
     np.array([[0.75, 0.625, 0]], np.float32),
     *(np.array(each, np.int64) for each in ([[0, 1, -1]], [[1, 2, -1]], [2])),
 )
-KNOWN_ANSWERS = {"multiclass_nms": (partial(_detect, [_BOXES], [_SCORES], max_output=3), _ANSWER)}
+KNOWN_ANSWERS = {"multiclass_nms": (partial(_detect, np.array([_BOXES], np.float32), [_SCORES], max_output=3), _ANSWER)}
 CHECKS = {"multiclass_nms": _cases}

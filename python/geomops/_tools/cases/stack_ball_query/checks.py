@@ -35,8 +35,8 @@ def _cases(rng: Generator) -> Cases:
         counts = np.array([2000, 1000], np.int32), np.array([60, 40], np.int32)
         yield f"odd {dtype} points in rows", partial(stack_ball_query, rows.T, rows[::30], *counts, 2, 32)
     directions = rng.normal(size=(3, 2000))
-    sphere = 0.8 * directions / np.linalg.norm(directions, axis=0)
-    yield "points on the sphere", partial(stack_ball_query, sphere, np.zeros((1, 3)), [2000], [1], 0.8, 2000)
+    sphere = (0.8 * directions / np.linalg.norm(directions, axis=0)).astype(np.float32)
+    yield "points on the sphere", partial(stack_ball_query, sphere, [[0, 0, 0]], [2000], [1], 0.8, 2000)
 
 
 _KNOWN = partial(stack_ball_query, [[5, 0.9, 0.1], [0, 0, 0], [0, 0, 0]], [[0, 0, 0], [0, 9, 0]], [3], [2], 1, 3)
