@@ -65,8 +65,8 @@ class Planner {
     lists_ = schedule_.windows.back().lists;
     if (schedule_.join) {
       schedule_.join->mark.lists = lists_;
-    } else if (upright_ != nullptr && rankings_ == 1) {
-      FuseLaunches();
+    } else if (upright_ != nullptr && rankings_ == 1 && schedule_.prepare) {
+      FuseLaunches(*schedule_.prepare);
     }
   }
 
@@ -255,18 +255,18 @@ class Planner {
     PlanJoin(ranked, undecided.from, undecided.to);
   }
 
-  void FuseLaunches() {
+  void FuseLaunches(const NmsPrepareTiling& prepare) {
     const int64_t rows = problem_.padded ? problem_.selected.shape[0] : problem_.limit;
     schedule_.finishes = rows <= kMostFinishedRows;
     if (boxes_ > kFewBoxes) return;
 
     NmsFewTiling& few = schedule_.few.emplace();
-    few.boxes = schedule_.prepare->pack.boxes;
-    few.scores = schedule_.prepare->sorts[0].keys;
-    few.labels = schedule_.prepare->pack.labels;
+    few.boxes = prepare.pack.boxes;
+    few.scores = prepare.sorts[0].keys;
+    few.labels = prepare.pack.labels;
     few.lists = lists_;
     few.rule = *upright_;
-    few.bound = schedule_.prepare->sorts[0].bound;
+    few.bound = prepare.sorts[0].bound;
     few.count = Narrow(boxes_);
     few.format = problem_.format;
     few.selects = schedule_.finishes && boxes_ <= kFewestBoxes;

@@ -70,7 +70,7 @@ class SliceRanker {
 
   GEOMOPS_DEVICE void Report(TPipe& pipe) const {
     CountWriter counts(pipe);
-    counts.Write(workspace_ + tiling_.to.table, index_, wanted_, /*start=*/0, keptCount_);
+    counts.Write(workspace_ + tiling_.to.table, index_, wanted_, 0, keptCount_);
     if (tiling_.boundRank > 0 && !tiling_.again) counts.Write(workspace_ + tiling_.firstCounts, index_, wanted_);
   }
 

@@ -83,7 +83,6 @@ class FewRanker {
     const uint32_t candidates = Compact(order, indices, passed, tiling_.count);
     if (candidates == 0) return 0;
     SortEntries(planes_[At::kEntries], scores, order, planes_[At::kScratch], candidates);
-    PipeBarrier<PIPE_V>();
     TakeValues(order, planes_[At::kEntries], candidates);
     return candidates;
   }

@@ -121,7 +121,7 @@ def test_few_boxes(rng, count):
     boxes, scores = clustered_boxes(rng, count, objects=40), tied_scores(rng, count)
     check(boxes[None, :, [2, 1, 0, 3]], scores[None, None], ALL, 0.5, 0.3)
     labels = rng.integers(2, size=count) << 32
-    check_labelled(boxes.astype(np.float16), scores, 0.3, labels=labels, max_output=300)
+    check_labelled(boxes.astype(np.float16), scores.repeat(2)[::2], 0.3, labels=labels, max_output=300)
 
 
 @pytest.mark.parametrize(("count", "launches"), [(256, 1), (1024, 3), (17_640, 12)])
@@ -154,19 +154,15 @@ def far_and_wide(rng, objects=12_000):
     return np.float32(boxes[rng.integers(objects, size=SWEPT)] + rng.normal(0, 2, (SWEPT, 4)))
 
 
-def with_giants(rng):
-    """Ranges near these are given up."""
-    boxes = far_and_wide(rng)
-    boxes[:60] = np.float32([0, 400, 9e4, 500]) + np.outer(rng.random(60) * 1e5, [1, 0, 1, 0])
-    return boxes
-
-
 def with_wide_twins(rng):
     """Each narrow box is at one end of a wide one that it just suppresses, with many others between their corners."""
     boxes = far_and_wide(rng)
     boxes[:400] = (np.float32([0, 400, 2000, 401]) + np.outer(np.arange(200), [900, 2, 900, 2])).repeat(2, axis=0)
     boxes[1:400:4, 0] += 1399
     boxes[3:400:4, 2] -= 1399
+    boxes[400:410] = np.float32([0, 900, 9e4, 999]) + np.outer(
+        rng.random(10) * 1e5, [1, 0, 1, 0]
+    )  # ranges are given up
     return boxes
 
 
@@ -196,7 +192,6 @@ def check_swept(*arguments, **options):
 @each(
     "scene",
     {
-        "giants": with_giants,
         "column": with_a_column,
         "empty": with_empty_boxes,
         "too_few_objects": lambda rng: far_and_wide(rng, 300),

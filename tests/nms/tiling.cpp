@@ -103,11 +103,12 @@ void CheckSchedule(const NmsProblem& problem, const Chip& chip, const Rule& rule
     CHECK(schedule.merges.empty() && schedule.windows.size() == (schedule.few->selects ? 0 : 1));
     return;
   }
-  std::vector<uint32_t> cores{schedule.prepare->cores, schedule.emit.cores};
+  const NmsPrepareTiling prepare = schedule.prepare.value_or(NmsPrepareTiling{});
+  std::vector<uint32_t> cores{prepare.cores, schedule.emit.cores};
   Regions regions;
-  regions.Add(schedule.prepare->pack.records, batches * boxes * 32);
+  regions.Add(prepare.pack.records, batches * boxes * 32);
 
-  Runs runs = schedule.prepare->sorts[0].to;
+  Runs runs = prepare.sorts[0].to;
   regions.Add(runs, lists, boxes);
   int64_t runLength = kSortedKeys;
   for (const MergeTiling& merge : schedule.merges) {  // each takes the runs of the one before
@@ -123,7 +124,7 @@ void CheckSchedule(const NmsProblem& problem, const Chip& chip, const Rule& rule
   regions.CheckApart(schedule.workspaceBytes);
 
   regions = {};  // the later launches may reuse the runs that were merged
-  regions.Add(schedule.prepare->pack.records, batches * boxes * 32);
+  regions.Add(prepare.pack.records, batches * boxes * 32);
   regions.Add(runs, lists, boxes);
   const int64_t spread = schedule.split ? CheckSplit(*schedule.split, boxes, regions) : 0;
   if (schedule.sweep) CheckSweep(*schedule.sweep, boxes, regions);

@@ -48,7 +48,7 @@ class RunMerger {
       const uint32_t length = Merge(from, to[(start + before) * kEntryWords], tiling.most - Min(before, tiling.most));
       if (part < tiling.parts - 1) continue;
       const uint32_t note = ReadCount(workspace + tiling.from.table, list * runsPerList + firstRun, kListNote);
-      counts_.Write(workspace + tiling.to.table, merge, Min(before + length, tiling.most), /*start=*/0, note);
+      counts_.Write(workspace + tiling.to.table, merge, Min(before + length, tiling.most), 0, note);
     }
   }
 

@@ -21,8 +21,7 @@ class LoserDropper {
         ranges_(pipe, tiling, workspace),
         inbox_(pipe, kGroupBytes),
         mark_(Allocate<int32_t>(pipe, kRecordWords)) {
-    Duplicate(mark_, kDroppedIndex, kRecordWords);
-    Sync<HardEvent::V_MTE3>();
+    Duplicate(mark_, kDroppedIndex, kRecordWords);  // the scalar pipe waits for this before it starts any copy
   }
 
   GEOMOPS_DEVICE void Process() {

@@ -9,6 +9,7 @@
 namespace geomops::kernel {
 
 // The upright test, but a box spares itself, and those with a higher score.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): a pair test is a template argument
 class RivalTest : public UprightTest {
  public:
   static constexpr uint32_t kBytes = UprightTest::kBytes + 2 * kBitmapBytes;
@@ -39,6 +40,7 @@ class RivalTest : public UprightTest {
   Bitmap spared_;
   Bitmap same_;
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 class WinnerFinder {
   static_assert(GroupTester<RivalTest>::kBytes + RangeFinder::kBytes + kGroupBytes + GroupWriter::kBytes +
