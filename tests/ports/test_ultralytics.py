@@ -125,7 +125,7 @@ def test_the_cost_of_a_batch_of_32(rng, monkeypatch):
         with port, Watch() as watch, geomops.sim.profile() as profile:
             nms.non_max_suppression(head, iou_thres=0.7, max_time_img=1000)
         costs.append((len(watch.calls), len(profile.launches), len(watch.waits) + len(watch.ours)))
-    assert costs == [(971, 128, 96), (9, 5, 1)]
+    assert costs == [(971, 32, 96), (9, 5, 1)]
 
 
 @pytest.fixture(scope="module")
