@@ -41,7 +41,11 @@ class BoxTile {
   [[gnu::noinline]] void Read(const View<2>& boxes, int64_t first) {
     Planes<kColumns, kTileBoxes> given;
     given.Read(boxes, first, count_);
+    const auto* next =
+        static_cast<const std::byte*>(boxes.data) + (first + count_) * boxes.stride[0] * geomops::BytesOf(boxes.type);
     for (int64_t i = 0; i < count_; i += kLanes) {
+      // The next tile arrives during this one's sines, if rows are dense.
+      for (int64_t c = 0; c < kColumns; ++c) __builtin_prefetch(next + (i * kColumns + c * kLanes) * sizeof(Real));
       const auto column = [&](uint32_t index) { return Lanes(Load(&given.at[index][i])); };
       Prepare(fields_, i, column, kColumns);
       if constexpr (kColumns == kSolidColumns) {
