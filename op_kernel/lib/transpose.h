@@ -13,8 +13,8 @@ GEOMOPS_DEVICE void TransposeFloats(const LocalTensor<float>& to, uint32_t toPit
                                     const TileShape& shape) {
   // At least two repeats, since the chip applies the strides to a lone one.
   const auto repeats = static_cast<uint8_t>(RoundUp(shape.columns, kTransposedRows) / kBlockFloats);
-  const TransDataTo5HDParams steps(false, false, repeats, /*dstRepStride=*/static_cast<uint16_t>(toPitch),
-                                   /*srcRepStride=*/1);
+  const TransDataTo5HDParams steps(false, false, repeats, /*dstRep=*/static_cast<uint16_t>(toPitch),
+                                   /*srcRep=*/1);
   for (uint32_t top = 0; top < shape.rows; top += kTransposedRows) {
     LocalTensor<float> sources[kTransposedRows];
     LocalTensor<float> halves[kTransposedRows];  // each column becomes two blocks
