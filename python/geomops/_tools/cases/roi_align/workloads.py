@@ -71,8 +71,9 @@ class RoiAlign(Workload):
     def disagreement(self, peer: str, theirs: Any, ours: Any) -> str | None:
         if not self.is_backward:
             theirs, ours = [np.concatenate(theirs)], ours[np.argsort(self.regions()[1], kind="stable")]
-        error = max(np.abs(a - b).max() / np.abs(b).max() for a, b in zip(theirs, arrays_of(ours)))
-        return f"by {error:.1e} of the largest value" if error > TOLERANCE else None
+        pairs = [*zip(theirs, arrays_of(ours))]
+        error = np.max([np.abs(a - b).max() for a, b in pairs]) / max(np.abs(a).max() for a, _ in pairs)
+        return None if error <= TOLERANCE else f"by {error:.1e} of the largest value"
 
 
 def workloads(source: Source) -> Iterator[Workload]:
