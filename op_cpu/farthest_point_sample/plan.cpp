@@ -113,6 +113,7 @@ class Sampler {
     if (samples.done == 0) samples.Add(static_cast<int32_t>(first.index));
     const Real least = kScale == SamplingScale::kFine ? std::numeric_limits<Real>::min() : Range::kLeastGap;
     for (int64_t measured = 0; !samples.Full();) {
+      StopIfInterruptedEvery<16>(measured);
       const Ruler<kScale> ruler{PointTree::CenterAt(tree_.Points()[samples[measured++]])};
       const Farthest next = Narrow(tree_.Root(), ruler);
       if (measured < samples.done) continue;

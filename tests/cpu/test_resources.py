@@ -59,7 +59,7 @@ except KeyboardInterrupt:
     signal.setitimer(signal.ITIMER_REAL, 0)
     print(time.process_time() - start, geomops.iou(pile[:1], pile[:1]).item(), calls[0][0])
 """
-# Each would take five seconds or more.
+# Each would take several seconds.
 LONG_CALLS = {
     "nms": "nms(pile, scores, 0.999)",
     "nms_by_label": "nms(pile, scores, 0.999, labels=np.arange(400_000) // 100 == 0)",
@@ -69,6 +69,7 @@ LONG_CALLS = {
     "points_in_boxes": "points_in_boxes(sphere[None], many(0, 30, 0, 200, 1, 4, 0.8, count=400_000)[None])",
     "ball_query": "stack_ball_query(sphere.T, inside, [400_000], [400_000], 0.99, 1)",
     "neighbours": "nearest_neighbors(sphere, inside, 8)",
+    "sampling_one_cloud": "farthest_point_sample(rng.random((1_500_000, 3)), 1_500_000)",
     "sampling": "farthest_point_sample(np.broadcast_to(sphere, (100, *sphere.shape)), 100_000)",
 }
 
