@@ -9,11 +9,11 @@ Plan MakePlan(const SamplingProblem& problem) {
   const Chip chip = ChipFor("farthest point sampling", kSamplingFamilies, {problem.clouds.points.type});
   const SamplingSchedule schedule = Tile(problem, chip);
   const auto run = [problem, schedule](auto family, std::byte* workspace, aclrtStream stream) {
-    SamplingTiling tiling = schedule.tiling;
     void* const counts = problem.clouds.CountData();
-    LaunchSamplingStart<family>(problem.clouds.points.data, counts, workspace, problem.indices.data, tiling, stream);
-    for (; tiling.round < tiling.rounds; ++tiling.round) {
-      LaunchSamplingRound<family>(counts, workspace, problem.indices.data, tiling, stream);
+    void* const indices = problem.indices.data;
+    LaunchSamplingStart<family>(problem.clouds.points.data, counts, workspace, indices, schedule.start, stream);
+    for (uint32_t round = 0; round < schedule.start.rounds; ++round) {
+      LaunchSamplingRound<family>(counts, workspace, indices, schedule.Round(round), stream);
     }
   };
   return PlanOn(kSamplingFamilies, chip, schedule.workspaceBytes, run);

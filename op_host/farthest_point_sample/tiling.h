@@ -8,7 +8,11 @@
 namespace geomops {
 
 struct SamplingSchedule {
-  SamplingTiling tiling;  // of the first round
+  [[nodiscard]] SamplingTiling Round(uint32_t round) const;
+
+  SamplingTiling start;
+  uint32_t wideRounds;  // have the cores of the start
+  uint32_t laterCores;  // of the others
   uint64_t workspaceBytes;
 };
 

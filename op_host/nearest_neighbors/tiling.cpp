@@ -37,7 +37,8 @@ NeighborEmitTiling TileEmit(const NeighborProblem& problem, const Chip& chip, co
 NeighborSchedule Tile(const NeighborProblem& problem, const Chip& chip) {
   const auto k = static_cast<uint32_t>(problem.indices.shape[2]);
   const uint32_t pitch = RoundUp(k, 8);
-  const GroupSchedule groups = PlanGroups(problem.points, problem.centers, chip, kGroupNeighbors / pitch);
+  const GroupSchedule groups =
+      PlanGroups(problem.points, problem.centers, chip, Weights::kNone, kGroupNeighbors / pitch);
   const int64_t matrixBytes = problem.centers.Points() * pitch * BytesOf(ElementType::kFloat32);
   const FoundNeighbors found{groups.workspaceBytes, groups.workspaceBytes + matrixBytes, k, pitch};
   return {groups.tiling,

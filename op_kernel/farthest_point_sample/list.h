@@ -3,6 +3,7 @@
 
 #include "op_common/sampling_scales.h"
 #include "op_kernel/farthest_point_sample/tiling.h"
+#include "op_kernel/lib/clouds/copies.h"
 #include "op_kernel/lib/clouds/space_sorter.h"
 #include "op_kernel/lib/io/copy.h"
 
@@ -19,7 +20,8 @@ constexpr float kGapOfPadding = -2;
 
 // The next sample is the point of the highest priority. A point's priority never rises.
 struct Priority {
-  GEOMOPS_DEVICE static Priority Lowest() { return {kGapOfPadding, 0}; }
+  GEOMOPS_DEVICE static Priority Lowest() { return LastWith(kGapOfPadding); }
+  GEOMOPS_DEVICE static Priority LastWith(float gap) { return {gap, -FLT_MAX}; }
 
   GEOMOPS_DEVICE bool operator<(const Priority& other) const {
     return gap < other.gap || (gap == other.gap && rank < other.rank);
@@ -95,23 +97,25 @@ class SamplingList {
   }
 
   GEOMOPS_DEVICE uint32_t LongestAxis() const { return sorter_.LongestAxis(points_, count_); }
-  GEOMOPS_DEVICE void SortAlongLongestAxis() { sorter_.SortAlongLongestAxis(points_, count_, kSamplingPlanes); }
+  GEOMOPS_DEVICE void SortAlongLongestAxis() { sorter_.SortAlong(LongestAxis(), points_, count_, kSamplingPlanes); }
 
-  // Largest first. Equal ones stay as they are.
-  GEOMOPS_DEVICE void SortBy(SamplingPlane plane) {
+  // Largest first, and at most `most`, a multiple of a repeat. Equal ones stay as they are.
+  GEOMOPS_DEVICE void SortBy(SamplingPlane plane, uint32_t most = kCapacity) {
     sorter_.Rank(points_[plane], count_);
-    sorter_.Arrange(points_, kSamplingPlanes, count_, count_);
+    sorter_.Arrange(points_, kSamplingPlanes, count_, Min(count_, most));
+    count_ = Min(count_, most);
   }
 
-  // Keeps `kept` points, and drops only points of a lower priority than the last of them. That is one sort by gap,
-  // unless the cut parts equal gaps: then it is a sort by index, and one by gap again. A loop, since a sort is long
+  // Keeps `runs` runs of the best points, so that all after a run have a lower priority than its last. That is one sort
+  // by gap, unless a cut parts equal gaps: then it is one by index, and one by gap again. A loop, as a sort is long
   // code.
-  GEOMOPS_DEVICE void KeepBest(uint32_t kept) {
+  GEOMOPS_DEVICE void KeepBest(uint32_t runs, uint32_t run) {
+    const uint32_t kept = runs * run;
     enum Sort : uint8_t { kByGap, kByIndex, kByGapAgain };
 #pragma GCC unroll 1
     for (uint32_t sort = kByGap; sort <= kByGapAgain; ++sort) {
       sorter_.Rank(points_[sort == kByIndex ? kRankPlane : kGapPlane], count_);
-      if (sort == kByGap && CutsTie(kept)) continue;
+      if (sort == kByGap && CutsTie(kept, run)) continue;
       sorter_.Arrange(points_, kSamplingPlanes, count_, sort == kByIndex ? count_ : kept);
       if (sort == kByGap) break;
     }
@@ -135,6 +139,15 @@ class SamplingList {
     for (uint32_t i = 0; i < count; ++i) Narrow(samples.At(i), samples[kRankPlane].GetValue(i), scale);
   }
 
+  // A copy of the point before it has the higher index, and so is no sample at this scale. It need not be nominated.
+  GEOMOPS_DEVICE void CloseGapsOfCopies() const {
+    const LocalTensor<float> closed = Scratch()[3 * kCapacity];
+    const LocalTensor<uint8_t> copies = MarkCopies(points_, Lanes(), ramp_, Scratch());
+    Mins(closed, Gaps(), 0.0F, static_cast<int32_t>(Lanes()));
+    PipeBarrier<PIPE_V>();
+    Select(Gaps(), copies, closed, Gaps(), SELMODE::VSEL_TENSOR_TENSOR_MODE, Lanes());
+  }
+
   // Gives the finite points their first gap again.
   GEOMOPS_DEVICE void ForgetSamples() const {
     const LocalTensor<uint8_t> others = Scratch().ReinterpretCast<uint8_t>();
@@ -150,15 +163,19 @@ class SamplingList {
     CompareScalar(bits, Gaps(), gap, CMPMODE::GE, Lanes());
     PipeBarrier<PIPE_V>();
     uint32_t kept = 0;
+#pragma GCC unroll 1
     for (uint32_t plane = 0; plane < kSamplingPlanes; ++plane)
       kept = Compact(points_[plane], points_[plane], bits, count_);
     Resize(kept);
   }
 
  private:
-  GEOMOPS_DEVICE bool CutsTie(uint32_t kept) const {
+  GEOMOPS_DEVICE bool CutsTie(uint32_t kept, uint32_t run) const {
     Sync<HardEvent::V_S>();
-    const bool cuts = kept < count_ && sorter_.KeyAt(kept - 1) == sorter_.KeyAt(kept);
+    bool cuts = false;
+    for (uint32_t cut = run; cut <= kept && cut < count_ && !cuts; cut += run) {
+      cuts = sorter_.KeyAt(cut - 1) == sorter_.KeyAt(cut);
+    }
     Sync<HardEvent::S_V>();
     return cuts;
   }
@@ -194,6 +211,7 @@ class SamplingList {
     const uint32_t ragged = count % kRepeatFloats;
     PipeBarrier<PIPE_V>();
     if (ragged == 0) return;
+#pragma GCC unroll 1
     for (uint32_t plane = 0; plane < kSamplingPlanes; ++plane) {
       FillLanes(points_[plane][count - ragged], kGapOfPadding, ~FirstLanes(ragged), /*repeats=*/1);
     }

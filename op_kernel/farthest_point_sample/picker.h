@@ -16,13 +16,15 @@ struct SamplingProgress {
 };
 
 class SamplePicker {
-  static constexpr uint32_t kMostPicks = kMostNominees;  // none is picked twice
+  static constexpr uint32_t kMostPicks = kMostNominees;  // enough for a small cloud, as none is picked twice
   static constexpr uint32_t kSavedPlanes = kGapPlane;
   static constexpr uint32_t kPicksBetweenDrops = 32;
   using Writer = TileWriter<kMostPicks * sizeof(int32_t), 1>;
-  static_assert(kMostNominees <= kRepeatFloats * kRepeatFloats / 2, "a repeat holds the best of each repeat");
 
  public:
+  static constexpr uint32_t kMostListed = SamplingList::kCapacity / 3 * 2;
+  static_assert(kMostNominees <= kMostListed);
+  static_assert(kMostListed <= kRepeatFloats * kRepeatFloats / 2, "a repeat holds the best of each repeat");
   static constexpr uint32_t kBytes = kSamplingPlanes * kMostPicks * kFloatBytes + 2 * kRepeatBytes + Writer::kBytes;
 
   GEOMOPS_DEVICE SamplePicker(TPipe& pipe, const SamplingTiling& tiling)
@@ -42,12 +44,12 @@ class SamplePicker {
   }
 
   // Picks while the list's best point is not below `cutoff`, which all points outside the list are, and while its gap
-  // is in the range of the scale.
-  GEOMOPS_DEVICE void Pick(SamplingList& list, const Priority& cutoff, SamplingProgress& progress) {
+  // is in the range of the scale. Points whose gap falls below `floor` may leave the list.
+  GEOMOPS_DEVICE void Pick(SamplingList& list, const Priority& cutoff, float floor, SamplingProgress& progress) {
     const SamplingScale scale = progress.scale;
     const float least = scale == SamplingScale::kFine ? kGapOfCopy : SamplingRange<float>::kLeastGap;
     for (; progress.done < tiling_.samples; ++progress.done) {
-      if (cutoff.gap > 0 && count_ % kPicksBetweenDrops == kPicksBetweenDrops - 1) list.DropBelow(cutoff.gap);
+      if (floor > 0 && count_ % kPicksBetweenDrops == kPicksBetweenDrops - 1) list.DropBelow(floor);
       if (list.Count() == 0) break;
       const uint32_t position = Farthest(list);
       const Priority best = list.PriorityAt(position);
@@ -56,6 +58,7 @@ class SamplePicker {
         LeaveScale(best.gap, list.All().Indices().GetValue(position) - kFirstRankBits, progress);
         break;
       }
+      if (count_ == kMostPicks) break;
       Take(list, position, best, scale);
     }
     progress.measured = progress.scale == scale ? progress.done : 0;

@@ -76,13 +76,16 @@ class NeighborLists {
   }
 
   // The scalar pipe reads the centres' numbers, which are their rows. The caller has waited for the vector pipe since
-  // the lists last changed, as GroupScan's Around and Meeting do.
-  GEOMOPS_DEVICE void Store(GM_ADDR workspace, const LocalTensor<int32_t>& numbers, uint64_t slots) const {
-    while (slots != 0) {
+  // the lists last changed, as GroupScan's Around and Meeting do. A centre in `copies` takes the list of the one
+  // before.
+  GEOMOPS_DEVICE void Store(GM_ADDR workspace, const LocalTensor<int32_t>& numbers, uint64_t slots,
+                            uint64_t copies) const {
+    for (uint32_t list = 0; slots != 0;) {
       const uint32_t slot = TakeLowestBit(slots);
+      if ((copies >> slot & 1) == 0) list = slot * found_.pitch;
       const int64_t row = int64_t{numbers.GetValue(slot)} * found_.pitch;
-      CopyOut(GlobalAt<float>(workspace + found_.keys)[row], keys_[slot * found_.pitch], found_.pitch);
-      CopyOut(GlobalAt<int32_t>(workspace + found_.indices)[row], indices_[slot * found_.pitch], found_.pitch);
+      CopyOut(GlobalAt<float>(workspace + found_.keys)[row], keys_[list], found_.pitch);
+      CopyOut(GlobalAt<int32_t>(workspace + found_.indices)[row], indices_[list], found_.pitch);
     }
     Sync<HardEvent::S_V>();
     Sync<HardEvent::MTE3_V>();

@@ -9,6 +9,11 @@ namespace geomops {
 constexpr Families<Family::kA2, Family::k950, Family::k310P> kBallFamilies;  // plain/ serves the others
 
 template <Family>
-void LaunchBallSearch(void* workspace, void* indices, const BallSearchTiling& tiling, void* stream);
+void LaunchBallSearch(void* workspace, void* indices, const GroupWorkspace& at, const BallSearchTiling& tiling,
+                      void* stream);
+
+template <Family>
+void LaunchDirectBallQuery(void* points, void* centers, void* pointCounts, void* centerCounts, void* indices,
+                           const DirectBallTiling& tiling, void* stream);
 
 }  // namespace geomops

@@ -29,7 +29,7 @@ class BallRows {
         writer_(pipe) {}
 
   // Gives a slot of the group to a row of the output.
-  GEOMOPS_DEVICE void Start(uint32_t slot, int32_t row) {
+  GEOMOPS_DEVICE void Start(uint32_t slot, int64_t row) {
     rows_[slot] = {AddressOf(indices_, tiling_.indices, row), 0};
   }
 
@@ -51,7 +51,7 @@ class BallRows {
   }
 
   // A short row repeats its first hit; an empty one is -1, then zeros.
-  // The caller has waited for the vector pipe since the last Add, as GroupScan's Around does.
+  // The caller has waited for the vector pipe since the last Add.
   GEOMOPS_DEVICE void Pad(uint64_t slots) {
     while (slots != 0) {
       const uint32_t slot = TakeLowestBit(slots);

@@ -1,56 +1,49 @@
-// Ball query's second kernel: fills the rows of a group of centres, in one pass over the points of its batch.
+// Fills the rows of a group of centres, in one pass over the points of its batch.
 //
-// Only the points in the box around the group's balls are tested against each centre. A centre is open until its row is
-// full. The box shrinks as centres close, and the pass ends when none is open.
+// A scan, BoxScan or DirectScan, collects the points that may lie in the open balls, and only those are
+// tested against each centre. A centre is open until its row is full, and the pass ends when none is.
 #pragma once
 
-#include "op_kernel/lib/clouds/group_scan.h"
+#include "op_kernel/lib/clouds/candidates.h"
 #include "op_kernel/stack_ball_query/rows.h"
 
 namespace geomops::kernel {
 
+template <class Scan>
 class BallSearch {
   static constexpr uint32_t kBitBytes = Candidates::kCapacity / 8;
-  static_assert(GroupScan::kBytes + 3 * kBitBytes + BallRows::kBytes <= kUbBytes);
+  static_assert(Scan::kBytes + 3 * kBitBytes + BallRows::kBytes <= kUbBytes);
 
  public:
-  GEOMOPS_DEVICE BallSearch(TPipe& pipe, GM_ADDR workspace, GM_ADDR indices, const BallSearchTiling& tiling)
+  GEOMOPS_DEVICE BallSearch(TPipe& pipe, Scan& scan, GM_ADDR indices, const BallSearchTiling& tiling)
       : tiling_(tiling),
-        scan_(pipe, workspace, tiling.workspace),
+        scan_(scan),
         inside_(Allocate<uint8_t>(pipe, kBitBytes)),
         beyondHollow_(Allocate<uint8_t>(pipe, kBitBytes)),
         onCenter_(Allocate<uint8_t>(pipe, kBitBytes)),
         rows_(pipe, indices, tiling, scan_.Appending()) {}
 
+  // Collect waits for the vector pipe, so that the scalar pipe may read the hits so far.
   GEOMOPS_DEVICE void Run() {
-    const Points& centers = scan_.Centers();
     for (open_ = scan_.OpenNext(); open_ != 0; open_ = scan_.OpenNext()) {
-      Bounds box = Box();
+      Sync<HardEvent::V_S>();
       for (uint64_t slots = open_; slots != 0;) {
         const uint32_t slot = TakeLowestBit(slots);
-        rows_.Start(slot, centers.Indices().GetValue(slot));
+        rows_.Start(slot, scan_.RowOf(slot));
       }
-      while (scan_.Collect(box)) {
-        TestCandidates();
-        if (open_ == 0) break;
-        box = Box();
-      }
+      while (scan_.Collect(open_)) TestCandidates();
       rows_.Pad(open_);
       scan_.Close();
     }
   }
 
  private:
-  GEOMOPS_DEVICE Bounds Box() const {
-    return scan_.Around(scan_.Centers(), scan_.Centers(), open_).Grown(tiling_.reach);
-  }
-
   // Adds the hits among the candidates to the open rows.
   GEOMOPS_DEVICE void TestCandidates() {
     const Points& centers = scan_.Centers();
-    const LocalTensor<int32_t> hits = scan_.Collected().Deltas()[1].ReinterpretCast<int32_t>();
-    // A scanner emits neighbours together, so the candidates often fill only a corner of the box.
-    uint64_t near = open_ & scan_.Meeting(centers, centers, scan_.Collected().Box().Grown(tiling_.reach));
+    const Candidates& candidates = scan_.Collected();
+    const LocalTensor<int32_t> hits = candidates.Deltas()[1].ReinterpretCast<int32_t>();
+    uint64_t near = open_ & scan_.NearCandidates();
     while (near != 0) {
       const uint32_t slot = TakeLowestBit(near);
       const uint32_t count = FindHits(hits, centers.At(slot));
@@ -83,7 +76,7 @@ class BallSearch {
   }
 
   const BallSearchTiling& tiling_;
-  GroupScan scan_;
+  Scan& scan_;
   LocalTensor<uint8_t> inside_;  // a bit for each candidate
   LocalTensor<uint8_t> beyondHollow_;
   LocalTensor<uint8_t> onCenter_;

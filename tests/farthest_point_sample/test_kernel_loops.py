@@ -46,10 +46,29 @@ def test_a_team_changes_the_scale_in_one_cloud_after_another(two_simulated_cores
     check(rng.choice(at_every_scale(rng, 16)[4:], (2, 3100)), 15)
 
 
+def clumps(rng, count, points):
+    return rng.choice(cloud(rng, count), points) + 1e-4 * cloud(rng, points)
+
+
+def test_rounds_that_pick_from_several_layers(two_simulated_cores, rng):
+    check(clumps(rng, 60, 26000), 70)
+
+
+@pytest.mark.slow
+def test_layers_that_are_full_of_ties(two_simulated_cores, rng):
+    """Too many nominees outlast their layer for the list to hold, and every cut parts equal gaps."""
+    check(np.round(5 * cloud(rng, 52000)), 60)
+
+
+@pytest.mark.parametrize("counts", [[0] * 5 + [25000], [3000, 900, 19000, 0, 7000, 1100, 20, 5], [4200] * 6], ids=str)
+def test_cores_are_shared_by_the_counts(each_simulated_chip, monkeypatch, rng, counts):
+    monkeypatch.setenv("GEOMOPS_SIM_CORES", "5")
+    check(cloud(rng, sum(counts)), 16, counts)
+
+
 def test_the_last_launch_finishes_what_is_left(monkeypatch, rng):
     """The plan guesses that the clouds of a stack are alike, and tight clumps take many rounds."""
     monkeypatch.setenv("GEOMOPS_BACKEND", "sim")
-    clumps = rng.choice(cloud(rng, 150), 40000) + 1e-4 * cloud(rng, 40000)
     with geomops.sim.profile() as profile:
-        check(clumps, 150, [0] * 11 + [40000])
+        check(clumps(rng, 40, 40000), 40, [0] * 11 + [40000])
     assert profile.launches[-1].microseconds > 2 * profile.launches[-2].microseconds

@@ -38,3 +38,16 @@ def test_more_rows_than_a_tile(rng):
     points, centers = cloud(rng, 40), cloud(rng, 1100)
     squares, indices = reference.nearest_neighbors(points, centers, 3)
     assert_same(geomops.nearest_neighbors(points, centers, 3), (np.sqrt(squares), indices))
+
+
+@each_k
+def test_equal_centres_share_a_list(rng, k):
+    centers = rng.choice(np.vstack([cloud(rng, 5), np.float32([[1e10] * 3, [0, 0, 0], [-0.0, 0, 0]])]), 70)
+    check(cloud(rng, 1100), centers, k)
+
+
+@pytest.mark.parametrize("strays", [1, 9, 70])
+def test_stray_centres_get_a_pass_of_their_own(rng, strays):
+    centers = cloud(rng, 70)
+    centers[:strays] = rng.normal(0, 100, (strays, 3))
+    check(cloud(rng, 8300), centers, 3)

@@ -58,3 +58,39 @@ def test_a_scan_in_order_with_odd_points(rng, odd):
     xyz[rng.integers(3, size=40), rng.integers(8300, size=40)] = odd
     centers = np.vstack([xyz.T[::31], [[odd, 0, 0], [odd, odd, odd]]]).astype(np.float32)
     check_balls(xyz, centers, [8300], [len(centers)], 0.03, 50)
+
+
+def check_in_one_launch(*query):
+    with geomops.sim.profile() as profile:
+        check_balls(*query)
+    assert [launch.kernel.rpartition(":")[2] for launch in profile.launches] in (["BallQueryDirect"], [])
+
+
+@pytest.mark.parametrize("points", [1023, 1024, 1025, 2049, 9000])
+@pytest.mark.parametrize(("radius", "samples"), [(0.02, 3), (0.1, 8), (0.3, 700), (np.inf, 8)])
+def test_few_centres_take_one_launch(rng, points, radius, samples):
+    check_in_one_launch(cloud(rng, 2 * points).T, cloud(rng, 70), [points] * 2, [66, 4], radius, samples)
+
+
+@pytest.mark.parametrize("cells", [0, 2**22, 2**23, -(2**22), -3 * 2**22, -5 * 2**22, 2**40])
+def test_cells_far_from_the_origin(rng, cells):
+    """There a float's last place is no longer one cell, and at -3 * 2^22 their numbers pass through 0."""
+    xyz = np.float32(cloud(rng, 4200) * [16, 4, 4] + [cells - 8, 0, 0])
+    check_in_one_launch(xyz.T, xyz[::70], [2100] * 2, [30] * 2, 0.5, 8)
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf, -3e38])
+def test_odd_points_among_the_candidates_of_few_centres(rng, odd):
+    xyz = cloud(rng, 4200)
+    xyz[::3, 1] = odd
+    check_in_one_launch(xyz.T, xyz[::70], [2100] * 2, [30] * 2, 0.1, 8)
+
+
+@pytest.mark.parametrize(
+    ("point_counts", "center_counts"), [([33000], [230]), ([66000, 30], [400, 60]), ([66000, 0], [460, 0])], ids=str
+)
+def test_groups_that_are_sorted_with_weights(monkeypatch, rng, point_counts, center_counts):
+    """The centres fill half of the space, so some groups hold nothing but weights."""
+    monkeypatch.setenv("GEOMOPS_SIM_CORES", str(8 * len(point_counts)))
+    centers = cloud(rng, sum(center_counts)) * np.float32([0.5, 1, 1])
+    check_balls(cloud(rng, sum(point_counts)).T, centers, point_counts, center_counts, 0.05, 8)

@@ -18,20 +18,22 @@ BallQueryProblem Query(int64_t points, int64_t centers, int64_t batches) {
 }
 
 void CheckShares(int64_t points, int64_t centers, int64_t batches, const Chip& chip) {
-  const auto [prepare, search, workspaceBytes] = Tile(Query(points, centers, batches), chip);
+  const auto [prepare, search, direct, workspaceBytes] = Tile(Query(points, centers, batches), chip);
   const harness::Note sizes("points ", points, ", centers ", centers, ", batches ", batches, ", vectorCores ",
                             chip.vectorCores);
   for (const uint32_t cores : {prepare.cores, search.cores}) CHECK(cores >= 1 && cores <= chip.vectorCores);
-  CHECK(prepare.cores * prepare.pointShare >= points && prepare.cores * prepare.centerShare >= centers);
+  if (direct) CHECK(direct->search.cores >= 1 && direct->search.cores <= search.cores && direct->fewestGroups >= 1);
+  const int64_t items = centers + prepare.weights * batches;
+  CHECK(prepare.cores * prepare.pointShare >= points && prepare.cores * prepare.centerShare >= items);
   CHECK(prepare.pointShare % 8 == 0);  // no two cores write one block
 
   const int64_t group = prepare.groupCenters;
   CHECK(group >= 1 && group <= kMostGroupCenters && group <= prepare.workspace.groupPitch);
   CHECK(prepare.tileGroups >= 1 && prepare.tileGroups * group <= kSortedCenters);
   CHECK(prepare.tileGroups == 1 || group % 8 == 0);  // every part that is sorted starts on a block
-  const int64_t groups = std::min(CeilDiv(centers, group) + batches, centers);
+  const int64_t groups = std::min(CeilDiv(items, group) + batches, items);
   CHECK(prepare.workspace.groups + groups * 16 * prepare.workspace.groupPitch <= static_cast<int64_t>(workspaceBytes));
-  CHECK(workspaceBytes <= static_cast<uint64_t>(12 * points + 160 * centers + 4096));
+  CHECK(workspaceBytes <= static_cast<uint64_t>(12 * points + 224 * centers + 4096));
 }
 
 TEST(BallQueryTilingKeepsTheLargestExtents) {
@@ -58,8 +60,8 @@ TEST(BallQueryTilingKeepsCoresOffEachOthersLines) {
 
 TEST(BallQueryTilingSharesOutAllTheWork) {
   for (const Chip& chip : kChips) {
-    for (const int64_t batches : {int64_t{0}, int64_t{1}, int64_t{300}, kLargestExtent}) {
-      for (int64_t centers = 1; centers <= 5000; ++centers) CheckShares(centers % 7 * 5001, centers, batches, chip);
+    for (const int64_t batches : {int64_t{0}, int64_t{1}, int64_t{3}, int64_t{300}, kLargestExtent}) {
+      for (int64_t centers = 1; centers <= 5000; ++centers) CheckShares(centers % 7 * 25'001, centers, batches, chip);
       CheckShares(kLargestExtent, kLargestExtent, batches, chip);
     }
   }

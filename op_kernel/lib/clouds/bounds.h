@@ -14,10 +14,12 @@ struct Bounds {
     return grown;
   }
 
+  GEOMOPS_DEVICE float Side(uint32_t axis) const { return high.at[axis] - low.at[axis]; }
+
   GEOMOPS_DEVICE uint32_t LongestAxis() const {
     uint32_t longest = 0;
     for (uint32_t axis = 1; axis < kAxes; ++axis) {
-      if (high.at[axis] - low.at[axis] > high.at[longest] - low.at[longest]) longest = axis;
+      if (Side(axis) > Side(longest)) longest = axis;
     }
     return longest;
   }
@@ -52,6 +54,7 @@ GEOMOPS_DEVICE Bounds BoundsOf(const Points& points, uint32_t count, LocalTensor
   for (; count > kRepeatFloats; count = CeilDiv(count, kBlockFloats)) {
     const Points blockLows{scratch, RoundUp(CeilDiv(count, kBlockFloats), kBlockFloats)};
     const Points blockHighs = blockLows.From(kAxes * blockLows.pitch);
+#pragma GCC unroll 1
     for (uint32_t axis = 0; axis < kAxes; ++axis) {
       BlockExtremes(blockLows[axis], blockHighs[axis], lows[axis], highs[axis], count);
     }

@@ -52,6 +52,14 @@ class Candidates {
     count_ += count;
   }
 
+  // Appends the whole of a tile, to a list that ends on a block. That takes no gathering.
+  GEOMOPS_DEVICE void AddAll(const Points& tile, int32_t first, const LocalTensor<int32_t>& ramp, uint32_t count) {
+    const auto n = static_cast<int32_t>(count);
+    Adds(list_.Indices()[count_], ramp, first, n);
+    for (uint32_t axis = 0; axis < kAxes; ++axis) Adds(list_[axis][count_], tile[axis], 0.0F, n);
+    count_ += count;
+  }
+
   GEOMOPS_DEVICE Bounds Box() const {
     PipeBarrier<PIPE_V>();
     return BoundsOf(list_, count_, deltas_[0]);

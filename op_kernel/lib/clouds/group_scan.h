@@ -46,24 +46,32 @@ class GroupScan {
   // Groups are dealt to the cores in turn, which spreads the costly ones: they tend to be neighbours. Each round starts
   // a core further on, or one core might get the same leaf of every batch, and like scans are costly in like places.
   GEOMOPS_DEVICE uint64_t OpenNext() {
-    const int64_t group =
-        round_ * GetBlockNum() + (GetBlockIdx() + GetBlockNum() - round_ % GetBlockNum()) % GetBlockNum();
-    ++round_;
-    if (group >= groupCount_) return 0;
+    GM_ADDR table = workspace_ + at_.groupTable;
+    int64_t group = 0;
+    uint32_t count = 0;
+    for (; count == 0; ++round_) {
+      group = round_ * GetBlockNum() + (GetBlockIdx() + GetBlockNum() - round_ % GetBlockNum()) % GetBlockNum();
+      if (group >= groupCount_) return 0;
+      count = ReadCount(table, group, kGroupCenters);
+    }
     const GlobalTensor<float> centers = GlobalAt<float>(workspace_ + at_.groups)[group * (kAxes + 1) * at_.groupPitch];
     FetchPlanes(groups_, kGroup, centers, at_.groupPitch, kAxes + 1, at_.groupPitch);
-    GM_ADDR table = workspace_ + at_.groupTable;
     points_ = GlobalAt<float>(workspace_)[ReadCount(table, group, kGroupFirstPoint)];
     pointCount_ = ReadCount(table, group, kGroupPoints);
-    next_ = 0;
-    FetchTile();
-    const uint64_t slots = FirstLanes(ReadCount(table, group, kGroupCenters));
+    Rewind();
+    const uint64_t slots = FirstLanes(count);
     centers_ = {groups_.Take<float>(), kGroup};
     if (~slots != 0) {  // comparisons take a whole repeat
       FillLanes(centers_.planes, 0.0F, ~slots, kAxes);
       PipeBarrier<PIPE_V>();
     }
     return slots;
+  }
+
+  // For a further pass, once the last has come to its end.
+  GEOMOPS_DEVICE void Rewind() {
+    next_ = 0;
+    FetchTile();
   }
 
   // The pass may end early.
@@ -75,7 +83,7 @@ class GroupScan {
   }
 
   // Replaces the candidates with the next points that lie in the box. False if there is none.
-  GEOMOPS_DEVICE bool Collect(const Bounds& box) {
+  GEOMOPS_DEVICE bool CollectWithin(const Bounds& box) {
     candidates_.Clear();
     if (pickedCount_ > 0) TakePicked();
     while (next_ < pointCount_) {
@@ -110,7 +118,7 @@ class GroupScan {
     return BoundsOfLanes(lows, highs, slots, ends_);
   }
 
-  // A bit for each that meets `box`. The caller sets an S_V flag before the next Collect, as Around does.
+  // A bit for each that meets `box`. The caller sets an S_V flag before it collects again, as Around does.
   GEOMOPS_DEVICE uint64_t Meeting(const Points& lows, const Points& highs, const Bounds& box) const {
     const LocalTensor<uint8_t> bits = filter_.Meeting(lows, highs, kGroup, box);
     Sync<HardEvent::V_S>();
@@ -118,6 +126,7 @@ class GroupScan {
   }
 
   GEOMOPS_DEVICE const Points& Centers() const { return centers_; }
+  GEOMOPS_DEVICE const LocalTensor<int32_t>& Ramp() const { return ramp_; }
   GEOMOPS_DEVICE uint32_t PointCount() const { return pointCount_; }
   GEOMOPS_DEVICE const Candidates& Collected() const { return candidates_; }
   GEOMOPS_DEVICE const Appender& Appending() const { return appender_; }
@@ -136,7 +145,12 @@ class GroupScan {
   }
 
   GEOMOPS_DEVICE void TakePicked() {
-    if (pickedCount_ > 0) candidates_.Add(appender_, tile_, static_cast<int32_t>(next_ - kTile), picked_, pickedCount_);
+    const auto first = static_cast<int32_t>(next_ - kTile);
+    if (pickedCount_ == kTile && candidates_.Count() % kBlockFloats == 0) {
+      candidates_.AddAll(tile_, first, ramp_, kTile);
+    } else if (pickedCount_ > 0) {
+      candidates_.Add(appender_, tile_, first, picked_, pickedCount_);
+    }
     pickedCount_ = 0;
     tiles_.Release(tile_.planes);
   }

@@ -29,9 +29,10 @@ struct GroupTiling {
   Stacks stacks;
   GroupWorkspace workspace;
   int64_t pointShare;     // of each core
-  int64_t centerShare;    // a core makes the groups that start in its share
+  int64_t centerShare;    // a core makes the groups that start in its share, of centres and weights
   uint32_t groupCenters;  // the last group of a batch may have fewer
   uint32_t tileGroups;    // that are sorted together
+  uint32_t weights;       // points of a batch that are sorted with its centres; whole repeats, or 0
   uint32_t cores;
 };
 

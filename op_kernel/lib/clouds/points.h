@@ -32,6 +32,7 @@ struct Points {
 // Between planes on chip and planes of the workspace, `pitch` floats apart.
 GEOMOPS_DEVICE void CopyPlanesIn(const Points& to, const GlobalTensor<float>& from, int64_t pitch, uint32_t planes,
                                  uint32_t count) {
+#pragma GCC unroll 1
   for (uint32_t plane = 0; plane < planes; ++plane) CopyIn(to[plane], from[plane * pitch], count);
 }
 
@@ -39,6 +40,7 @@ GEOMOPS_DEVICE void CopyPlanesIn(const Points& to, const GlobalTensor<float>& fr
 GEOMOPS_DEVICE void StorePlanes(const GlobalTensor<float>& to, int64_t pitch, const Points& from, uint32_t planes,
                                 uint32_t count) {
   Sync<HardEvent::V_MTE3>();
+#pragma GCC unroll 1
   for (uint32_t plane = 0; plane < planes; ++plane)
     CopyOut(to[plane * pitch], from[plane], RoundUp(count, kBlockFloats));
   Sync<HardEvent::MTE3_V>();

@@ -22,11 +22,20 @@ class SpaceSorter {
         sorted_(keys_[kCapacity]),
         scratch_(sorted_[kEntryWords * kCapacity]) {}
 
-  // Sorts points without a NaN along the longest side of their bounding box, from its high end. Their indices follow,
-  // and any further planes.
-  GEOMOPS_DEVICE void SortAlongLongestAxis(const Points& points, uint32_t count, uint32_t planes = kAxes + 1) {
-    Rank(points[LongestAxis(points, count)], count);
+  // Sorts points without a NaN from the high end of an axis. Their indices follow, and any further planes.
+  GEOMOPS_DEVICE void SortAlong(uint32_t axis, const Points& points, uint32_t count, uint32_t planes = kAxes + 1) {
+    Rank(points[axis], count);
     Arrange(points, planes, count, count);
+  }
+
+  // The longest axis, unless it owes its length to a few strays: cuts would then leave thin slices of all the others.
+  GEOMOPS_DEVICE uint32_t AxisToCut(const Points& points, uint32_t count) const {
+    constexpr float kStrayFactor = 4;
+    const Bounds all = BoundsOf(points, count, scratch_);
+    const uint32_t longest = all.LongestAxis();
+    if (count <= kRepeatFloats) return longest;
+    const Bounds bulk = BoundsOfBulk(points, count);
+    return all.Side(longest) > kStrayFactor * bulk.Side(longest) ? bulk.LongestAxis() : longest;
   }
 
   GEOMOPS_DEVICE uint32_t LongestAxis(const Points& points, uint32_t count) const {
@@ -50,6 +59,7 @@ class SpaceSorter {
     Muls(offsets, offsets, static_cast<int32_t>(kFloatBytes), static_cast<int32_t>(kept));
 
     const LocalTensor<int32_t> copy = sorted_.ReinterpretCast<int32_t>();
+#pragma GCC unroll 1
     for (uint32_t plane = 0; plane < planes; ++plane) {
       const LocalTensor<int32_t> words = points[plane].ReinterpretCast<int32_t>();
       Adds(copy, words, 0, static_cast<int32_t>(count));
@@ -63,6 +73,29 @@ class SpaceSorter {
   GEOMOPS_DEVICE const LocalTensor<float>& Memory() const { return keys_; }
 
  private:
+  // Of an even sample of the points, less a sixteenth at each end.
+  GEOMOPS_DEVICE Bounds BoundsOfBulk(const Points& points, uint32_t count) const {
+    constexpr uint32_t kPitch = kRepeatFloats * kEntryWords;
+    constexpr uint32_t kLeftOut = kSortStep / 16;
+    const LocalTensor<int32_t> offsets = keys_[kAxes * kRepeatFloats].ReinterpretCast<int32_t>();
+    Muls(offsets, ramp_, static_cast<int32_t>((count - 1) / (kSortStep - 1) * kFloatBytes), kSortStep);
+    PipeBarrier<PIPE_V>();
+    for (uint32_t axis = 0; axis < kAxes; ++axis) {
+      Gather(keys_[axis * kRepeatFloats], points[axis], offsets.ReinterpretCast<uint32_t>(), 0, kSortStep);
+    }
+    for (uint32_t axis = 0; axis < kAxes; ++axis) {
+      SortEntries<false>(sorted_[axis * kPitch], keys_[axis * kRepeatFloats], ramp_, scratch_, kSortStep);
+    }
+    Sync<HardEvent::V_S>();
+    Bounds bulk{};
+    for (uint32_t axis = 0; axis < kAxes; ++axis) {
+      bulk.high.at[axis] = KeyOf(sorted_[axis * kPitch], kLeftOut);
+      bulk.low.at[axis] = KeyOf(sorted_[axis * kPitch], kSortStep - 1 - kLeftOut);
+    }
+    Sync<HardEvent::S_V>();
+    return bulk;
+  }
+
   LocalTensor<int32_t> ramp_;
   LocalTensor<float> keys_;
   LocalTensor<float> sorted_;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Callable
 
 import numpy as np
@@ -22,6 +23,25 @@ def unit_balls(rng: Generator, clouds: int, count: int) -> Array:
     points = rng.normal(size=(clouds, count, 3))
     points = points / np.linalg.norm(points, axis=2, keepdims=True) * rng.random((clouds, count, 1)) ** (1 / 3)
     return np.asarray(points, np.float32)
+
+
+@cache
+def street_scan() -> Array:
+    """(1, N, 3), about as KITTI's scanner would see a street: 64 beams, each a full turn after the one above it."""
+    rng = np.random.default_rng(6)
+    pitch, turn = np.meshgrid(np.radians(np.linspace(2, -24, 64)), np.linspace(0, 2 * np.pi, 1920), indexing="ij")
+    rays = np.stack([np.cos(pitch) * np.cos(turn), np.cos(pitch) * np.sin(turn), np.sin(pitch)], -1).reshape(-1, 3)
+    ranges = 1.7 / np.maximum(-rays[:, 2], 1e-3)  # to the road
+    for _ in range(120):  # cars and bushes by the road, and trees and houses behind them, as upright cylinders
+        aside = rng.uniform(4, 45)
+        place = np.array([rng.uniform(-70, 70), aside * rng.choice([-1, 1])])
+        along = rays[:, :2] @ place / np.hypot(*rays[:, :2].T)
+        depth = (0.6 + aside / 12) ** 2 - (place @ place - along**2)
+        hit = along - np.sqrt(np.abs(depth))
+        struck = (along > 0) & (depth > 0) & (hit * rays[:, 2] < aside / 8 - 1)
+        ranges = np.where(struck, np.minimum(ranges, hit + rng.exponential(0.2, len(rays))), ranges)
+    points = rays * (ranges + rng.normal(0, 0.02, len(rays)))[:, None]
+    return np.asarray(points[None, ranges < 80], np.float32)
 
 
 def thinned(scan: Array, clouds: int, count: int) -> Array:

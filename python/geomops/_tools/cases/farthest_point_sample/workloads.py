@@ -13,7 +13,7 @@ from numpy.random import Generator
 import geomops
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
-from geomops._tools.cases.clouds import CLOUDS, scans, shuffled, thinned, unit_balls
+from geomops._tools.cases.clouds import CLOUDS, scans, shuffled, street_scan, thinned, unit_balls
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,24 @@ class Sampling(Workload):
         return 3 if count < 2048 else 5 if count < 32768 else 7
 
 
+@dataclass(frozen=True)
+class StackSampling(Sampling):
+    counts: tuple[int, ...]  # of the clouds in `points[0]`
+
+    def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
+        points, counts = convert(self.points[0]), convert(np.array(self.counts, np.int32))
+        return lambda: geomops.farthest_point_sample(points, self.samples, counts, backend=backend)
+
+    def enlarged(self, times: int) -> StackSampling:
+        return replace(self, points=np.tile(self.points, (times, 1)), counts=times * self.counts)
+
+    def peers(self) -> dict[str, Peer]:
+        return {}
+
+
 def _clouds(source: Source) -> Iterator[tuple[str, Array, int]]:
     yield "unit ball B=8, 4096 to 1024", unit_balls(np.random.default_rng(2), 8, 4096), 1024
+    yield "street to 2048", street_scan(), 2048
     if source.folder:
         nuscenes, kitti, room = scans(source)
         yield "KITTI B=1, 16384 to 4096", thinned(kitti, 1, 16384), 4096
@@ -61,6 +77,22 @@ def workloads(source: Source) -> Iterator[Workload]:
     for name, points, samples in _clouds(source):
         yield Sampling(f"sampling {name}", points, samples)
         yield Sampling(f"sampling {name}, shuffled", shuffled(points), samples)
+    yield from _distorted(street_scan()[0])
+
+
+def _distorted(scan: Array) -> Iterator[Workload]:
+    """Each after the usual input that it is to be compared with."""
+    rng, name = np.random.default_rng(5), "sampling street to 512"
+    repeated, clumps = (rng.choice(rng.choice(scan, places), len(scan)) for places in (500, 300))
+    yield Sampling(name, scan[None], 512)
+    yield Sampling(f"{name}, 500 points repeated", repeated[None], 512)
+    yield Sampling(
+        f"{name}, 300 tight clumps", (clumps + rng.normal(0, 0.01, scan.shape)).astype(np.float32)[None], 512
+    )
+    yield StackSampling(f"{name}, stacked with 15 clouds of 100", scan[None], 512, (len(scan) - 1500, *[100] * 15))
+    yield StackSampling(f"{name}, stacked with 47 empty clouds", scan[None], 512, (len(scan), *[0] * 47))
+    yield Sampling("sampling street B=48, 2000 to 512", scan[:96_000].reshape(48, 2000, 3), 512)
+    yield StackSampling("sampling street B=48, 2000 to 512, stacked", scan[None, :96_000], 512, (2000,) * 48)
 
 
 def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:

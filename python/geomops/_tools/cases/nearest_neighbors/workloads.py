@@ -14,7 +14,16 @@ from numpy.random import Generator
 import geomops
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
-from geomops._tools.cases.clouds import CLOUDS, farthest_points, half_at_origin, scans, shuffled, thinned, unit_balls
+from geomops._tools.cases.clouds import (
+    CLOUDS,
+    farthest_points,
+    half_at_origin,
+    scans,
+    shuffled,
+    street_scan,
+    thinned,
+    unit_balls,
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,8 @@ class Neighbors(Workload):
 def _clouds(source: Source) -> Iterator[tuple[str, Array, Array, int]]:
     balls = unit_balls(np.random.default_rng(2), 8, 1024)
     yield "unit ball B=8, 1024 among themselves", balls, balls, 20
+    street = thinned(street_scan(), 1, 16384)
+    yield "street, 16384 among 4096", farthest_points(street, 4096), street, 3
     if source.folder:
         _, kitti, room = scans(source)
         part, keypoints = thinned(kitti, 1, 16384), farthest_points(kitti, 2048)
@@ -54,6 +65,11 @@ def _clouds(source: Source) -> Iterator[tuple[str, Array, Array, int]]:
         yield "KITTI, 16384 among themselves", part, part, 16
         yield "KITTI, 2048 among all", kitti, keypoints, 16
         yield "KITTI, 2048 among all", kitti, keypoints, 128
+        padded, strays = keypoints.copy(), keypoints.copy()
+        padded[:, 1024:] = 1e10
+        strays[:, ::33] = np.random.default_rng(5).normal(0, 1000, strays[:, ::33].shape)
+        yield "KITTI, 2048 among all, half of them padding at 1e10", kitti, padded, 16
+        yield "KITTI, 2048 among all, 3% of them astray", kitti, strays, 16
         yield "room, 2048 among all", room, thinned(room, 1, 2048), 16
 
 

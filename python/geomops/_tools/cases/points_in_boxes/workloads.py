@@ -14,7 +14,7 @@ import geomops
 from geomops._core.points_in_boxes import Mode
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
-from geomops._tools.cases.clouds import CLOUDS, farthest_points
+from geomops._tools.cases.clouds import CLOUDS, farthest_points, street_scan, thinned
 from geomops._tools.cases.points_in_boxes.scenes import CAR, Size, boxes_at, scene
 
 FURNITURE = 1.0, 0.7, 0.8
@@ -50,20 +50,20 @@ def _scans(source: Source) -> Iterator[PointsInBoxes]:
         name = f"points in boxes {label} {len(points)} x {len(places)}" + (" all" if mode == "all" else "")
         return PointsInBoxes(name, points[None], boxes_at(rng, places, size)[None], mode)
 
-    def thinned(points: Array, count: int) -> Array:
+    def some_of(points: Array, count: int) -> Array:
         return points[np.sort(rng.choice(len(points), count, replace=False))]
 
     kitti, room = (source.load(name)["xyz"] for name in ("points_kitti_000001", "points_pcl_room_scan1"))
-    ahead = thinned(kitti[kitti[:, 0] > np.abs(kitti[:, 1])], 16384)  # what the camera sees, as PointRCNN takes it
+    ahead = some_of(kitti[kitti[:, 0] > np.abs(kitti[:, 1])], 16384)  # what the camera sees, as PointRCNN takes it
     # Proposals pile up where the points are dense, and objects lie apart.
-    proposals = among("KITTI proposals", ahead, thinned(ahead, 50), "first")
+    proposals = among("KITTI proposals", ahead, some_of(ahead, 50), "first")
     spread = farthest_points(ahead[None], 50)[0]
     yield proposals
     yield replace(proposals, name=f"{proposals.name} all", mode="all")
     yield among("KITTI objects", ahead, spread, "first")
     yield among("KITTI proposals", ahead, ahead, "first")
     yield among("KITTI objects", kitti, spread[:15], "all")
-    yield among("room proposals", thinned(room, 40000), thinned(room, 256), "all", FURNITURE)
+    yield among("room proposals", some_of(room, 40000), some_of(room, 256), "all", FURNITURE)
 
 
 def workloads(source: Source) -> Iterator[Workload]:
@@ -74,6 +74,10 @@ def workloads(source: Source) -> Iterator[Workload]:
     points, boxes[..., :6] = points / points.max(), np.array([0, 30, 0, 200, 1, 4]) + rng.random((1, 16384, 6))
     boxes[..., 6] = np.pi / 4
     yield PointsInBoxes("points in boxes near misses 16384 x 16384", points, boxes, "first")
+    street = street_scan()
+    ahead = thinned(street[:, street[0, :, 0] > np.abs(street[0, :, 1])], 1, 16384)
+    proposals = boxes_at(rng, thinned(ahead, 1, 50)[0], CAR)[None]
+    yield PointsInBoxes("points in boxes street proposals 16384 x 50", ahead, proposals, "first")
     for scan in _scans(source) if source.folder else ():
         yield scan
         points, boxes = (rng.permutation(array, axis=1) for array in (scan.points, scan.boxes))

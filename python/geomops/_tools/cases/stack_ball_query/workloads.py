@@ -13,7 +13,15 @@ from numpy.random import Generator
 import geomops
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
-from geomops._tools.cases.clouds import CLOUDS, farthest_points, half_at_origin, scans, shuffled, unit_balls
+from geomops._tools.cases.clouds import (
+    CLOUDS,
+    farthest_points,
+    half_at_origin,
+    scans,
+    shuffled,
+    street_scan,
+    unit_balls,
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,12 @@ class BallQuery(Workload):
 
 def _clouds(source: Source) -> Iterator[BallQuery]:
     rng = np.random.default_rng(2)
-    clouds = [("unit ball B=8", unit_balls(rng, 8, 4096), 1024, 0.2, 32)]
+    street = street_scan()
+    clouds = [
+        ("unit ball B=8", unit_balls(rng, 8, 4096), 1024, 0.2, 32),
+        ("street M=2048", street, 2048, 0.8, 16),
+        ("unit ball of 256, M=16", unit_balls(np.random.default_rng(2), 1, 256), 16, 0.4, 16),
+    ]
     if source.folder:
         nuscenes, kitti, room = scans(source)
         clouds += [
@@ -57,6 +70,8 @@ def _clouds(source: Source) -> Iterator[BallQuery]:
             ("KITTI M=16384", kitti, 16384, 0.4, 32),
             ("KITTI M=16384 farthest", kitti, 16384, 0.8, 16),
             ("room M=2048", room, 2048, 0.2, 64),
+            ("KITTI B=16, M=128", np.broadcast_to(kitti, (16, *kitti.shape[1:])), 128, 0.8, 16),
+            ("KITTI B=48, M=64", np.broadcast_to(kitti, (48, *kitti.shape[1:])), 64, 0.8, 16),
             # The worst that distorted scans gave.
             ("KITTI M=2048 K=512", kitti, 2048, 4, 512),
             ("KITTI M=2048, half at the origin", half_at_origin(kitti), 2048, 0.8, 16),
