@@ -33,6 +33,7 @@ function(add_variant namespace real)
   endforeach()
 endfunction()
 
+list(REMOVE_ITEM operators voxels/neighbors.cpp)  # scalar code on integers
 add_variant(baseline_float64 double)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # GCC 12 warns about its own AVX-512 header. The other levels compile the same source with every warning on.

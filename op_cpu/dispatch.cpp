@@ -16,6 +16,7 @@
 #include "op_host/roi_align/problem.h"
 #include "op_host/rotated_iou/problem.h"
 #include "op_host/stack_ball_query/problem.h"
+#include "op_host/voxels/problem.h"
 
 namespace geomops {
 namespace {
@@ -94,6 +95,9 @@ Plan MakePlan(const PointsInBoxesProblem& problem) { return InTypeOf(problem.poi
 Plan MakePlan(const SamplingProblem& problem) { return InTypeOf(problem.clouds.points.type, problem); }
 Plan MakePlan(const NeighborProblem& problem) { return InTypeOf(problem.points.points.type, problem); }
 Plan MakePlan(const RoiAlignProblem& problem) { return InTypeOf(problem.bins.type, problem); }
+Plan MakePlan(const VoxelizeProblem& problem) { return InTypeOf(problem.clouds.points.type, problem); }
+Plan MakePlan(const VoxelReduceProblem& problem) { return InTypeOf(problem.features.type, problem); }
+Plan MakePlan(const VoxelNeighborProblem& problem) { return baseline::MakePlan(problem); }
 
 }  // namespace geomops
 

@@ -103,7 +103,7 @@ def backend(request, monkeypatch):
         simulate(family, monkeypatch)
     if mode:
         place = backends.host_place(name)
-        for method in "call", "select":
+        for method in "call", "select", "call_counted":
             monkeypatch.setattr(place, method, float_mode(mode)(getattr(place, method)))
     return name
 

@@ -15,6 +15,7 @@ from geomops._ops.roi_align import roi_align
 from geomops._ops.rotated_iou import rotated_iou
 from geomops._ops.rotated_nms import rotated_nms
 from geomops._ops.stack_ball_query import stack_ball_query
+from geomops._ops.voxels import voxel_neighbors, voxel_reduce, voxelize
 from geomops._runtime.backends import available_backends, set_num_threads
 
 __version__ = "0.2.0"
@@ -33,6 +34,9 @@ __all__ = [
     "rotated_nms",
     "set_num_threads",
     "stack_ball_query",
+    "voxel_neighbors",
+    "voxel_reduce",
+    "voxelize",
 ]
 
 for _name in __all__:  # so that help and pickles name nothing private

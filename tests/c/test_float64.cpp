@@ -20,6 +20,8 @@ Call Widened(Call call, bool dense) {
 
 TEST_EACH_ENTRY(Float64IsForTheCpuAlone) {
   const Call call = Widened(entry.Sample(), /*dense=*/false);
+  const auto isInteger = [](const auto& named) { return named.second.IsInteger(); };
+  if (std::all_of(call.tensors.begin(), call.tensors.end(), isInteger)) return;
   if (OnSimulator()) return CheckRefused(call, "got float64, which only the cpu library takes");
 
   const Tensors wide = Run(call);

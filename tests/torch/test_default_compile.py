@@ -67,7 +67,7 @@ def test_on_arrays(make):
     assert_compiles(make, HOLDERS["arrays"], SIZES, backend="eager")
 
 
-@each_sample(where=lambda sample: any(array.dtype.kind == "i" for array in sample.arguments()))
+@each_sample(where=lambda sample: {"i", "f"} <= {array.dtype.kind for array in sample.arguments()})
 @pytest.mark.parametrize("fullgraph", [False, True])
 def test_with_counts_and_labels_as_lists(make, fullgraph):
     assert_compiles(make, HOLDERS["lists"], [9, 9, 7], backend="aot_eager", fullgraph=fullgraph)

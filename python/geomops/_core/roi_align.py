@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from geomops._core._blocks import BLOCK_PAIRS
+from geomops._core._features import computable, result_type
 from geomops._core._regions import Region, describe
 from geomops._runtime import checks, wide
 from geomops._runtime.aclnn import Entry
@@ -43,10 +44,10 @@ def run(
     if not all(0 <= size <= MOST_BINS for size in output_size):
         raise ValueError(f"output_size must be from 0 to {MOST_BINS}, got {tuple(output_size)}")
 
-    given, *others = sorted({_result_type(place, "features", each) for each in maps})
+    given, *others = sorted({result_type(place, "features", each) for each in maps})
     if others:
         raise TypeError(f"features must have one type in every map, got {given} and {others[0]}")
-    maps = [_computable(place, "features", each) for each in maps]
+    maps = [computable(place, "features", each) for each in maps]
     dtype = place.type_name(maps[0])
     rois, levels = _regions(place, rois, levels, len(maps[0]), len(maps), dtype)
     out = place.empty((len(rois), maps[0].shape[1], *output_size), dtype)
@@ -70,7 +71,7 @@ def run_backward(
     if gradient.ndim != 4 or len(gradient) != len(rois):
         raise checks.misshaped("gradient", f"({len(rois)}, C, height, width)", gradient.shape)
     options = _options(len(sides) // 2, scales, sampling_ratio, aligned)
-    given, gradient = _result_type(place, "gradient", gradient), _computable(place, "gradient", gradient)
+    given, gradient = result_type(place, "gradient", gradient), computable(place, "gradient", gradient)
     channels, dtype = gradient.shape[1], place.type_name(gradient)
     rois, levels = _regions(place, rois, levels, images, len(scales), dtype)
     maps = [
@@ -94,17 +95,6 @@ def _options(maps: int, scales: Sequence[Any], sampling_ratio: Any, aligned: Any
     ratio = max(checks.integer("sampling_ratio", sampling_ratio), 0)
     checks.at_most("sampling_ratio", ratio, MOST_RATIO)
     return *scales, ratio, checks.flag("aligned", aligned)
-
-
-def _result_type(place: Place, name: str, array: Any) -> str:
-    """Wide arrays give float64, also where a device computes them in float32."""
-    narrow = checks.float_type(name, place.type_name(array))
-    return "float64" if isinstance(array, np.ndarray) and narrow != array.dtype.name else narrow
-
-
-def _computable(place: Place, name: str, array: Any) -> Any:
-    in_doubles = place.on_host and _result_type(place, name, array) == "float64"
-    return converted(array, "float64") if in_doubles else place.floats(name, array)
 
 
 def _regions(place: Place, rois: Any, levels: Any, images: int, maps: int, dtype: str) -> tuple[Any, Any]:

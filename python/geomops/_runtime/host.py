@@ -103,6 +103,13 @@ class NumpyPlace:
         rows[: len(selected)] = selected
         return rows, np.array([len(selected)], np.int64)
 
+    def call_counted(
+        self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Any], whole: int = -1
+    ) -> tuple[list[Any], int]:
+        count = np.empty(1, _INT64)
+        self.call(entry, inputs, scalars, (*outputs, count))
+        return cut(outputs, count.item(), whole), count.item()
+
 
 class CpuPlace(NumpyPlace):
     """Runs the SIMD kernels on the arrays' own memory."""
@@ -135,6 +142,14 @@ class CpuPlace(NumpyPlace):
             return rows, count
         rows.resize((count.item(), *shape[1:]), refcheck=False)  # a view would keep all the rows alive
         return rows
+
+
+def cut(outputs: Sequence[Array], rows: int, whole: int) -> list[Array]:
+    """In place, as views would keep all the rows alive."""
+    for number, array in enumerate(outputs):
+        if number != whole and rows < len(array):
+            array.resize((rows, *array.shape[1:]), refcheck=False)
+    return list(outputs)
 
 
 @functools.lru_cache(maxsize=64)

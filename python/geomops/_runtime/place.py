@@ -61,6 +61,14 @@ class Place(Protocol):
         the scalars, and returns the selected rows.
         """
 
+    def call_counted(
+        self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Any], whole: int = -1
+    ) -> tuple[list[Any], int]:
+        """For an entry that fills the first rows of these outputs, which `empty` gave, and then has their count.
+
+        Returns them cut to those rows, but for the one numbered `whole`, and the count. That may take a wait.
+        """
+
 
 @contextmanager
 def reserving(rows: int, out_of_memory: type[Exception]) -> Iterator[None]:

@@ -13,7 +13,7 @@ from geomops._runtime.acl import Runtime, Session
 from geomops._runtime.aclnn import ACL_TYPES, Entry, Library, Words
 from geomops._runtime.arrays import Array
 from geomops._runtime.checks import MAX_FLOAT32, Shape
-from geomops._runtime.host import NumpyPlace
+from geomops._runtime.host import NumpyPlace, cut
 from geomops._runtime.place import Judge, reserving
 
 # A view goes to the device as it lies, gaps included, unless it spans this many times its own size.
@@ -68,6 +68,18 @@ class StagedPlace(NumpyPlace):
             rows = np.empty(shape if padded else (count.item(), *shape[1:]), np.int64)
             _fetch(session, blanks[0], rows)
         return (rows, count) if padded else rows
+
+    def call_counted(
+        self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Any], whole: int = -1
+    ) -> tuple[list[Any], int]:
+        count = np.empty(1, np.int64)
+        with self.runtime.session() as session:
+            blanks = [_blank_like(session, array) for array in (*outputs, count)]
+            self._run(session, entry, inputs, scalars, blanks)
+            _fetch(session, blanks[-1], count)
+            for array, blank in zip(cut(outputs, count.item(), whole), blanks):
+                _fetch(session, blank, array)
+        return list(outputs), count.item()
 
     def launch(self, session: Session, entry: Entry, frame: bytes) -> None:
         self.library.launch(entry, frame, session.allocate, session.stream)

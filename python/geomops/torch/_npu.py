@@ -89,21 +89,37 @@ class TensorPlace:
         backends.library("npu").launch(entry, entry.frame(_describe, inputs, scalars, outputs), allocate, _stream)
 
     def select(self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], shape: Shape, padded: bool) -> Any:
-        if not padded and torch_npu.npu.is_current_stream_capturing():
-            raise RuntimeError(
-                "a selection cannot be captured in a graph, as its length depends on the data; "
-                "call the function of geomops with padded=True, which returns a fixed shape and a count"
-            )
+        if not padded:
+            _refuse_capture()
         with reserving(shape[0], torch.cuda.OutOfMemoryError):  # every device raises this one
             rows, count = self.empty(shape, "int64"), self.empty((1,), "int64")
             self.call(entry, inputs, (*scalars, padded), (rows, count))
-        if padded:
-            return rows, count
-        selected = rows[: int(count)]
-        return self.empty(selected.shape, "int64").copy_(selected, non_blocking=True)  # a view would keep all the rows
+        return (rows, count) if padded else self._head(rows, int(count))
+
+    def call_counted(
+        self, entry: Entry, inputs: Sequence[Any], scalars: Sequence[Any], outputs: Sequence[Any], whole: int = -1
+    ) -> tuple[list[Any], int]:
+        _refuse_capture()
+        count = self.empty((1,), "int64")
+        self.call(entry, inputs, scalars, (*outputs, count))
+        rows = int(count)
+        return [array if number == whole else self._head(array, rows) for number, array in enumerate(outputs)], rows
+
+    def _head(self, array: Tensor, rows: int) -> Tensor:
+        """A copy, as a view would keep all the rows."""
+        head = array[:rows]
+        return self.empty(head.shape, type_name(head)).copy_(head, non_blocking=True)
 
 
 PLACE: Place = TensorPlace()
+
+
+def _refuse_capture() -> None:
+    if torch_npu.npu.is_current_stream_capturing():
+        raise RuntimeError(
+            "a selection cannot be captured in a graph, as its length depends on the data; "
+            "call the function of geomops with padded=True, which returns a fixed shape and a count"
+        )
 
 
 def _must_be_read(name: str, tensor: Tensor) -> bool:

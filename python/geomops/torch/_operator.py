@@ -270,6 +270,7 @@ _FITTERS: dict[str, Callable[[str, Any], Any]] = {
     "float[]": _listed(checks.real),
     "float?": checks.optional_real,
     "int": _integer,
+    "int[]": _listed(_integer),
     "int[]?": _optional(lambda name, values: [_integer(name, each) for each in checks.integers(name, values)]),
     "SymInt": _integer,
     "SymInt?": _optional(_integer),

@@ -31,6 +31,11 @@ def working_type(*tensors: Tensor) -> torch.dtype:
     return torch.float64 if wide else torch.float32
 
 
+def feature_type(features: Tensor) -> torch.dtype:
+    """The type of results for these features."""
+    return features.dtype if features.dtype in NARROW_TYPES else working_type(features)
+
+
 def widened(coordinates: Tensor) -> Tensor:
     """In a type that a sum of two does not spoil."""
     least = torch.float32 if coordinates.is_floating_point() else torch.int64

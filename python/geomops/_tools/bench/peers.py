@@ -12,7 +12,7 @@ from geomops._tools.bench.workload import Call, Workload
 PACKAGES = (
     *("numpy", "scipy", "torchvision", "onnxruntime", "openvino", "opencv-python-headless"),
     *("powerboxes", "lsnms", "cython-bbox", "pycocotools", "open3d", "open3d-cpu", "ultralytics"),
-    *("fpsample", "torch-quickfps", "pykdtree"),
+    *("fpsample", "torch-quickfps", "pykdtree", "spconv"),
 )
 _missing: set[str] = set()
 

@@ -16,6 +16,7 @@ from geomops._tools.cases import (
     roi_align,
     rotated,
     stack_ball_query,
+    voxels,
 )
 
 OPERATORS = (
@@ -28,4 +29,5 @@ OPERATORS = (
     farthest_point_sample,
     nearest_neighbors,
     roi_align,
+    voxels,
 )

@@ -12,6 +12,7 @@ from geomops.torch._ops import (
     roi_align,
     rotated,
     stack_ball_query,
+    voxels,
 )
 
 __all__ = [
@@ -26,4 +27,5 @@ __all__ = [
     "roi_align",
     "rotated",
     "stack_ball_query",
+    "voxels",
 ]

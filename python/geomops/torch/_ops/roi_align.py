@@ -15,25 +15,21 @@ from geomops._core.roi_align import run, run_backward
 from geomops.torch import _gradients
 from geomops.torch._onnx.roi_align import roi_align as in_onnx
 from geomops.torch._operator import Operator
-from geomops.torch._tensors import NARROW_TYPES, working_type
+from geomops.torch._tensors import feature_type
 from torch import Tensor
 
 # Takes the regions, the levels and then tensors, and is linear in those.
 Linear = Callable[..., Sequence[Tensor]]
 
 
-def _result_type(features: Tensor) -> torch.dtype:
-    return features.dtype if features.dtype in NARROW_TYPES else working_type(features)
-
-
 def _empty(features: list[Tensor], rois: Tensor, levels: Tensor | None, output_size: list[int], *_: Any) -> Tensor:
-    return features[0].new_empty((rois.shape[0], features[0].shape[1], *output_size), dtype=_result_type(features[0]))
+    return features[0].new_empty((rois.shape[0], features[0].shape[1], *output_size), dtype=feature_type(features[0]))
 
 
 def _empty_maps(
     gradient: Tensor, rois: Tensor, levels: Tensor | None, sizes: list[int], channels_last: bool, *_: Any
 ) -> list[Tensor]:
-    images, channels, dtype = sizes[0], gradient.shape[1], _result_type(gradient)
+    images, channels, dtype = sizes[0], gradient.shape[1], feature_type(gradient)
     return [
         gradient.new_empty((images, *sides, channels), dtype=dtype).permute(0, 3, 1, 2)
         if channels_last

@@ -1,0 +1,4 @@
+from geomops._tools.cases.voxels.checks import CHECKS, INEXACT, KNOWN_ANSWERS
+from geomops._tools.cases.voxels.workloads import workloads
+
+__all__ = ["CHECKS", "INEXACT", "KNOWN_ANSWERS", "workloads"]
