@@ -31,7 +31,7 @@ def test_cores_that_work_alone_on_clouds_of_all_sizes(two_simulated_cores, rng):
 
 def test_rounds_that_take_all_their_nominees(two_simulated_cores):
     """Copies of a sample leave each other's gaps as they are."""
-    check(np.ones((1100, 3), np.float32), 1200)
+    check(np.ones((2100, 3), np.float32), 2200)
 
 
 @pytest.mark.slow

@@ -41,7 +41,8 @@ class GroupScan {
         ends_(Allocate<float>(pipe, kRepeatFloats)),
         groupCount_(ReadCount(workspace + at.groupTotal, 0)) {}
 
-  // Opens this core's next group. Returns a bit for each of its centres, and 0 after the last group.
+  // Opens this core's next group. Returns a bit for each of its centres, and 0 after the last group. The caller waits
+  // for the vector pipe before it reads them.
   //
   // Groups are dealt to the cores in turn, which spreads the costly ones: they tend to be neighbours. Each round starts
   // a core further on, or one core might get the same leaf of every batch, and like scans are costly in like places.
@@ -61,10 +62,7 @@ class GroupScan {
     Rewind();
     const uint64_t slots = FirstLanes(count);
     centers_ = {groups_.Take<float>(), kGroup};
-    if (~slots != 0) {  // comparisons take a whole repeat
-      FillLanes(centers_.planes, 0.0F, ~slots, kAxes);
-      PipeBarrier<PIPE_V>();
-    }
+    if (~slots != 0) FillLanes(centers_.planes, 0.0F, ~slots, kAxes);  // comparisons take a whole repeat
     return slots;
   }
 
