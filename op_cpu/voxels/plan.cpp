@@ -1,5 +1,7 @@
 // voxelize, by a hash table for each cloud, and voxel_reduce, by sorting the cells.
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "op_cpu/interrupts.h"
 #include "op_cpu/levels.h"
@@ -80,7 +82,8 @@ class Voxelizer {
     auto* indices = static_cast<int32_t*>(problem_.indices.data);
     auto* sizes = static_cast<int32_t*>(problem_.sizes.data);
     const int64_t width = problem_.indices.shape[1];
-    std::fill_n(indices + voxels_ * width, std::min(count, most - voxels_) * width, -1);
+    const int64_t needed = std::max(cleared_, std::min(voxels_ + count, most));
+    std::fill(indices + std::exchange(cleared_, needed) * width, indices + needed * width, -1);
     int64_t voxels = voxels_;
     for (int64_t listed = 0; listed < count; ++listed) {
       const int32_t i = inside_[listed];
@@ -104,6 +107,7 @@ class Voxelizer {
   CloudTable clouds_;
   int32_t* slots_;  // each holds a voxel, or -1
   int64_t voxels_ = 0;
+  int64_t cleared_ = 0;  // rows of the indices
   Planes<3, kTile> planes_;
   std::array<std::array<int32_t, kTile>, 3> steps_;
   std::array<int32_t, kTile> homes_;
@@ -171,7 +175,7 @@ class Reducer {
       } else {
         for (int64_t c = 0; traced && c < channels; ++c) sources[c] = values[c] <= totals[c] ? sources[c] : row;
         for (int64_t c = 0; c < channels; ++c) {
-          totals[c] = values[c] <= totals[c] || totals[c] != totals[c] ? totals[c] : values[c];
+          totals[c] = values[c] <= totals[c] || std::isnan(totals[c]) ? totals[c] : values[c];
         }
       }
     }

@@ -100,23 +100,23 @@ class TableMaker {
         digits_(ReadDigits(workspace, tiling.inputs.list, columns_)),
         inputs_(ReadCount(workspace + tiling.inputs.length, 0)) {}
 
-  GEOMOPS_DEVICE void Run(GM_ADDR cells, GM_ADDR table, GM_ADDR count) {
+  // The outputs are shared out anew, as some cores found many more than others.
+  GEOMOPS_DEVICE void Run(const RunShares& shares, GM_ADDR cells, GM_ADDR table, GM_ADDR count) {
     const bool submanifold = tiling_.window.submanifold;
-    const RunShare share(workspace_, tiling_.outputs, columns_);
-    if (GetBlockIdx() == 0) StoreNumbers(count, columns_, 2, submanifold ? tiling_.inputs.list.rows : share.total);
-    const uint32_t own =
-        submanifold ? share.count : NextPiece(Max<int64_t>(tiling_.room - share.first, 0), share.count);
-    if (own == 0) return;
-
-    pitch_ = RoundUp(CeilDiv(own, CeilDiv(own, kOutputs)), kBlockFloats);
-    FillRowOffsets(offsets_, kTurnedRows * kColumns, kColumnBits, kFloatBytes,
-                   static_cast<int32_t>(pitch_ * kFloatBytes), search_[0]);
+    if (GetBlockIdx() == 0) StoreNumbers(count, columns_, 2, submanifold ? tiling_.inputs.list.rows : shares.Total());
+    const Part part(submanifold ? shares.Total() : NextPiece(tiling_.room, shares.Total()));
     Duplicate(outputs_.All(), 0, kCellColumns * kOutputs);
-    for (uint32_t done = 0; done < own; done += pitch_) {
-      first_ = share.first + done;
-      count_ = Min(own - done, pitch_);
+    uint32_t core = 0;
+    RunShare share = shares.Of(core);
+    for (first_ = part.begin; first_ < part.end; first_ += count_) {
+      while (share.first + share.count <= first_) share = shares.Of(++core);
+      const uint32_t left = Min(part.end, share.first + share.count) - first_;
+      count_ = CeilDiv(left, CeilDiv(left, kOutputs));
+      pitch_ = RoundUp(count_, kBlockFloats);
       Drain();
-      LoadWords(Targets(), workspace_ + tiling_.outputs.starts, share.place + done, count_);
+      LoadWords(Targets(), workspace_ + tiling_.outputs.starts, share.place + first_ - share.first, count_);
+      FillRowOffsets(offsets_, kTurnedRows * kColumns, kColumnBits, kFloatBytes,
+                     static_cast<int32_t>(pitch_ * kFloatBytes), search_[0]);
       reader_.Fetch(workspace_ + tiling_.outputs.sorted, Targets(), count_);
       if (submanifold) LoadWords(Targets(), workspace_ + tiling_.outputs.rows, first_, count_);
       Store(cells, kCellColumns, reader_.Blocks(), kBlockFloats, kCellColumns);
@@ -148,7 +148,7 @@ class TableMaker {
       const uint32_t begin = CountBelow(Shifted(lowest, position), 0);
       const uint32_t end = CountBelow(Shifted(highest, position + batch - 1), begin);
       const Chain chain(batch * pitch_);
-      if (held == 0) Drain();
+      if (held == 0) Drain();  // the last store reads where the queries go
       Duplicate(columns_[held * pitch_], -1, chain.Next());
       if (begin < end) MakeQueries(chain, position, batch);
       for (uint32_t stop = end, size = 0; stop > begin; stop -= size) {  // of equal cells, the first is written last
@@ -231,8 +231,8 @@ class TableMaker {
     for (;; size -= size / 2) {
       CompareDigits(chain, order, places, Max(size / 2, 1U) - 1);
       if (size == 1) break;
-      chain.Clamp(order, 0, 1);
-      Muls(order, order, static_cast<int32_t>(size / 2 * kFloatBytes), chain.Next());
+      ShiftRight(order, order, 31, chain.Next());
+      Muls(order, order, -static_cast<int32_t>(size / 2 * kFloatBytes), chain.Next());
       Add(places, places, order, chain.Next());
     }
     CompareScalar(found_, order, 0, CMPMODE::EQ, Chain(RoundUp(lanes, kRepeatFloats)).Next());
@@ -241,14 +241,14 @@ class TableMaker {
     Select(bits, found_, order.ReinterpretCast<float>(), bits, SELMODE::VSEL_TENSOR_TENSOR_MODE, chain.Next());
   }
 
-  // Gets the sign of each query less the input that is `ahead` of its place.
+  // Gets the sign of the input that is `ahead` of each place, less its query.
   GEOMOPS_DEVICE void CompareDigits(const Chain& chain, const Words& order, const Words& places, uint32_t ahead) const {
     bool leading = true;
     for (uint64_t ends = digits_.Ends(); ends != 0; leading = false) {
       const uint32_t column = TakeLowestBit(ends);
       const Words difference = leading ? order : search_[2];
       chain.Pick(difference, known_[column], places, ahead * kFloatBytes);
-      Sub(difference, queries_[column], difference, chain.Next());
+      Sub(difference, difference, queries_[column], chain.Next());
       if (leading) continue;
       chain.Clamp(order, -1, 1);
       chain.Clamp(difference, -1, 1);

@@ -38,9 +38,10 @@ class RunReducer {
     FillRamp(lists_[kRamp], kRows);
   }
 
-  GEOMOPS_DEVICE void Run() {
-    const RunShare share(workspace_, tiling_.runs, numbers_);
-    if (GetBlockIdx() == 0) StoreNumbers(results_.count, numbers_, 2, share.total);
+  // A core keeps the runs that it found, which have about as many rows as any other's.
+  GEOMOPS_DEVICE void Run(const RunShares& shares) {
+    const RunShare share = shares.Of(static_cast<uint32_t>(GetBlockIdx()));
+    if (GetBlockIdx() == 0) StoreNumbers(results_.count, numbers_, 2, shares.Total());
     for (uint32_t done = 0; done < share.count; done += kRows) {
       const uint32_t runs = Min(share.count - done, kRows);
       Describe(share.place + done, share.first + done, runs);
@@ -123,7 +124,8 @@ class RunReducer {
       }
     }
     Drain();
-    if (narrow) WidenHalves(values_, halves_, layout.type, rows * kRepeatFloats);
+    if (!narrow) return;
+    WidenHalves(values_, halves_, layout.type, rows * kRepeatFloats);
     PipeBarrier<PIPE_V>();
   }
 

@@ -179,26 +179,37 @@ class RunFinder {
   LocalTensor<uint8_t> isFirst_;
 };
 
-// The runs that this core found.
+// Consecutive runs that one core found.
 struct RunShare {
-  // `spare` has a block for each core.
-  GEOMOPS_DEVICE RunShare(GM_ADDR workspace, const CellRuns& runs, const Words& spare) {
-    const auto own = static_cast<uint32_t>(GetBlockIdx());
-    Drain();
-    LoadWords(spare, workspace + runs.shares, 0, runs.cores * kBlockFloats);
-    Drain();
+  uint32_t first;  // among the runs of all cores
+  uint32_t count;
+  uint32_t place;  // in the starts
+};
+
+class RunShares {
+ public:
+  GEOMOPS_DEVICE RunShares(TPipe& pipe, GM_ADDR workspace, const CellRuns& runs)
+      : table_(Allocate<int32_t>(pipe, kMostVoxelCores * kBlockFloats)) {
+    LoadWords(table_, workspace + runs.shares, 0, runs.cores * kBlockFloats);
+    Sync<HardEvent::MTE2_S>();
     for (uint32_t core = 0; core < runs.cores; ++core) {
-      if (core == own) first = total;
-      total += static_cast<uint32_t>(spare.GetValue(core * kBlockFloats));
+      table_.SetValue(core * kBlockFloats + kFirst, static_cast<int32_t>(total_));
+      total_ += At(core, kCount);
     }
-    count = static_cast<uint32_t>(spare.GetValue(own * kBlockFloats));
-    place = static_cast<uint32_t>(spare.GetValue(own * kBlockFloats + 1));
   }
 
-  uint32_t count;
-  uint32_t place;      // in the starts
-  uint32_t first = 0;  // among the runs of all cores
-  uint32_t total = 0;
+  GEOMOPS_DEVICE uint32_t Total() const { return total_; }
+  GEOMOPS_DEVICE RunShare Of(uint32_t core) const { return {At(core, kFirst), At(core, kCount), At(core, kPlace)}; }
+
+ private:
+  enum Column : uint8_t { kCount, kPlace, kFirst };
+
+  GEOMOPS_DEVICE uint32_t At(uint32_t core, Column column) const {
+    return static_cast<uint32_t>(table_.GetValue(core * kBlockFloats + column));
+  }
+
+  Words table_;
+  uint32_t total_ = 0;
 };
 
 }  // namespace geomops::kernel

@@ -58,7 +58,7 @@ struct CellSortTiling {
   uint32_t cores;
 };
 
-// Each core takes the runs that start in its share of the order. Later kernels on as many cores keep those shares.
+// Each core takes the runs that start in its share of the order.
 struct CellRuns {
   CellList list;
   int64_t length;

@@ -61,6 +61,14 @@ def test_wide_cells(backend, rng, extents):
     check(normal(rng, 700, 2), np.take_along_axis(choices, rng.integers(4, size=(700, 4)), axis=0), "sum")
 
 
+@pytest.mark.slow
+@pytest.mark.backends("cpu", "sim")
+def test_several_passes_over_long_runs(backend, rng):
+    """Long enough that cores share a merge, which must keep the order of the pass before."""
+    cells = rng.integers(6, size=(40_000, 4)) * [6, 8, 319, 281]
+    check(normal(rng, len(cells), 1), cells, "sum")
+
+
 def test_the_first_voxel_is_kept_when_no_row_is_left_out(backend):
     points = np.array([[0.2, 0.2, 0.2], [0.4, 0.6, 0.8], [2.5, 1.5, 0.5]], np.float32)
     means, _, inverse = voxel_reduce(points, [[0, 0, 0, 0], [0, 0, 0, 0], [0, 0, 1, 2]])

@@ -130,7 +130,7 @@ def _with_gradient(op: Any, *arguments: Any) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
             return op(*arguments)
     with enable_single_level_autograd_function():
-        return _Reduction.apply(op, *arguments)
+        return _Reduction.apply(op, *arguments)  # type: ignore[attr-defined]
 
 
 for _form in voxel_reduce, voxel_reduce_padded:

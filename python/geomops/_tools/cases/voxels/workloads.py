@@ -21,7 +21,7 @@ MAX_VOXELS = 40_000
 @dataclass(frozen=True)
 class Voxelize(Workload):
     points: Array
-    grid: Any
+    grid: tuple[Any, Any]
     max_points: int
     clouds: int = 1
 
