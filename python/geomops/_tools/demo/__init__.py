@@ -16,6 +16,7 @@ from geomops._tools.compare import first_difference
 from geomops._tools.demo import picture, street
 
 RADIUS, SAMPLES = 2.0, 48
+REACH, PILLAR = 16, 0.5  # of the picture and of a pillar, in metres
 Compared = Callable[..., Any]  # calls an operator, and reports how its result compares
 
 
@@ -33,7 +34,8 @@ def run(backend: str, output: Path) -> bool:
 
     rng = np.random.default_rng(1)
     image, points = _image_boxes(compared, rng), street.scan(rng)
-    output.write_text(picture.document([image, _scan_boxes(compared, rng, points), _scan_points(compared, points)]))
+    columns = image, _scan_boxes(compared, rng, points), _scan_points(compared, points), _scan_grid(compared, points)
+    output.write_text(picture.document([*columns]))
     print(f"wrote {output}")
     return not any(differences)
 
@@ -73,4 +75,18 @@ def _scan_points(compared: Compared, points: Array) -> dict[str, str]:
         f"{len(centers)} farthest samples, and each point's nearest": picture.regions(points, nearest[:, 0])
         + picture.samples(centers),
         f"Ball query: the first {SAMPLES} points within {RADIUS:g} m": picture.balls(points, centers, balls, RADIUS),
+    }
+
+
+def _scan_grid(compared: Compared, points: Array) -> dict[str, str]:
+    bounds = -REACH, -REACH, -1, REACH, REACH, 3
+    cells, members, _ = compared(geomops.voxelize, points, (PILLAR, PILLAR, 4), bounds, 32, 4096)
+    side = round(2 * REACH / PILLAR)
+    heights = np.zeros((side, side), np.float32)
+    heights[cells[:, 2], cells[:, 3]] = np.where(members >= 0, points[members, 2], 0).max(axis=1) + 0.2
+    regions = np.array([[0, x + REACH, y + REACH, 6, 3, heading] for x, y, *_, heading in street.CARS], np.float32)
+    bins = compared(geomops.roi_align, heights[None, None], regions, (6, 12), spatial_scale=1 / PILLAR)[:, 0]
+    return {
+        f"{len(cells)} voxels, shaded by height": picture.grid(heights, 0, 0, 400 / side),
+        "RoIAlign cuts out each car, straightened": picture.cutouts(bins),
     }

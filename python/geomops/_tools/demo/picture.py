@@ -87,6 +87,24 @@ def balls(points: Array, centers: Array, indices: Array, radius: float) -> str:
     return "".join(parts)
 
 
+def grid(values: Array, left: float, top: float, side: float, color: str = COLORS[0]) -> str:
+    """A square for each value, opaque from 1.5 on."""
+    squares = (
+        f'<rect x="{left + side * x:.1f}" y="{top + side * y:.1f}" width="{side - 1:.1f}" height="{side - 1:.1f}" '
+        f'opacity="{min(value / 1.5, 1):.2f}"/>'
+        for (y, x), value in np.ndenumerate(values)
+        if value > 0
+    )
+    return f'<g fill="{color}">{"".join(squares)}</g>'
+
+
+def cutouts(grids: Array) -> str:
+    return "".join(
+        grid(values + 0.08, 14 + 192 * (number % 2), 35 + 120 * (number // 2), 15, _color(number))
+        for number, values in enumerate(grids)
+    )
+
+
 def _color(number: int) -> str:
     return COLORS[number % len(COLORS)]
 
