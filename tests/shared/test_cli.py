@@ -48,9 +48,9 @@ def test_demo(backend, geomops_command, tmp_path):
     status, text = geomops_command("demo", "--backend", backend, "-o", tmp_path / "a demo.svg")
     if "is not supported on the chip" in text:
         pytest.skip("the chip lacks one of the demo's operators")
-    assert status == 0 and text.count("same as NumPy") == 8
+    assert status == 0 and text.count("same as NumPy") == 10
     titles = [element.text for element in ElementTree.parse(tmp_path / "a demo.svg").findall("{*}text")]
-    assert len(titles) == 6 and titles[1].startswith("NMS keeps 7") and titles[3].startswith("Rotated NMS keeps 6")
+    assert len(titles) == 8 and titles[1].startswith("NMS keeps 7") and titles[3].startswith("Rotated NMS keeps 6")
 
 
 def test_numpy_draws_the_picture_that_the_kernels_draw(geomops_command, tmp_path):
