@@ -66,7 +66,7 @@ def _detached(arguments: Sequence[Any]) -> list[Any]:
 
 def _with_derivatives(value: Tensor, plain: Tensor) -> Tensor:
     """The bits of `value`, and the derivatives of `plain` where that is finite."""
-    return value.sub(plain.detach().sub(plain).nan_to_num(0).to(value.dtype))
+    return value - (plain.detach() - plain).nan_to_num(0).to(value.dtype)
 
 
 class _Function(torch.autograd.Function):
@@ -77,7 +77,7 @@ class _Function(torch.autograd.Function):
         tensors = [each for each in arguments if isinstance(each, Tensor)]
         ctx.save_for_backward(*tensors)
         ctx.derivatives, ctx.options = derivatives, arguments[len(tensors) :]
-        return _value(derivatives.op, *arguments)
+        return _value(derivatives.op, *arguments)  # type: ignore[no-any-return]
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
