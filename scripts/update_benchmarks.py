@@ -41,6 +41,7 @@ KINDS = {
     "ball query": "ball query",
     "sampling": "sampling",
     "neighbours": r"\d+ neighbours",
+    "voxels": "voxel",
 }
 
 HEADLINES = {
@@ -51,17 +52,19 @@ HEADLINES = {
     "a detector's post-processing, 32 images": "multiclass NanoDet predict",
     "rotated IoU, 1000 x 1000": "rotated IoU 1000 x 1000, clustered",
     "rotated NMS, 9000 cars to 512": "rotated NMS 9000 at 0.8, limit 512",
+    "RoIAlign, 1000 regions on four maps": "RoIAlign 1000 regions 7 x 7",
     "points in boxes, 16,384 x 50": "points in boxes KITTI proposals 16384 x 50",
     "ball query, 2048 centres in a LiDAR scan": "ball query KITTI M=2048",
     "sampling, 2048 of that scan's 120,268 points": "sampling KITTI to 2048",
     "3 neighbours, 16,384 among 4096": "3 neighbours KITTI, 16384 among 4096",
+    "that scan's voxels, for SECOND": "voxelize SECOND KITTI",
 }
 
 
 def draw(peers: list[Row]) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 3.6), layout="constrained")
+    figure = Figure(figsize=(8, 4.2), layout="constrained")
     axes = figure.subplots()
     for kind, start in KINDS.items():
         ratios = [row["times faster"] for row in peers if re.match(start, row["workload"]) and "times faster" in row]

@@ -46,9 +46,7 @@ def test_info_lists_every_back_end():
 @pytest.mark.backends("cpu", "sim", "npu")
 def test_demo(backend, geomops_command, tmp_path):
     status, text = geomops_command("demo", "--backend", backend, "-o", tmp_path / "a demo.svg")
-    if "is not supported on the chip" in text:
-        pytest.skip("the chip lacks one of the demo's operators")
-    assert status == 0 and text.count("same as NumPy") == 10
+    assert status == 0 and text.count("same as NumPy") == 10 - text.count("is not supported on the chip") > 0
     titles = [element.text for element in ElementTree.parse(tmp_path / "a demo.svg").findall("{*}text")]
     assert len(titles) == 8 and titles[1].startswith("NMS keeps 7") and titles[3].startswith("Rotated NMS keeps 6")
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 import geomops
+from geomops._runtime.aclnn import UnsupportedError
 from geomops._runtime.arrays import Array
 from geomops._tools.bench.workload import arrays_of
 from geomops._tools.chips import division_ulps
@@ -25,7 +26,12 @@ def run(backend: str, output: Path) -> bool:
     differences = []
 
     def compared(operator: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        result, expected = (operator(*arguments, **options, backend=name) for name in (backend, "numpy"))
+        expected = operator(*arguments, **options, backend="numpy")
+        try:
+            result = operator(*arguments, **options, backend=backend)
+        except UnsupportedError:
+            print(f"  {operator.__name__:21} is not supported on the chip, so NumPy's result is drawn")
+            return expected
         differences.append(first_difference(result, expected, division_ulps(backend)))
         inputs = ", ".join(str(np.shape(each) or each) for each in arguments[:2])
         shapes = f"{inputs} -> {arrays_of(result)[0].shape}"

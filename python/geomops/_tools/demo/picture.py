@@ -87,7 +87,7 @@ def balls(points: Array, centers: Array, indices: Array, radius: float) -> str:
     return "".join(parts)
 
 
-def grid(values: Array, left: float, top: float, side: float, color: str = COLORS[0]) -> str:
+def grid(values: Array, left: float, top: float, side: float) -> str:
     """A square for each value, opaque from 1.5 on."""
     squares = (
         f'<rect x="{left + side * x:.1f}" y="{top + side * y:.1f}" width="{side - 1:.1f}" height="{side - 1:.1f}" '
@@ -95,12 +95,12 @@ def grid(values: Array, left: float, top: float, side: float, color: str = COLOR
         for (y, x), value in np.ndenumerate(values)
         if value > 0
     )
-    return f'<g fill="{color}">{"".join(squares)}</g>'
+    return f'<g fill="{COLORS[0]}">{"".join(squares)}</g>'
 
 
 def cutouts(grids: Array) -> str:
     return "".join(
-        grid(values + 0.08, 14 + 192 * (number % 2), 35 + 120 * (number // 2), 15, _color(number))
+        grid(values + 0.08, 14 + 192 * (number % 2), 35 + 120 * (number // 2), 15)
         for number, values in enumerate(grids)
     )
 
