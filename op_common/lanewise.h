@@ -2,8 +2,8 @@
 //
 // Such a formula is a template over a type of many floats: Lanes (op_cpu/lib/formula/lanes.h), which computes at once,
 // or Recorded (op_host/lib/formula/recorder.h), which becomes a kernel's passes. Either has + - * /, Minimum, Maximum,
-// Span, Abs, Below, Select and ZerosLike. Only + *, Minimum, Maximum and Below take a plain number, as their second
-// operand.
+// Span, Abs, Root, Inverted, Below, Select and ZerosLike. Only + *, Minimum, Maximum and Below take a plain number, as
+// their second operand.
 #pragma once
 
 #include "op_common/integers.h"
@@ -62,6 +62,11 @@ template <typename V> GEOMOPS_SHARED V OneMinus(const V& a) { return a * -1.0F +
 template <typename V>
 GEOMOPS_SHARED Xy<V> Span(const Xy<V>& high, const Xy<V>& low, bool clamped) {
   return {Span(high.x, low.x, clamped), Span(high.y, low.y, clamped)};
+}
+
+template <typename V, typename Choices>
+GEOMOPS_SHARED Xy<V> Where(const Choices& where, const Xy<V>& chosen, const Xy<V>& otherwise) {
+  return {Select(where, chosen.x, otherwise.x), Select(where, chosen.y, otherwise.y)};
 }
 
 // `chosen` where a < b, and else `otherwise`.

@@ -1,5 +1,5 @@
 // The overlap of two rotated boxes, with no branch and no list of corners. docs/rotated.md has the picture.
-// python/geomops/_ops/_rotated.py takes the same steps.
+// python/geomops/_core/_rotated.py takes the same steps.
 #pragma once
 
 #include "op_common/elementary.h"
@@ -16,6 +16,9 @@ template <typename V> constexpr auto kLeastDivisor = ByType<V>(0x1p-126F, 0x1p-1
 // Times each box's half width plus half height: twice the area that rounding leaves to boxes that are barely apart.
 template <typename V> constexpr auto kNoise = ByType<V>(0x1p-22F, 0x1p-51);
 // clang-format on
+
+template <typename V>
+using ReachOf = decltype(kFarthestReach<V>);
 
 // Seen from above. An empty box has no size.
 template <typename V>
@@ -43,18 +46,19 @@ struct Overlap {
 
 // Whether a box is not empty. A NaN in `reach` makes it so.
 template <typename V>
-GEOMOPS_SHARED auto InRange(const V& reach, const V& shortest) {
-  return Below(Select(Below(reach, kFarthestReach<V>), shortest * -1.0F, ZerosLike(reach)), -kShortestSide<V>);
+GEOMOPS_SHARED auto InRange(const V& reach, const V& shortest, ReachOf<V> farthest = kFarthestReach<V>) {
+  return Below(Select(Below(reach, farthest), shortest * -1.0F, ZerosLike(reach)), -kShortestSide<V>);
 }
 
 // column(c) gives the caller's column c, of `columns`.
 template <typename V, typename Column>
-GEOMOPS_SHARED RotatedBox<V> FromAbove(const Column& column, uint32_t columns) {
+GEOMOPS_SHARED RotatedBox<V> FromAbove(const Column& column, uint32_t columns,
+                                       ReachOf<V> farthest = kFarthestReach<V>) {
   const auto flat = [&](uint32_t index) { return column(ColumnFromAbove(index, columns)); };
   const Xy<V> center{flat(0), flat(1)};
   const Xy<V> sides{flat(2), flat(3)};
   const V angle = flat(4);
-  const auto counts = InRange(Sum(Abs(center) + sides) + angle * 0.0F, Minimum(sides.x, sides.y));
+  const auto counts = InRange(Sum(Abs(center) + sides) + angle * 0.0F, Minimum(sides.x, sides.y), farthest);
   const auto orZero = [&](const V& value) { return Select(counts, value, ZerosLike(value)); };
   return {
       {orZero(center.x), orZero(center.y)}, Xy<V>{orZero(sides.x), orZero(sides.y)} * 0.5F, Direction(orZero(angle))};
@@ -127,13 +131,17 @@ GEOMOPS_SHARED Overlap<V> Intersect(const RotatedBox<V>& first, const RotatedBox
   return {shared, areas.x, areas.y, scale};
 }
 
+template <typename V>
+GEOMOPS_SHARED V SharedDepth(const Elevation<V>& first, const Elevation<V>& second) {
+  const V depth = Span(first.half + second.half, Abs(first.center - second.center), /*clamped=*/true);
+  return Minimum(depth, Minimum(first.half + first.half, second.half + second.half));
+}
+
 // From areas to volumes.
 template <typename V>
 GEOMOPS_SHARED Overlap<V> Extrude(const Overlap<V>& areas, const Elevation<V>& first, const Elevation<V>& second) {
   const Xy<V> sides{first.half + first.half, second.half + second.half};
-  const V depth = Span(first.half + second.half, Abs(first.center - second.center), /*clamped=*/true);
-  return {areas.shared * Minimum(depth, Minimum(sides.x, sides.y)), areas.first * sides.x, areas.second * sides.y,
-          areas.scale};
+  return {areas.shared * SharedDepth(first, second), areas.first * sides.x, areas.second * sides.y, areas.scale};
 }
 
 template <typename V>

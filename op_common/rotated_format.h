@@ -29,6 +29,12 @@ enum class RotatedMode : uint8_t {
   kIou,      // the union
   kIof,      // the second box
   kOverlap,  // nothing
+  kProbIou,  // another measure: see probiou.h
 };
+
+// The root of kFarApart, in probiou.h, with room for rounding: two Gaussians that reach so far and do not meet give 0.
+constexpr float kFarDeviations = 8.6F;
+// A box with a shorter side may be so small that ProbIoU's eps stretches its reach as far as that, at any threshold.
+constexpr float kSmallGaussianSide = 0.5F;
 
 }  // namespace geomops

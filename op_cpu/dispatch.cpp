@@ -91,6 +91,7 @@ Plan MakePlan(const NmsProblem& problem) { return InTypeOf(problem.boxes.type, p
 Plan MakePlan(const MulticlassNmsProblem& problem) { return InTypeOf(problem.boxes.type, problem); }
 Plan MakePlan(const BallQueryProblem& problem) { return InTypeOf(problem.points.type, problem); }
 Plan MakePlan(const RotatedIouProblem& problem) { return InTypeOf(problem.first.type, problem); }
+Plan MakePlan(const RotatedGradientProblem& problem) { return InTypeOf(problem.forward.first.type, problem); }
 Plan MakePlan(const PointsInBoxesProblem& problem) { return InTypeOf(problem.points.type, problem); }
 Plan MakePlan(const SamplingProblem& problem) { return InTypeOf(problem.clouds.points.type, problem); }
 Plan MakePlan(const NeighborProblem& problem) { return InTypeOf(problem.points.points.type, problem); }

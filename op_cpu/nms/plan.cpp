@@ -56,7 +56,7 @@ class ListSelector {
                LowestScore(problem.scoreThreshold, problem.scores.type)),
         selector_(arena, rule, {RowsOf(problem.boxes, batch, 0, problem.boxes.shape[1]), problem.labels}, problem.limit,
                   kept, mayIndex) {
-    bands_.Start(problem.limit);
+    bands_.Start(rule.greedy ? problem.limit : problem.scores.shape[2]);  // the latter makes one band
   }
 
   // `scores` has one row. Returns the number of kept boxes.
@@ -160,7 +160,9 @@ Plan PlanBy(const Rule& rule, const NmsProblem& problem) {
 template <>
 Plan MakePlan(const NmsProblem& problem) {
   const auto threshold = static_cast<Real>(problem.iouThreshold);
-  if (problem.format == BoxFormat::kRotated) return PlanBy(RotatedRule{threshold}, problem);
+  if (problem.format == BoxFormat::kRotated) {
+    return PlanBy(RotatedRule{threshold, {problem.overlap, problem.deviations}, problem.greedy}, problem);
+  }
   return PlanBy(UprightRule{threshold, problem.format}, problem);
 }
 

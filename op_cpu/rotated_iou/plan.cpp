@@ -1,6 +1,8 @@
-// Rotated IoU, a tile at a time. A vector of pairs is worked out only if the upright boxes around some pair meet.
+// Rotated IoU and its gradients, a tile at a time. A vector of pairs is worked out only if the upright boxes around
+// some pair meet.
 #include <algorithm>
 
+#include "op_common/rotated_gradient.h"
 #include "op_cpu/levels.h"
 #include "op_cpu/lib/formula/rotated_boxes.h"
 #include "op_cpu/lib/io/elements.h"
@@ -16,12 +18,12 @@ constexpr double kNanosecondsPerAlignedPair = 72.0 / kLanes;
 
 class BoxTile {
  public:
-  const BoxTile& Fill(const View<2>& boxes, int64_t first) {
+  const BoxTile& Fill(const View<2>& boxes, int64_t first, RotatedMode mode) {
     count_ = std::min(kTileBoxes, boxes.shape[0] - first);
     if (boxes.shape[1] == kFlatColumns) {
-      Read<kFlatColumns>(boxes, first);
+      Read<kFlatColumns>(boxes, first, mode);
     } else {
-      Read<kSolidColumns>(boxes, first);
+      Read<kSolidColumns>(boxes, first, mode);
     }
     return *this;
   }
@@ -38,7 +40,7 @@ class BoxTile {
 
  private:
   template <uint32_t kColumns>
-  [[gnu::noinline]] void Read(const View<2>& boxes, int64_t first) {
+  [[gnu::noinline]] void Read(const View<2>& boxes, int64_t first, RotatedMode mode) {
     Planes<kColumns, kTileBoxes> given;
     given.Read(boxes, first, count_);
     const auto* next =
@@ -47,7 +49,7 @@ class BoxTile {
       // The next tile arrives during this one's sines, if rows are dense.
       for (int64_t c = 0; c < kColumns; ++c) __builtin_prefetch(next + (i * kColumns + c * kLanes) * sizeof(Real));
       const auto column = [&](uint32_t index) { return Lanes(Load(&given.at[index][i])); };
-      Prepare(fields_, i, column, kColumns);
+      Prepare(fields_, i, column, kColumns, {mode});
       if constexpr (kColumns == kSolidColumns) {
         const auto [center, half] = lanewise::FromTheSide<Lanes>(column);
         center.floats.store_aligned(&fields_[kCenterZ][i]);
@@ -62,6 +64,7 @@ class BoxTile {
 
 template <class First, class Second>
 [[gnu::noinline]] Floats Measure(const First first, const Second second, const RotatedIouProblem& problem) {
+  if (problem.mode == RotatedMode::kProbIou) return lanewise::ProbIou<Lanes>(first, second).floats;
   return lanewise::RotatedIou<Lanes>(first, second, problem.first.shape[1] == kSolidColumns, problem.mode).floats;
 }
 
@@ -80,8 +83,8 @@ void Pairwise(const RotatedIouProblem& problem, int64_t task, Tiles& tiles) {
   const int64_t tilesAcross = CeilDiv(problem.overlap.shape[1], kTileBoxes);
   const int64_t top = task / tilesAcross * kTileBoxes;
   const int64_t left = task % tilesAcross * kTileBoxes;
-  const BoxTile& rows = tiles[0].Fill(problem.first, top);
-  const BoxTile& columns = tiles[1].Fill(problem.second, left);
+  const BoxTile& rows = tiles[0].Fill(problem.first, top, problem.mode);
+  const BoxTile& columns = tiles[1].Fill(problem.second, left, problem.mode);
   for (int64_t row = 0; row < rows.Count(); ++row) {
     const auto values = [&](int64_t i) { return MeasureIfNear(rows.Repeated(row), columns.From(i), problem); };
     WriteRow(problem.overlap, top + row, left, columns.Count(), values);
@@ -89,10 +92,60 @@ void Pairwise(const RotatedIouProblem& problem, int64_t task, Tiles& tiles) {
 }
 
 void Aligned(const RotatedIouProblem& problem, int64_t task, Tiles& tiles) {
-  const BoxTile& first = tiles[0].Fill(problem.first, task * kTileBoxes);
-  const BoxTile& second = tiles[1].Fill(problem.second, task * kTileBoxes);
+  const BoxTile& first = tiles[0].Fill(problem.first, task * kTileBoxes, problem.mode);
+  const BoxTile& second = tiles[1].Fill(problem.second, task * kTileBoxes, problem.mode);
   const auto values = [&](int64_t i) { return MeasureIfNear(first.From(i), second.From(i), problem); };
   WriteRow(Transposed(problem.overlap), 0, task * kTileBoxes, first.Count(), values);
+}
+
+using Slopes = Planes<kSolidColumns, kTileBoxes>;
+
+[[gnu::noinline]] void Differentiate(const BoxTile& own, const BoxTile& other, int64_t i,
+                                     const lanewise::Outcome<Lanes>& outcome, const RotatedIouProblem& problem,
+                                     Slopes& slopes) {
+  lanewise::DifferentiateRotated(
+      own.From(i), other.From(i), outcome, static_cast<uint32_t>(problem.first.shape[1]), problem.mode,
+      [&](uint32_t column, Lanes slope) { slope.floats.store_aligned(&slopes.at[column][i]); });
+}
+
+void Backward(const RotatedGradientProblem& problem, int64_t task, Tiles& tiles) {
+  const RotatedIouProblem& forward = problem.forward;
+  const int64_t first = task * kTileBoxes;
+  const int64_t count = tiles[0].Fill(forward.first, first, forward.mode).Count();
+  tiles[1].Fill(forward.second, first, forward.mode);
+  Planes<1, kTileBoxes> result;
+  Planes<1, kTileBoxes> incoming;
+  result.Read(forward.overlap, first, count);
+  incoming.Read(problem.incoming, first, count);
+  Slopes slopes;
+  for (int set = 0; set < 2; ++set) {
+    const View<2>& gradient = problem.gradients[set];
+    if (gradient.shape[0] == 0) continue;
+    for (int64_t i = 0; i < count; i += kLanes) {
+      Differentiate(tiles[set], tiles[1 - set], i,
+                    {Load(&result.at[0][i]), Load(&incoming.at[0][i]), static_cast<Real>(set)}, forward, slopes);
+    }
+    WithFloats(gradient, [&](auto* data) {
+      const auto [rowStride, columnStride] = gradient.stride;
+      for (int64_t column = 0; column < gradient.shape[1]; ++column) {
+        auto* const to = data + first * rowStride + column * columnStride;
+        for (int64_t row = 0; row < count; ++row) Narrow(slopes.at[column][row], to[row * rowStride]);
+      }
+    });
+  }
+}
+
+template <class Problem>
+Plan PlanTasks(const Problem& problem, int64_t tasks, double nanoseconds,
+               void (*work)(const Problem&, int64_t, Tiles&)) {
+  const int threads = ThreadsFor(nanoseconds, tasks);
+  const auto run = [=](std::byte* workspace, aclrtStream /*stream*/) {
+    Tiles* const tiles = Arena(workspace).Take<Tiles>(threads);
+    ParallelFor(threads, tasks, [&](int64_t task, int thread) { work(problem, task, tiles[thread]); });
+  };
+  Arena measure;
+  measure.Take<Tiles>(threads);
+  return {static_cast<uint64_t>(measure.Bytes()), run};
 }
 
 }  // namespace
@@ -100,18 +153,16 @@ void Aligned(const RotatedIouProblem& problem, int64_t task, Tiles& tiles) {
 template <>
 Plan MakePlan(const RotatedIouProblem& problem) {
   const auto [m, n] = problem.overlap.shape;
-  const int64_t tasks = CeilDiv(m, kTileBoxes) * CeilDiv(n, kTileBoxes);
   const double nanosecondsEach = problem.aligned ? kNanosecondsPerAlignedPair : kNanosecondsPerPair;
-  const int threads = ThreadsFor(static_cast<double>(m * n) * nanosecondsEach, tasks);
-  const auto run = [=](std::byte* workspace, aclrtStream /*stream*/) {
-    Tiles* const tiles = Arena(workspace).Take<Tiles>(threads);
-    ParallelFor(threads, tasks, [&](int64_t task, int thread) {
-      (problem.aligned ? Aligned : Pairwise)(problem, task, tiles[thread]);
-    });
-  };
-  Arena measure;
-  measure.Take<Tiles>(threads);
-  return {static_cast<uint64_t>(measure.Bytes()), run};
+  return PlanTasks(problem, CeilDiv(m, kTileBoxes) * CeilDiv(n, kTileBoxes),
+                   static_cast<double>(m * n) * nanosecondsEach, problem.aligned ? Aligned : Pairwise);
+}
+
+template <>
+Plan MakePlan(const RotatedGradientProblem& problem) {
+  const int64_t pairs = problem.incoming.shape[0];
+  return PlanTasks(problem, CeilDiv(pairs, kTileBoxes), 2 * kNanosecondsPerAlignedPair * static_cast<double>(pairs),
+                   Backward);
 }
 
 }  // namespace geomops::GEOMOPS_LEVEL

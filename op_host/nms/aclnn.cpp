@@ -1,5 +1,7 @@
 // The NMS entries. Each becomes the same NmsProblem.
 #include <algorithm>
+#include <cmath>
+#include <string_view>
 
 #include "aclnnop/aclnn_geom_nms.h"
 #include "aclnnop/aclnn_geom_rotated.h"
@@ -100,7 +102,7 @@ struct LabelledArguments {
   const aclTensor* keepCount;
 };
 
-Plan PlanLabelled(BoxFormat format, const LabelledArguments& arguments) {
+NmsProblem LabelledProblem(BoxFormat format, const LabelledArguments& arguments) {
   const auto [boxes, scores, labels, iouThreshold, maxOutput, padded, keep, keepCount] = arguments;
   const auto rows = ReadTensor<2>(boxes, "boxes", Kind::kReal);
   const auto ranking = ReadTensor<1>(scores, "scores", Kind::kReal);
@@ -126,8 +128,27 @@ Plan PlanLabelled(BoxFormat format, const LabelledArguments& arguments) {
 
   // Rotated NMS multiplies by the threshold, where the nearest float is the likeliest to keep a tie.
   const double threshold = rotated ? iouThreshold : RoundDown(iouThreshold, rows.type);
-  return MakePlan(NmsProblem{WithLeadingAxis(rows), WithLeadingAxis(WithLeadingAxis(ranking)), classes,
-                             AsColumn(selected), count, format, limit, threshold, std::nullopt, padded});
+  return {WithLeadingAxis(rows),
+          WithLeadingAxis(WithLeadingAxis(ranking)),
+          classes,
+          AsColumn(selected),
+          count,
+          format,
+          limit,
+          threshold,
+          std::nullopt,
+          padded};
+}
+
+// ProbIoU rises with the coefficient, up to 1 - sqrt(2 * eps). The slack is for the formula's roundings.
+void UseProbIou(NmsProblem& problem) {
+  constexpr double kEps = 1e-7;
+  constexpr double kNever = 1e8;
+  const double coefficient = problem.iouThreshold * (2 - problem.iouThreshold) + kEps;
+  const double distance = -std::log(std::max(coefficient * 0.999 - 1e-6, 1e-9));
+  problem.overlap = RotatedMode::kProbIou;
+  problem.iouThreshold = coefficient < 1 - kEps ? coefficient * coefficient : kNever;
+  problem.deviations = std::min(static_cast<float>(2.1 * std::sqrt(distance)), kFarDeviations);
 }
 
 }  // namespace
@@ -165,7 +186,8 @@ aclnnStatus aclnnGeomNmsGetWorkspaceSize(const aclTensor* boxes, const aclTensor
                                          double iouThreshold, int64_t maxOutput, bool padded, aclTensor* keep,
                                          aclTensor* keepCount, uint64_t* workspaceSize, aclOpExecutor** executor) {
   return Prepare(__func__, workspaceSize, executor, [&] {
-    return PlanLabelled(BoxFormat::kMinMax, {boxes, scores, labels, iouThreshold, maxOutput, padded, keep, keepCount});
+    return MakePlan(
+        LabelledProblem(BoxFormat::kMinMax, {boxes, scores, labels, iouThreshold, maxOutput, padded, keep, keepCount}));
   });
 }
 
@@ -174,7 +196,25 @@ aclnnStatus aclnnGeomRotatedNmsGetWorkspaceSize(const aclTensor* boxes, const ac
                                                 bool padded, aclTensor* keep, aclTensor* keepCount,
                                                 uint64_t* workspaceSize, aclOpExecutor** executor) {
   return Prepare(__func__, workspaceSize, executor, [&] {
-    return PlanLabelled(BoxFormat::kRotated, {boxes, scores, labels, iouThreshold, maxOutput, padded, keep, keepCount});
+    return MakePlan(LabelledProblem(BoxFormat::kRotated,
+                                    {boxes, scores, labels, iouThreshold, maxOutput, padded, keep, keepCount}));
+  });
+}
+
+aclnnStatus aclnnGeomRotatedNmsV2GetWorkspaceSize(const aclTensor* boxes, const aclTensor* scores,
+                                                  const aclTensor* labels, double iouThreshold, int64_t maxOutput,
+                                                  const char* overlap, bool greedy, bool padded, aclTensor* keep,
+                                                  aclTensor* keepCount, uint64_t* workspaceSize,
+                                                  aclOpExecutor** executor) {
+  return Prepare(__func__, workspaceSize, executor, [&] {
+    NmsProblem problem =
+        LabelledProblem(BoxFormat::kRotated, {boxes, scores, labels, iouThreshold, maxOutput, padded, keep, keepCount});
+    RequireNotNull(overlap, "overlap");
+    const std::string_view name = overlap;
+    Require(name == "iou" || name == "probiou", R"(overlap must be "iou" or "probiou", got ")", name, '"');
+    if (name == "probiou") UseProbIou(problem);
+    problem.greedy = greedy;
+    return MakePlan(problem);
   });
 }
 
@@ -196,6 +236,12 @@ aclnnStatus aclnnGeomRotatedNms(void* workspace, uint64_t workspaceSize, aclOpEx
   return Execute(__func__, workspace, workspaceSize, executor, stream);
 }
 
+aclnnStatus aclnnGeomRotatedNmsV2(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                                  aclrtStream stream) {
+  return Execute(__func__, workspace, workspaceSize, executor, stream);
+}
+
 GEOMOPS_PACKED_FROM(aclnnGeomNonMaxSuppression, PlanCounted)
 GEOMOPS_PACKED(aclnnGeomNms)
 GEOMOPS_PACKED(aclnnGeomRotatedNms)
+GEOMOPS_PACKED(aclnnGeomRotatedNmsV2)

@@ -1,8 +1,9 @@
 // NMS on the device: the launches that op_kernel/nms/tiling.h describes, over one workspace.
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 
-#include "op_common/rotated.h"
+#include "op_common/probiou.h"
 #include "op_host/ascend/dispatch.h"
 #include "op_host/lib/formula/rotated_programs.h"
 #include "op_host/lib/once.h"
@@ -17,17 +18,29 @@
 namespace geomops {
 namespace {
 
-RotatedRule RotatedRuleOf(float threshold, uint8_t labelWords) {
-  const RotatedPrograms& programs = Once([] {
-    return RecordRotated(kRotatedRulePools, kFlatColumns,
-                         [](const RecordedInputs& kept, const RecordedInputs& candidate) {
-                           return lanewise::Suppresses<Recorded>(kept, candidate, Parameter{0});
-                         });
-  });
+template <RotatedMode kOverlap>
+RotatedPrograms RecordRule() {
+  return RecordRotated(kRotatedRulePools, kFlatColumns, kOverlap,
+                       [](const RecordedInputs& kept, const RecordedInputs& candidate) {
+                         if (kOverlap == RotatedMode::kProbIou)
+                           return lanewise::GaussianSuppresses<Recorded>(kept, candidate, Parameter{0});
+                         return lanewise::Suppresses<Recorded>(kept, candidate, Parameter{0});
+                       });
+}
+
+RotatedRule RotatedRuleOf(const NmsProblem& problem, uint8_t labelWords) {
+  const auto threshold = static_cast<float>(problem.iouThreshold);
   RotatedRule rule{};
   rule.labelWords = labelWords;
-  rule.coreShare = 0.5005F * std::min(1 - threshold + 0x1p-7F, 1.0F);  // with slack for the formula's roundings
-  rule.programs = programs;
+  rule.greedy = problem.greedy;
+  if (problem.overlap == RotatedMode::kProbIou) {
+    rule.coreShare = problem.deviations / std::sqrt(12.0F);
+    rule.smallSide = kSmallGaussianSide;
+    rule.programs = Once([] { return RecordRule<RotatedMode::kProbIou>(); });
+  } else {
+    rule.coreShare = 0.5005F * std::min(1 - threshold + 0x1p-7F, 1.0F);  // with slack for the formula's roundings
+    rule.programs = Once([] { return RecordRule<RotatedMode::kIou>(); });
+  }
   rule.programs.perPair.numbers[0] = threshold;
   return rule;
 }
@@ -97,7 +110,7 @@ Plan PlanWith(const Rule& rule, const NmsProblem& problem) {
 
 Plan MakePlan(const NmsProblem& problem) {
   const auto labelWords = static_cast<uint8_t>(problem.labels ? BytesOf(problem.labels->type) / sizeof(int32_t) : 0);
-  if (problem.format == BoxFormat::kRotated) return PlanWith(RotatedRuleOf(problem.iouThreshold, labelWords), problem);
+  if (problem.format == BoxFormat::kRotated) return PlanWith(RotatedRuleOf(problem, labelWords), problem);
   return PlanWith(UprightRuleOf(problem.iouThreshold, labelWords), problem);
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "op_common/box_format.h"
+#include "op_common/rotated_format.h"
 #include "op_host/plan.h"
 #include "op_host/view.h"
 
@@ -23,6 +24,11 @@ struct NmsProblem {
   double iouThreshold;  // each threshold counts as the nearest float, unless its tensor is float64
   std::optional<double> scoreThreshold;
   bool padded;  // fill the rows after the selected ones with -1
+
+  // Only rotated boxes have a choice of these.
+  bool greedy = true;                       // or else any better box suppresses, kept or not
+  RotatedMode overlap = RotatedMode::kIou;  // with ProbIoU, the threshold is for the squared Bhattacharyya coefficient,
+  float deviations = kFarDeviations;        // which two Gaussians can pass only if they meet within so many
 };
 
 Plan MakePlan(const NmsProblem& problem);

@@ -57,7 +57,7 @@ class Planner {
     const SuppressSpec lists = splits ? PlanSplit(ranked) : ranked;
     WindowCuts cuts = ShortWindows(lists, chip_);
     if (upright_ != nullptr && lists.lists == 1 && boxes_ <= kFewBoxes) cuts.lengths = {boxes_};
-    schedule_.windows = PlanWindows(workspace_, lists, cuts, chip_);
+    schedule_.windows = (problem_.greedy ? PlanWindows : PlanFastWindows)(workspace_, lists, cuts, chip_);
     if (sweepRoom) {
       const NmsSweep sweep = PlanSweep(ranked);
       if (sweeps && schedule_.windows.size() > 1) UseSweep(sweep, ranked);

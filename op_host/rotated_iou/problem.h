@@ -16,6 +16,14 @@ struct RotatedIouProblem {
   bool aligned;
 };
 
+// The backward pass of an aligned call, whose `overlap` is now an input.
+struct RotatedGradientProblem {
+  RotatedIouProblem forward;
+  View<2> incoming;                  // (m, 1)
+  std::array<View<2>, 2> gradients;  // like each set; one may have no rows, if it is not wanted
+};
+
 Plan MakePlan(const RotatedIouProblem& problem);
+Plan MakePlan(const RotatedGradientProblem& problem);
 
 }  // namespace geomops

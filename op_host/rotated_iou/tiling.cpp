@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "op_common/rotated.h"
+#include "op_common/rotated_gradient.h"
 #include "op_host/lib/formula/rotated_programs.h"
 #include "op_host/lib/tiling.h"
 
@@ -34,20 +34,44 @@ uint32_t CoresOf(const RotatedIouProblem& problem, Pairing pairing, const Chip& 
   return StoringCores(chip, problem.overlap, std::min<int64_t>(columns, kRotatedBandBoxes / 2), wholeRows);
 }
 
-// Each is recorded once in a process.
-const RotatedPrograms& ProgramsOf(const RotatedIouProblem& problem) {
+// Each is recorded once in a process. `record` takes the number of columns.
+template <typename Record>
+const auto& OnceForEachKind(const RotatedIouProblem& problem, const Record& record) {
   struct Entry {
     std::once_flag once;
-    RotatedPrograms programs;
+    decltype(record(0)) programs;
   };
-  static std::array<std::array<Entry, 3>, 2> entries;
+  static std::array<std::array<Entry, 4>, 2> entries;
   const auto columns = static_cast<uint32_t>(problem.first.shape[1]);
   Entry& entry = entries[columns == kSolidColumns ? 1 : 0][static_cast<size_t>(problem.mode)];
-  const auto formula = [&](const RecordedInputs& first, const RecordedInputs& second) {
-    return lanewise::RotatedIou<Recorded>(first, second, columns == kSolidColumns, problem.mode);
-  };
-  std::call_once(entry.once, [&] { entry.programs = RecordRotated(kRotatedIouPools, columns, formula); });
+  std::call_once(entry.once, [&] { entry.programs = record(columns); });
   return entry.programs;
+}
+
+const RotatedPrograms& ProgramsOf(const RotatedIouProblem& problem) {
+  return OnceForEachKind(problem, [mode = problem.mode](uint32_t columns) {
+    return RecordRotated(kRotatedIouPools, columns, mode,
+                         [&](const RecordedInputs& first, const RecordedInputs& second) {
+                           if (mode == RotatedMode::kProbIou) return lanewise::ProbIou<Recorded>(first, second);
+                           return lanewise::RotatedIou<Recorded>(first, second, columns == kSolidColumns, mode);
+                         });
+  });
+}
+
+// A tiling that has only its programs.
+const RotatedGradientTiling& GradientProgramsOf(const RotatedIouProblem& problem) {
+  return OnceForEachKind(problem, [mode = problem.mode](uint32_t columns) {
+    Recorder pair(/*parameters=*/0);
+    const lanewise::Outcome<Recorded> outcome{pair.Input(kResultPlane), pair.Input(kSlopePlane),
+                                              pair.Input(kIsSecondPlane)};
+    std::vector<Recorded> slopes(columns, outcome.result);
+    lanewise::DifferentiateRotated(InputsFrom(pair, kOwnPlane), InputsFrom(pair, kOtherPlane), outcome, columns, mode,
+                                   [&](uint32_t column, const Recorded& slope) { slopes[column] = slope; });
+    RotatedGradientTiling tiling{};
+    tiling.perBox = RecordFields(kRotatedGradientPool, columns, mode);
+    pair.Finish(slopes, kRotatedGradientPool, tiling.perPair);
+    return tiling;
+  });
 }
 
 }  // namespace
@@ -75,6 +99,28 @@ RotatedIouTiling Tile(const RotatedIouProblem& problem, const Chip& chip) {
           static_cast<uint32_t>(banded.shape[1]),
           pairing,
           ProgramsOf(problem)};
+}
+
+RotatedGradientTiling Tile(const RotatedGradientProblem& problem, const Chip& chip) {
+  constexpr int64_t kFewestRows = 256;  // fewer are done before another core has started
+  const auto& [forward, incoming, gradients] = problem;
+  RotatedGradientTiling tiling = GradientProgramsOf(forward);
+  tiling.boxes[0] = LayoutOf(forward.first, 0, 1);
+  tiling.boxes[1] = LayoutOf(forward.second, 0, 1);
+  tiling.values[0] = LayoutOf(forward.overlap, 0);
+  tiling.values[1] = LayoutOf(incoming, 0);
+  tiling.columns = static_cast<uint8_t>(forward.first.shape[1]);
+  tiling.firstSet = gradients[0].shape[0] > 0 ? 0 : 1;
+  tiling.endSet = gradients[1].shape[0] > 0 ? 2 : 1;
+  uint32_t cores = chip.vectorCores;
+  for (uint32_t set = tiling.firstSet; set < tiling.endSet; ++set) {
+    tiling.gradients[set] = LayoutOf(gradients[set], 0, 1);
+    cores = std::min(cores, StoringCores(chip, gradients[set], /*shortestRun=*/1, /*byLineRows=*/true));
+  }
+  tiling.rows = forward.first.shape[0];
+  tiling.rowsPerCore = RoundUp(std::max(CeilDiv(tiling.rows, cores), kFewestRows), kLineRows);
+  tiling.cores = Narrow(CeilDiv(tiling.rows, tiling.rowsPerCore));
+  return tiling;
 }
 
 }  // namespace geomops

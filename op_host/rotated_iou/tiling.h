@@ -8,5 +8,6 @@
 namespace geomops {
 
 RotatedIouTiling Tile(const RotatedIouProblem& problem, const Chip& chip);
+RotatedGradientTiling Tile(const RotatedGradientProblem& problem, const Chip& chip);
 
 }  // namespace geomops

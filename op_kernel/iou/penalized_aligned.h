@@ -16,7 +16,7 @@ class PenalizedAligned {
   using BoxReader = PlaneReader<4, kTile * 4 * kFloatBytes>;
   using IncomingReader = PlaneReader<1, kTile * kFloatBytes>;
   using Writer = PlaneWriter<1280>;
-  static_assert(kPoolFloats * kFloatBytes + 2 * (BoxReader::kBytes + ColumnMap::kBytes) + IncomingReader::kBytes +
+  static_assert(kPoolFloats * kFloatBytes + 2 * (BoxReader::kBytes + ColumnMap<4>::kBytes) + IncomingReader::kBytes +
                     Writer::kBytes <=
                 kUbBytes);
 
@@ -37,7 +37,7 @@ class PenalizedAligned {
 
   GEOMOPS_DEVICE void Process(TPipe& pipe, GM_ADDR firstResult, GM_ADDR secondResult) {
     Fetch(begin_);
-    ColumnMap results[2];
+    ColumnMap<4> results[2];
     for (uint32_t i = 0; i < tiling_.resultCount; ++i) {
       results[i].Init(pipe, i == 0 ? firstResult : secondResult, tiling_.results[i], tiling_.backward ? 4 : 1,
                       &tiling_.program.results[4 * i], kTile);

@@ -1,4 +1,4 @@
-// What the host tells the kernel of rotated IoU.
+// What the host tells the kernels of rotated IoU.
 #pragma once
 
 #include <cstdint>
@@ -40,5 +40,33 @@ struct RotatedIouTiling {
 };
 
 static_assert(sizeof(RotatedIouTiling) <= kMostTilingBytes);
+
+constexpr PlanePool kRotatedGradientPool{34, 9};
+
+// The inputs of the gradient's program, which lie after its pool.
+enum GradientPlane : uint8_t {
+  kOwnPlane = kRotatedGradientPool.planes,
+  kOtherPlane = kOwnPlane + kRotatedFields,
+  kResultPlane = kOtherPlane + kRotatedFields,
+  kSlopePlane,  // the incoming gradient
+  kIsSecondPlane,
+  kGradientPlanes,
+};
+
+struct RotatedGradientTiling {
+  Layout boxes[2];
+  Layout values[2];  // the result and the incoming gradient
+  Layout gradients[2];
+  int64_t rows;
+  int64_t rowsPerCore;
+  uint32_t cores;
+  uint8_t columns;
+  uint8_t firstSet;  // of those that want a gradient
+  uint8_t endSet;
+  RotatedBoxProgram perBox;
+  Program<220> perPair;  // its results are the gradient's columns
+};
+
+static_assert(sizeof(RotatedGradientTiling) + 6 * sizeof(void*) <= kMostTilingBytes);
 
 }  // namespace geomops

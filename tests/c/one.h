@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cfloat>
+#include <cstring>
 
 #include "tests/c/checks.h"
 #include "tests/c/geometry.h"
@@ -17,9 +18,18 @@ struct One {
   friend One Maximum(One a, One b) { return Max(a.value, b.value); }
   friend One Span(One high, One low, bool clamped) { return clamped && (high - low).value <= 0 ? 0 : high - low; }
   friend One Abs(One a) { return std::fabs(a.value); }
+  friend One Root(One a) { return std::sqrt(a.value); }
   friend One ZerosLike(One /*a*/) { return 0; }
   friend bool Below(One a, One b) { return a.value < b.value; }
   friend One Select(bool where, One chosen, One otherwise) { return where ? chosen : otherwise; }
+
+  friend One Inverted(One a) {
+    uint32_t bits = 0;
+    std::memcpy(&bits, &a.value, sizeof(bits));
+    bits = ~bits;
+    std::memcpy(&a.value, &bits, sizeof(bits));
+    return a;
+  }
 
   float value;
 };

@@ -29,13 +29,15 @@ Dims Suppress(const Call& call, int64_t firstBox, int64_t firstScore, int64_t li
     std::optional<clipping::Box> polygon;
   };
   const bool rotated = call["boxes"].shape.back() != 4;
+  const geomops::RotatedMode mode = RotatedModeOf(call.Has("overlap") ? call.Text("overlap") : "iou");
+  const bool greedy = !call.Has("greedy") || call.Integer("greedy") != 0;
   std::vector<Candidate> candidates;
   for (int64_t index = 0; index < call["scores"].shape.back(); ++index) {
     const float score = call["scores"].Float(firstScore + index);
     const int64_t label = call.Has("labels") ? call["labels"].Integer(index) : 0;
     if (call.Has("scoreThreshold") ? score > call.Real("scoreThreshold") : !std::isnan(score)) {
       candidates.push_back({index, score, label, rotated ? Box{} : Corners(call, firstBox + index),
-                            rotated ? RotatedBoxAt(call["boxes"], index) : RotatedFields{},
+                            rotated ? RotatedBoxAt(call["boxes"], index, mode) : RotatedFields{},
                             rotated ? clipping::BoxAt(call["boxes"], index, /*solid=*/false) : std::nullopt});
     }
   }
@@ -43,19 +45,26 @@ Dims Suppress(const Call& call, int64_t firstBox, int64_t firstScore, int64_t li
                    [](const auto& a, const auto& b) { return a.score > b.score; });
 
   const double threshold = call.Real("iouThreshold");
-  std::vector<Candidate> kept;
+  const double coefficient = threshold * (2 - threshold) + 1e-7;  // at which ProbIoU is the threshold
+  std::vector<Candidate> better;
   Dims indices;
   for (const Candidate& candidate : candidates) {
     const auto suppresses = [&](const Candidate& other) {
       if (other.label != candidate.label) return false;
       if (!rotated) return Overlap(other.box, candidate.box, 0, false) > threshold;
+      if (mode == geomops::RotatedMode::kProbIou) {
+        const auto bound = static_cast<float>(coefficient * coefficient);
+        return coefficient < 1 - 1e-7 &&
+               geomops::lanewise::GaussianSuppresses<One>(other.fields, candidate.fields, bound);
+      }
       const bool decision =
           geomops::lanewise::Suppresses<One>(other.fields, candidate.fields, static_cast<float>(threshold));
       return clipping::CheckedDecision(decision, other.polygon, candidate.polygon, threshold);
     };
-    if (static_cast<int64_t>(kept.size()) >= limit || std::any_of(kept.begin(), kept.end(), suppresses)) continue;
-    kept.push_back(candidate);
-    indices.push_back(candidate.index);
+    if (static_cast<int64_t>(indices.size()) >= limit) break;
+    const bool kept = std::none_of(better.begin(), better.end(), suppresses);
+    if (kept) indices.push_back(candidate.index);
+    if (kept || !greedy) better.push_back(candidate);
   }
   return indices;
 }
@@ -134,6 +143,9 @@ void DrawRotated(Dice& dice, Call& call) {
   DrawLabelled<1100>(dice, call);  // its pairs take longer
   Tensor& boxes = call["boxes"];
   boxes = DrawRotatedBoxes(dice, boxes.type, boxes.shape[0], dice.Pick({5, 7}));
+  if (!call.Has("overlap")) return;
+  call.Set("overlap", dice.OneIn(3) ? "iou" : "probiou");
+  call.Set("greedy", dice.OneIn(3));
 }
 
 void EnlargeOnnx(Dice& dice, Call& call) {
@@ -189,6 +201,19 @@ const Entry kRotatedNms(ENTRY(aclnnGeomRotatedNms),
                          {"keep", Tensor(ACL_INT64, {3}), kOutput},
                          {"keepCount", Tensor(ACL_INT64, {1}), kOutput}},
                         {LabelledReference, DrawRotated, nullptr});
+
+const Entry kRotatedNmsV2(ENTRY(aclnnGeomRotatedNmsV2),
+                          {{"boxes", Tensor(ACL_FLOAT, {3, 5}).Fill({0, 0, 4, 2, 1, 0, 0, 4, 2, 1.1F, 0, 0, 4, 2, 1})},
+                           {"scores", Tensor(ACL_FLOAT, {3}).Fill({0.7F, 0.8F, 0.9F})},
+                           {"labels", Tensor(ACL_INT64, {3}).Fill({4, 4, 7}), kOptional},
+                           {"iouThreshold", 0.5},
+                           {"maxOutput", 3},
+                           {"overlap", "probiou"},
+                           {"greedy", false},
+                           {"padded", true},
+                           {"keep", Tensor(ACL_INT64, {3}), kOutput},
+                           {"keepCount", Tensor(ACL_INT64, {1}), kOutput}},
+                          {LabelledReference, DrawRotated, nullptr});
 
 // ONNX's suppress_by_IOU case.
 Call OnnxCase(const Entry& entry, aclDataType indexType, int64_t rows) {

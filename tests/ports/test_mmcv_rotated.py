@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from mmcv.ops import batched_nms, box_iou_rotated, nms_bev, nms_rotated
+from mmcv.ops import batched_nms, box_iou_rotated, diff_iou_rotated_2d, diff_iou_rotated_3d, nms_bev, nms_rotated
 from torch.testing import assert_close
 
 import torch
 from geomops._tools.cases.rotated.scenes import cars
 from ports.porting import assert_as_upstream
+from rotated import reference
 
 BOXES = torch.from_numpy(cars(np.random.default_rng(1), 50))
 SCORES = torch.randperm(50, generator=torch.Generator().manual_seed(0)) / 50
@@ -85,3 +86,22 @@ def test_the_older_name_reaches_ours():
 def test_what_cannot_match_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_diff_iou_rotated_of_a_pair_that_mmcv_gets_wrong():
+    box = torch.tensor([[[1, 2, 3, 8, 0.5]]], requires_grad=True)
+    iou = diff_iou_rotated_2d(box, torch.tensor([[[1.0, 2, 8, 3, 1]]]))
+    iou.backward()
+    assert_close(iou, torch.tensor([[0.271707]]))
+    assert_close(box.grad, torch.tensor([[[0, 0, 0.0576, -0.0216, -0.1888]]]), rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize(("function", "columns"), [(diff_iou_rotated_2d, 5), (diff_iou_rotated_3d, 7)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_diff_iou_rotated(rng, function, columns, dtype):
+    sets = cars(rng, 12, 2, columns), cars(rng, 12, 2, columns)
+    first, second = (torch.from_numpy(boxes).to(dtype).view(3, 4, columns) for boxes in sets)
+    assert_close(
+        function(first, second), torch.tensor(reference.aligned(*sets), dtype=dtype).view(3, 4), rtol=0, atol=2e-6
+    )
+    assert function(first[:, :0], second[:, :0]).shape == (3, 0)

@@ -17,7 +17,7 @@ from torch.testing import assert_close
 
 import geomops
 import torch
-from ports.porting import Watch, assert_as_upstream, unported
+from ports.porting import Watch, assert_as_upstream, unported, with_gradients
 from support.torch_references import random_boxes
 
 geomops.torch.register_mmdet()  # after mmdetection's modules have imported the function that it replaces
@@ -55,7 +55,7 @@ def test_types_are_promoted_as_in_mmdetection(first, second):
     "arguments",
     [
         (random_boxes(3), "giou"),
-        (random_boxes(3), "iou", True),
+        (random_boxes(3), "iof", True),
         (random_boxes(3), "iou", False, 500),
         (random_boxes(3).requires_grad_(),),
         (torch.empty(0, 5),),
@@ -65,6 +65,33 @@ def test_the_rest_is_left_to_mmdetection(arguments):
     with Watch() as watch:
         result = bbox.bbox_overlaps(random_boxes(3, seed=1), *arguments)
     assert len(result) == 3 and not watch.ours
+
+
+@pytest.mark.parametrize(("name", "launches"), [("IoULoss", 2), ("GIoULoss", 2), ("DIoULoss", 2), ("CIoULoss", 5)])
+@pytest.mark.parametrize(
+    "options", [{"reduction_override": "none"}, {"reduction_override": "sum"}, {"avg_factor": 3}, {}], ids=str
+)
+def test_losses(name, launches, options):
+    """With near and far pairs, a predicted point, and the empty targets of anchors that have no weight."""
+    target = random_boxes(60, seed=1)
+    predicted = torch.cat([target[:30] + random_boxes(30, seed=2) / 20, random_boxes(30, seed=3)])
+    predicted[-1], target[-3:-1] = 5, 0
+    loss, weight = getattr(mmdet.models.losses, name)(), torch.linspace(0, 1, 60)
+    waits = ["aten::_local_scalar_dense"]  # the module asks whether any weight is positive
+    with unported():
+        expected = with_gradients(loss, predicted.requires_grad_(), target, weight, **options)
+    with Watch() as watch:
+        result = with_gradients(loss, predicted, target, weight, **options)
+    assert_close(result, expected, rtol=1e-5, atol=1e-6)
+    assert (len(watch.ours), watch.waits) == (launches, waits)
+
+
+@pytest.mark.parametrize("mode", ["iou", "giou"])
+def test_aligned_overlaps(mode):
+    first, second = random_boxes(2, 9, seed=1).requires_grad_(), random_boxes(2, 9, seed=2).requires_grad_()
+    assert_as_upstream(bbox.bbox_overlaps, first, second, mode, True, launches=2, atol=1e-6)
+    flat = ODD_BOXES[:3]
+    assert_as_upstream(bbox.bbox_overlaps, flat.repeat(3, 1), flat.repeat_interleave(3, 0), mode, True, atol=1e-6)
 
 
 @pytest.mark.parametrize("per_class", [False, True])
@@ -134,11 +161,13 @@ def test_predict(detector, monkeypatch):
 
 
 def test_training_step(detector, monkeypatch):
-    model, config = detector
+    model, _ = detector
 
     def step():
         trained = copy.deepcopy(model).train()
-        return trained.train_step(batch(), build_optim_wrapper(trained, config.optim_wrapper)), trained.state_dict()
+        # Adam would make a whole step of the rounding in a gradient near 0.
+        wrapper = build_optim_wrapper(trained, {"optimizer": {"type": "SGD", "lr": 0.01}})
+        return trained.train_step(batch(), wrapper), trained.state_dict()
 
     with unported():
         expected = step()
@@ -146,5 +175,8 @@ def test_training_step(detector, monkeypatch):
     for backend in "cpu", "sim":
         monkeypatch.setenv("GEOMOPS_BACKEND", backend)
         with Watch() as watch:
-            assert_close(step(), expected, rtol=0, atol=0)
-        assert [name for name, _ in watch.ours] == ["box_iou"] * 2
+            result = step()
+        names = [name for name, _ in watch.ours]
+        assert names[:2] == ["box_iou"] * 2 and set(names[2:]) <= {"iou_loss", "iou_backward"}
+        # RTMDet's GIoU loss is ours too, and rounds otherwise.
+        assert_close(result, expected, **({} if names[2:] else {"rtol": 0, "atol": 0}))

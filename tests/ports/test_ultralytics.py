@@ -65,7 +65,6 @@ def test_half_scores_are_compared_in_their_own_type(dtype):
 @pytest.mark.parametrize(
     ("change", "options"),
     [
-        (torch.clone, {"rotated": True, "nc": 11}),
         (lambda head: head.mT, {"end2end": True}),
         (lambda head: head.mT[..., :6], {}),
         (torch.Tensor.double, {}),

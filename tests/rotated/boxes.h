@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "op_common/rotated.h"
+#include "op_common/rotated_gradient.h"
 #include "tests/c/dice.h"
 #include "tests/c/one.h"
 #include "tests/rotated/clipping.h"
@@ -15,10 +15,15 @@ struct RotatedFields {
   std::array<float, geomops::kRotatedFields> values;
 };
 
-inline RotatedFields RotatedBoxAt(const Tensor& boxes, int64_t index) {
+inline geomops::RotatedMode RotatedModeOf(const std::string& name) {
+  using Mode = geomops::RotatedMode;
+  return name == "iou" ? Mode::kIou : name == "iof" ? Mode::kIof : name == "overlap" ? Mode::kOverlap : Mode::kProbIou;
+}
+
+inline RotatedFields RotatedBoxAt(const Tensor& boxes, int64_t index, geomops::RotatedMode mode) {
   const auto columns = static_cast<uint32_t>(boxes.shape[1]);
   const auto column = [&](uint32_t c) { return c < columns ? boxes.Float(index * columns + c) : 0; };
-  const auto [center, half, axis] = geomops::lanewise::FromAbove<One>(column, columns);
+  const auto [center, half, axis] = geomops::lanewise::FieldsFor<One>(mode, column, columns);
   const auto [z, halfZ] = geomops::lanewise::FromTheSide<One>(column);
   return {
       {center.x.value, center.y.value, half.x.value, half.y.value, axis.x.value, axis.y.value, z.value, halfZ.value}};

@@ -14,12 +14,21 @@ def calls(rng, n):
         "pairwise": Sample(partial(geomops.rotated_iou, flat, cars(rng, n // 2), "iof")),
         "aligned": Sample(partial(geomops.rotated_iou, solid, cars(rng, n, columns=7), aligned=True)),
         "nms": Sample(partial(geomops.rotated_nms, flat, scores, 0.2, labels=rng.integers(2, size=n)), selects=True),
+        "probiou": Sample(partial(geomops.rotated_iou, flat, cars(rng, n), "probiou", aligned=True)),
+        "fast_nms": Sample(partial(geomops.rotated_nms, flat, scores, 0.2, greedy=False), selects=True),
+        "probiou_nms": Sample(partial(geomops.rotated_nms, flat, scores, 0.4, padded=True, overlap="probiou")),
         "nms_padded": Sample(partial(geomops.rotated_nms, solid, scores, 0.1, max_output=12, padded=True)),
     }
 
 
 def drop_ins(rng, n):
-    return {"box_iou": Sample(partial(geomops.torch.box_iou, cars(rng, n), cars(rng, n), "xywhr"), built_ins=True)}
+    import torch
+
+    backward = *rng.random((2, n, 1), np.float32), cars(rng, n, 3), cars(rng, n, 3), "iou", True, False, None
+    return {
+        "box_iou": Sample(partial(geomops.torch.box_iou, cars(rng, n), cars(rng, n), "xywhr"), built_ins=True),
+        "backward": Sample(partial(torch.ops.geomops.rotated_iou_backward, *backward)),
+    }
 
 
 def threaded(rng):

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.usefixtures("backend")
     ({"boxes1": zeros(2**31, 5)}, ValueError, "at most 2147483647"),
     ({"boxes2": zeros(2, 7)}, ValueError, "(N, 5), like boxes1, got (2, 7)"),
     ({"boxes2": zeros(1, 2, 5)}, ValueError, "got (1, 2, 5)"),
-    ({"mode": "giou"}, ValueError, "'iou', 'iof' or 'overlap', got 'giou'"),
+    ({"mode": "giou"}, ValueError, "'iou', 'iof', 'overlap' or 'probiou', got 'giou'"),
+    ({"boxes1": zeros(3, 7), "boxes2": zeros(2, 7), "mode": "probiou"}, ValueError, "(N, 5) for ProbIoU, got (3, 7)"),
     ({"aligned": True}, ValueError, "(3, 5)"),
     ({"aligned": "no"}, TypeError, "got 'no'"),
 )
@@ -28,6 +29,8 @@ def test_bad_argument_of_iou(refusal):
     ({"boxes": zeros(3, 4)}, ValueError, "(N, 5) or (N, 7), got (3, 4)"),
     ({"scores": zeros(2)}, ValueError, "(3,)"),
     ({"iou_threshold": 1.5}, ValueError, "within [0, 1]"),
+    ({"overlap": "iof"}, ValueError, "'iou' or 'probiou', got 'iof'"),
+    ({"greedy": "no"}, TypeError, "got 'no'"),
 )
 def test_bad_argument_of_nms(refusal):
     assert_refused(refusal, geomops.rotated_nms, boxes=zeros(3, 5), scores=zeros(3), iou_threshold=0.5)

@@ -29,5 +29,5 @@ def test_iou(backend, rng, layout, dtype, columns, m, n, aligned):
 def test_nms(backend, rng, layout, dtype, columns):
     boxes, scores = cast(cars(rng, 600, 10, columns), dtype), tied_scores(rng, 600)
     outputs = blank(layout, (9,), np.int64), blank(layout, (1,), np.int64)
-    launch(backend, rotated_nms.ENTRY, (layout(boxes), layout(scores), None), (0.3, 9, True), outputs)
+    launch(backend, rotated_nms.ENTRY, (layout(boxes), layout(scores), None), (0.3, 9, "iou", True, True), outputs)
     assert_same(outputs, geomops.rotated_nms(boxes, scores, 0.3, max_output=9, padded=True, backend="numpy"))

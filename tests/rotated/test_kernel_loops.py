@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import geomops
+from geomops._core.rotated_iou import run_backward
+from geomops._runtime.backends import host_place
 from geomops._tools.cases.rotated.scenes import cars, detections, parked
 from geomops._tools.scenes import tied_scores
-from support.common import assert_same, assert_same_quotients, cast
+from support.common import assert_same, assert_same_compounds, assert_same_quotients, cast
 
 
 @pytest.mark.usefixtures("two_simulated_cores")
@@ -76,3 +78,18 @@ def test_pairs_are_listed_or_all_tested(rng, check, pile):
     boxes = parked(rng, 64)
     boxes[:pile] = cars(rng, pile, extent=0.5) - np.float32([20, 0, 0, 0, 0])
     check(rng.permutation(boxes), -np.arange(64), 0.6)
+
+
+@pytest.mark.parametrize(("labelled", "limit"), [(False, None), (False, 60), (True, None), (True, 870)])
+def test_fast_nms_in_one_window_or_several_and_in_parts(rng, check, labelled, limit):
+    boxes, labels = detections(rng, cars(rng, 70, 90), 900), rng.integers(3, size=900) if labelled else None
+    check(boxes, tied_scores(rng, 900), 0.6, labels=labels, max_output=limit, overlap="probiou", greedy=False)
+
+
+@pytest.mark.usefixtures("two_simulated_cores")
+@pytest.mark.parametrize(("dtype", "columns"), [(np.float32, 5), (np.float16, 7)])
+def test_tiles_of_the_backward_pass(rng, dtype, columns):
+    sets = [cast(cars(rng, 2500, 3, columns), dtype) for _ in range(2)]
+    result = geomops.rotated_iou(*sets, aligned=True, backend="numpy")
+    found = (run_backward(host_place(name), result, result, *sets, "iou", True, True) for name in ("sim", "numpy"))
+    assert_same_compounds(*found)

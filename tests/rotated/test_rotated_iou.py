@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops._core.rotated_iou import MODES
 from geomops._tools.cases.rotated.scenes import cars, odd_boxes
 from rotated import reference
 from rotated.accuracy import families
 from support.common import FLOAT_TYPES, assert_same, assert_same_quotients, cast
 
+MODES = "iou", "iof", "overlap"
 pytestmark = pytest.mark.usefixtures("backend")
 each_form = pytest.mark.parametrize("columns", [5, 7])
 

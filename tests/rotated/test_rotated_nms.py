@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import geomops
-from geomops._tools.cases.rotated.scenes import cars, detections, odd_boxes, threshold_pairs
+from geomops._tools.cases.rotated.scenes import cars, detections, odd_boxes, probiou_pairs, threshold_pairs
 from geomops._tools.scenes import odd_scores, tied_scores
 from rotated import reference
 from support.common import FLOAT_TYPES, assert_same, cast
 
 pytestmark = pytest.mark.usefixtures("backend")
+RULES = [{"overlap": "probiou"}, {"greedy": False}, {"overlap": "probiou", "greedy": False}]
+each_other_rule = pytest.mark.parametrize("rule", RULES, ids=str)
 
 
 def check(*arguments, **options):
@@ -19,11 +21,11 @@ def check(*arguments, **options):
 
 
 @functools.cache
-def scene(threshold, labelled):
+def scene(threshold, labelled, **rule):
     rng = np.random.default_rng(2)
     boxes, scores = detections(rng, cars(rng, 40, 50, columns=7), 420), tied_scores(rng, 420)
     labels = rng.integers(2, size=420) << 32 if labelled else None
-    return boxes, scores, labels, reference.nms(boxes, scores, threshold, labels)
+    return boxes, scores, labels, reference.nms(boxes, scores, threshold, labels, **rule)
 
 
 @pytest.mark.parametrize(("threshold", "labelled"), [(0, False), (0.01, True), (0.7, False)])
@@ -32,6 +34,37 @@ def test_a_greedy_loop_over_shapely(threshold, labelled):
     assert_same(geomops.rotated_nms(boxes, scores, threshold, labels=labels), expected)
     flat = boxes[:, [0, 1, 3, 4, 6]]
     assert_same(geomops.rotated_nms(flat, scores, threshold, labels=labels, max_output=20), expected[:20])
+
+
+@each_other_rule
+@pytest.mark.parametrize(("threshold", "labelled"), [(0.05, True), (0.7, False)])
+def test_other_rules_in_a_plain_loop(rule, threshold, labelled):
+    boxes, scores, labels, expected = scene(threshold, labelled, **rule)
+    assert_same(geomops.rotated_nms(boxes, scores, threshold, labels=labels, **rule), expected)
+    assert_same(geomops.rotated_nms(boxes, scores, threshold, labels=labels, max_output=9, **rule), expected[:9])
+
+
+@pytest.mark.parametrize("overlap", ["iou", "probiou"])
+def test_in_fast_nms_a_dropped_box_drops_the_next(overlap):
+    row = [[x, 0, 4, 2, 0] for x in range(3)]
+    assert geomops.rotated_nms(row, [3, 2, 1], 0.5, overlap=overlap).tolist() == [0, 2]
+    assert geomops.rotated_nms(row, [3, 2, 1], 0.5, overlap=overlap, greedy=False).tolist() == [0]
+
+
+@pytest.mark.parametrize("threshold", [0, 0.1, 0.7, 0.9995, 1])
+@pytest.mark.parametrize("scale", [0.002, 0.2, 1])
+def test_probious_within_rounding_of_the_threshold(rng, threshold, scale):
+    """Also for boxes so small that eps decides how far they reach."""
+    boxes = probiou_pairs(rng, 100, min(threshold, 0.9995), scale)
+    check(boxes, tied_scores(rng, 200), threshold, overlap="probiou")
+    kept = len(geomops.rotated_nms(boxes, np.ones(200), threshold, overlap="probiou", backend="numpy"))
+    assert kept == 200 if threshold == 1 else 100 <= kept < 200 or threshold == 0
+
+
+@each_other_rule
+@pytest.mark.parametrize("size", [0, 1, 64, 65, 200])
+def test_other_rules_on_odd_boxes_and_scores(rng, rule, size):
+    check(odd_boxes(rng, size), odd_scores(rng, size), 0.6, padded=True, **rule)
 
 
 def test_the_height_is_ignored():

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from geomops._tools.chips import division_ulps
-from geomops._tools.compare import first_difference
+from geomops._tools.compare import COMPOUND_SLACK, first_difference
 
 A = [0, 0, 10, 10]
 FAR = [20, 20, 30, 30]
@@ -40,6 +40,13 @@ def assert_same_quotients(actual, expected):
     """For results of a vector division, which may be 1 ULP off on a back end that divides as the chip does."""
     __tracebackhide__ = True
     assert_same(actual, expected, ulps=division_ulps(os.environ.get("GEOMOPS_BACKEND")))
+
+
+def assert_same_compounds(actual, expected):
+    """For results that are made of several such quotients."""
+    __tracebackhide__ = True
+    ulps = division_ulps(os.environ.get("GEOMOPS_BACKEND"))
+    assert first_difference(actual, expected, ulps, ulps * COMPOUND_SLACK) is None
 
 
 def each_refusal(*refusals):

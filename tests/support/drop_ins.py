@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 import torch
 from geomops.torch import QueryAndGroup
-from geomops.torch._compat import _gathering, _regions, _searching, mmdet, mmdet3d, pcdet
+from geomops.torch._compat import _gathering, _regions, _rotated, _searching, mmdet, mmdet3d, pcdet
 from geomops.torch._compat.mmcv import (
     attention,
     boxes,
@@ -134,6 +134,11 @@ def cases(n=23):
         Case(soft.soft_nms, (corners, scores), 1),
         Case(soft.nms_match, (torch.cat([corners, scores[:, None]], 1), 0.4), 1),
         Case(mmdet.bbox_overlaps, (corners, corners[:5])),
+        Case(mmdet.bbox_overlaps, (corners, corners.flip(0), "giou", True), 0, True),
+        Case(mmdet.diou_loss, (corners, corners.flip(0), scores), 0, True),
+        Case(mmdet.ciou_loss, (corners, corners + floats(n, 4), scores, "mean", 3), 0, True),
+        Case(_rotated.diff_iou_rotated_2d, (turned[None], floats(1, n, 5) + 0.2), 0, True),
+        Case(_rotated.diff_iou_rotated_3d, (cars[None], floats(1, n, 7) + 0.2), 0, True),
         Case(mmdet3d.aligned_3d_nms, (cubes, scores, labels, 0.25), 1),
         *(Case(function, (cars, cars.flip(0))) for function in overlaps),
         Case(pcdet_solids.boxes_overlap_bev_gpu, (cars, cars[:5], torch.zeros(n, 5))),
@@ -196,4 +201,4 @@ each_drop_in = pytest.mark.parametrize("name", cases())
 def prepared(name, device, n=23):
     """mmdetection's matrices that need a gradient are not ours."""
     case = cases(n)[name]
-    return case.on(device, gradients=case.function is not mmdet.bbox_overlaps)
+    return case.on(device, gradients=case.gradient or case.function is not mmdet.bbox_overlaps)

@@ -1,6 +1,6 @@
 // Greedy suppression of boxes that are already in order. A box that is still there when its turn comes is kept, and
 // marks those that it suppresses. They lie in blocks of one vector, by their slots in a grid, so that it tests only
-// those near it.
+// those near it. If the rule is not greedy, a suppressed box marks others too; all boxes must then come at once.
 #pragma once
 
 #include "op_cpu/interrupts.h"
@@ -29,21 +29,26 @@ class Greedy {
   template <class Keep>
   void Select(const Item* boxes, int64_t settled, int64_t room, bool mayIndex, const Keep& keep) {
     const Item* candidates = boxes + settled;
-    LayOut(candidates, mayIndex && settled + room >= kKeptWorthGrid && rule_.threshold < 1);
+    LayOut(candidates, mayIndex && (settled + room >= kKeptWorthGrid || !rule_.greedy) && rule_.threshold < 1);
     for (int64_t i = 0; i < settled; ++i) {
       StopIfInterruptedEvery<kMaskBits>(i);
       SuppressAround(boxes[i], 0);
     }
     const bool knowsLoners = grid_.HasCells() && count_ > kCandidatesInCache;
     if (knowsLoners) FindLoners();
-    for (int64_t rank = 0, kept = 0; rank < count_ && kept < room; ++rank) {
+    for (int64_t rank = 0, kept = 0, dropped = 0; rank < count_ && kept < room; ++rank) {
       const uint32_t slot = grid_.SlotOf(rank);
       if (knowsLoners && rank + kAhead < count_ && !IsLoner(grid_.SlotOf(rank + kAhead))) {
         Prefetch(grid_.SlotOf(rank + kAhead));
       }
       if (!knowsLoners || !IsLoner(slot)) {
-        if (blocks_[slot / kLanes].area[slot % kLanes] == Block::kSuppressed) continue;
+        const bool suppressed = blocks_[slot / kLanes].area[slot % kLanes] == Block::kSuppressed;
+        if (suppressed && rule_.greedy) continue;
         SuppressAround(candidates[rank], rank + 1);
+        if (suppressed) {
+          StopIfInterruptedEvery<kMaskBits>(dropped++);
+          continue;
+        }
       }
       keep(rank);
       StopIfInterruptedEvery<kMaskBits>(kept++);

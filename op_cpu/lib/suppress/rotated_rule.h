@@ -20,10 +20,10 @@ struct RotatedRule {
 
   [[nodiscard]] [[gnu::noinline]] RotatedRule FittedTo(const View<2>& rows) const {
     constexpr int64_t kRowsWorthSampling = 500;
-    if (rows.shape[0] < kRowsWorthSampling) return *this;
+    if (rows.shape[0] < kRowsWorthSampling || kind.mode != RotatedMode::kIou) return *this;
     RotatedBounds::Sample sample;
     Read(rows, sample.data(), sample.size(), [&](int64_t i) { return SamplePlace(i, rows.shape[0]); });
-    return {threshold, RotatedBounds(sample, threshold)};
+    return {threshold, kind, greedy, RotatedBounds(sample, threshold)};
   }
 
   template <class IndexOf>
@@ -39,7 +39,7 @@ struct RotatedRule {
           given[column][i - first] = value(ColumnFromAbove(column, columns));
       });
       for (int64_t i = 0; i < size; i += kLanes)
-        Prepare(made, i, [&](uint32_t column) { return Load(&given[column][i]); }, kFlatColumns);
+        Prepare(made, i, [&](uint32_t column) { return Load(&given[column][i]); }, kFlatColumns, kind);
       for (int64_t i = 0; i < size; ++i) {
         Item& box = boxes[first + i];
         box.low = {made[kLeft][i], made[kBottom][i]};
@@ -55,15 +55,20 @@ struct RotatedRule {
   static auto Suspects(const Box& box, Real /*area*/, const BoxLanes& others) { return others.Meet(box); }
 
   [[nodiscard]] Lanes::Choices Suppressed(const Item& box, const Block& others, Lanes::Choices suspects) const {
-    return xsimd::none(suspects) ? suspects : suspects & Exceeds(box, others, threshold);
+    return xsimd::none(suspects) ? suspects : suspects & Exceeds(box, others, threshold, kind.mode);
   }
 
-  [[gnu::noinline]] static Lanes::Choices Exceeds(const Item& box, const Block& others, Real threshold) {
-    return lanewise::Suppresses<Lanes>([&](int field) { return box.fields[field]; },
-                                       [&](int field) { return Load(others.fields[field].data()); }, threshold);
+  [[gnu::noinline]] static Lanes::Choices Exceeds(const Item& box, const Block& others, Real threshold,
+                                                  RotatedMode mode) {
+    const auto kept = [&](int field) { return box.fields[field]; };
+    const auto candidates = [&](int field) { return Load(others.fields[field].data()); };
+    if (mode == RotatedMode::kProbIou) return lanewise::GaussianSuppresses<Lanes>(kept, candidates, threshold);
+    return lanewise::Suppresses<Lanes>(kept, candidates, threshold);
   }
 
   Real threshold;
+  RotatedKind kind;
+  bool greedy;
   RotatedBounds bounds{};
 };
 

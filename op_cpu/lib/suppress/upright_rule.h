@@ -19,6 +19,7 @@ struct UprightRule {
 
   // A rule with the same answers, which may be faster for these rows.
   [[nodiscard]] UprightRule FittedTo(const View<2>& /*rows*/) const { return *this; }
+  static constexpr bool greedy = true;  // NOLINT(readability-identifier-naming): other rules have it as a field
 
   template <class IndexOf>
   void Read(const View<2>& rows, Box* boxes, int64_t count, const IndexOf& indexOf) const {

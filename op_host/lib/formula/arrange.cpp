@@ -149,8 +149,8 @@ class Attempt {
 
     if (Conflicts(step, to)) cycles += pool_.pitchRepeats;
     const auto planeOf = [&](int source) { return static_cast<uint8_t>(source == kNone ? to : PlaneOf(source)); };
-    passes.push_back({operation, waits, planeOf(kNone), planeOf(sources[0]), planeOf(sources[1]),
-                      operation == Operation::kSelect ? planeOf(sources[2]) : number});
+    passes.push_back(Pass{operation, waits, planeOf(kNone), planeOf(sources[0]), planeOf(sources[1]),
+                          operation == Operation::kSelect ? planeOf(sources[2]) : number});
     for (const int source : sources) {
       if (!InPool(PlaneOf(source))) continue;
       std::vector<int>& readers = values_[source].readers;

@@ -82,6 +82,8 @@ class Recorded {
   friend Recorded Minimum(Recorded a, float b) { return a.With(Operation::kMins, b); }
   friend Recorded Maximum(Recorded a, float b) { return a.With(Operation::kMaxs, b); }
   friend Recorded Abs(Recorded a) { return a.With(Operation::kAbs, Parameter{}); }
+  friend Recorded Root(Recorded a) { return a.With(Operation::kRoot, Parameter{}); }
+  friend Recorded Inverted(Recorded a) { return a.With(Operation::kInvert, Parameter{}); }
   friend Recorded ZerosLike(Recorded a) { return a.With(Operation::kZeros, Parameter{}); }
   friend Recorded Below(Recorded a, float b) { return a.With(Operation::kBelowNumber, b); }
 

@@ -13,6 +13,11 @@ using RecordedInputs = std::function<Recorded(uint32_t)>;
 // Of the fields of two boxes, by RotatedField. It may use the first parameter.
 using PairFormula = std::function<Recorded(const RecordedInputs&, const RecordedInputs&)>;
 
-RotatedPrograms RecordRotated(const RotatedPools& pools, uint32_t columns, const PairFormula& formula);
+RecordedInputs InputsFrom(Recorder& recorder, uint32_t plane);
+
+// The mode says only whether the fields are a Gaussian's.
+RotatedBoxProgram RecordFields(const PlanePool& pool, uint32_t columns, RotatedMode mode);
+RotatedPrograms RecordRotated(const RotatedPools& pools, uint32_t columns, RotatedMode mode,
+                              const PairFormula& formula);
 
 }  // namespace geomops

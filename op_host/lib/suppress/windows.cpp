@@ -158,4 +158,25 @@ std::vector<WindowTiling> PlanWindows(Workspace& workspace, const SuppressSpec& 
   return windows;
 }
 
+std::vector<WindowTiling> PlanFastWindows(Workspace& workspace, const SuppressSpec& spec, const WindowCuts& cuts,
+                                          const Chip& chip) {
+  // Windows save work only where the limit may be reached early, and a turn of the cores takes no longer than a group.
+  const bool single = spec.limit == spec.candidates || GroupsOf(spec.candidates) <= chip.vectorCores;
+  const WindowCuts own{single ? std::vector{spec.candidates} : cuts.lengths, spec.candidates, /*compares=*/false};
+  std::vector<WindowTiling> windows = PlanWindows(workspace, spec, own, chip);
+
+  // A prune of lists that have kept nothing, into slots of its own.
+  WindowTiling arrange{};
+  arrange.lists = windows.front().lists;
+  arrange.lists.slots.offset = workspace.Take(std::max(spec.spread, spec.candidates) * kRecordBytes);
+  arrange.length = Narrow(spec.candidates);
+  arrange.pruneCores = CoresFor(chip, GroupsOf(spec.candidates), kFetchingGroup);
+  for (WindowTiling& window : windows) {
+    window.ranked = arrange.lists.slots;
+    window.pruneCores = CoresFor(chip, GroupsOf(spec.spread > 0 ? spec.candidates : window.length));
+  }
+  windows.insert(windows.begin(), arrange);
+  return windows;
+}
+
 }  // namespace geomops

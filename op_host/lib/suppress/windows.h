@@ -43,4 +43,8 @@ WindowCuts LongWindows(const SuppressSpec& spec, const Chip& chip, bool single);
 std::vector<WindowTiling> PlanWindows(Workspace& workspace, const SuppressSpec& spec, const WindowCuts& cuts,
                                       const Chip& chip);
 
+// For a rule that is not greedy, and one list or its parts. The first "window" only puts all records in order.
+std::vector<WindowTiling> PlanFastWindows(Workspace& workspace, const SuppressSpec& spec, const WindowCuts& cuts,
+                                          const Chip& chip);
+
 }  // namespace geomops

@@ -23,13 +23,15 @@ enum class Operation : uint8_t {
   kMaxs,
   kBelowNumber,
   kAbs,
+  kRoot,
+  kInvert,  // every bit
   kZeros,
 };
 
 // Operands are planes, by their number.
 struct Pass {
-  Operation operation;
-  bool waits;  // for all passes before it
+  Operation operation : 7;
+  bool waits : 1;  // for all passes before it
   uint8_t to;
   uint8_t first;
   uint8_t second;

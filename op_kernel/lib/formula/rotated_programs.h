@@ -6,8 +6,10 @@
 
 namespace geomops {
 
+using RotatedBoxProgram = Program<80>;  // from the caller's columns, in the first planes of its pool, to the fields
+
 struct RotatedPrograms {
-  Program<80> perBox;    // from the caller's columns, in the first planes of its pool, to the fields
+  RotatedBoxProgram perBox;
   Program<140> perPair;  // from the fields of both boxes, in the planes after its pool, to one result
 };
 

@@ -53,8 +53,12 @@ GEOMOPS_DEVICE void RunProgram(const Program<kMostPasses>& program, const Planes
       case Operation::kMins: Mins(to, a, program.numbers[pass.extra], static_cast<int32_t>(count)); break;
       case Operation::kMaxs: Maxs(to, a, program.numbers[pass.extra], static_cast<int32_t>(count)); break;
       case Operation::kAbs: Abs(to, a, static_cast<int32_t>(count)); break;
+      case Operation::kRoot: SquareRoots(to, a, count); break;
       case Operation::kZeros: Duplicate(to, 0.0F, static_cast<int32_t>(count)); break;
       // clang-format on
+      case Operation::kInvert:
+        Not(to.ReinterpretCast<uint16_t>(), a.ReinterpretCast<uint16_t>(), static_cast<int32_t>(2 * count));
+        break;
       case Operation::kBelowNumber:
         CompareScalar(to.ReinterpretCast<uint8_t>(), a, program.numbers[pass.extra], CMPMODE::LT, count);
         break;

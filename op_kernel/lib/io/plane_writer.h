@@ -6,13 +6,11 @@
 
 namespace geomops::kernel {
 
-// A matrix in global memory, of one column or four, and where on chip its columns are made.
+// A matrix in global memory, and where on chip its columns are made.
+template <uint32_t kMostColumns>
 class ColumnMap {
-  static constexpr uint32_t kColumns = 4;
-
  public:
-  static constexpr uint32_t kGatherCount = kColumns * kRepeatFloats;
-  static constexpr uint32_t kBytes = kGatherCount * sizeof(uint32_t);
+  static constexpr uint32_t kBytes = kMostColumns * kRepeatFloats * sizeof(uint32_t);
 
   // Column c starts `planes[c] * planePitch` floats into the memory that PlaneWriter is given.
   GEOMOPS_DEVICE void Init(TPipe& pipe, GM_ADDR matrix, const Layout& layout, uint32_t columns, const uint8_t* planes,
@@ -21,17 +19,19 @@ class ColumnMap {
     layout_ = layout;
     columns_ = columns;
     for (uint32_t column = 0; column < columns; ++column) starts_[column] = planes[column] * planePitch;
-    dense_ = columns == kColumns && layout.columnStride == 1 && layout.rowStride == kColumns;
+    dense_ = columns > 1 && layout.columnStride == 1 && layout.rowStride == columns;
     if (!dense_) return;
 
-    // Element i of a run of rows is in column c = i % 4, at byte i - c.
-    offsets_ = Allocate<int32_t>(pipe, kGatherCount);
-    CreateVecIndex(offsets_, 0, kGatherCount);
-    for (uint32_t column = 0; column < kColumns; ++column) {
-      PipeBarrier<PIPE_V>();
-      uint64_t lanes[2] = {0x1111111111111111ULL << column, 0};
-      const auto shift = static_cast<int32_t>(starts_[column] * kFloatBytes - column);
-      Adds(offsets_, offsets_, shift, lanes, kGatherCount / kRepeatFloats, UnaryRepeatParams());
+    // Eight rows are whole blocks. The scalar pipe says where their elements lie, and the next eight lie a block on.
+    offsets_ = Allocate<int32_t>(pipe, columns * kRepeatFloats);
+    for (uint32_t row = 0; row < kBlockFloats; ++row) {
+      for (uint32_t column = 0; column < columns; ++column)
+        offsets_.SetValue(row * columns + column, static_cast<int32_t>((starts_[column] + row) * kFloatBytes));
+    }
+    Sync<HardEvent::S_V>();
+    for (uint32_t row = kBlockFloats; row < kRepeatFloats; row += kBlockFloats) {
+      Adds(offsets_[row * columns], offsets_, static_cast<int32_t>(row * kFloatBytes),
+           static_cast<int32_t>(columns * kBlockFloats));
     }
   }
 
@@ -42,7 +42,7 @@ class ColumnMap {
   GM_ADDR matrix_ = nullptr;
   Layout layout_{};
   uint32_t columns_ = 0;
-  uint32_t starts_[kColumns] = {};
+  uint32_t starts_[kMostColumns] = {};
   bool dense_ = false;
   LocalTensor<int32_t> offsets_;
 };
@@ -50,7 +50,6 @@ class ColumnMap {
 // The launch takes its number of cores as for TileWriter.
 template <uint32_t kTileFloats>
 class PlaneWriter {
-  static_assert(kTileFloats % ColumnMap::kGatherCount == 0);
   using Writer = TileWriter<kTileFloats * kFloatBytes>;
 
  public:
@@ -60,18 +59,21 @@ class PlaneWriter {
 
   // Reads the planes on the vector pipe. The caller orders that against its own use of them, before and after.
   // Dense rows are put together on chip, and leave as runs. Otherwise each column is a run of its own.
-  GEOMOPS_DEVICE void Write(const LocalTensor<float>& planes, const ColumnMap& map, int64_t firstRow, uint32_t rows) {
+  template <uint32_t kMostColumns>
+  GEOMOPS_DEVICE void Write(const LocalTensor<float>& planes, const ColumnMap<kMostColumns>& map, int64_t firstRow,
+                            uint32_t rows) {
+    static_assert(kTileFloats >= kMostColumns * kRepeatFloats);
     const Layout& layout = map.layout_;
     const uint32_t perRow = map.dense_ ? map.columns_ : 1;
     for (uint32_t column = 0; column < map.columns_; column += perRow) {
       for (uint32_t row = 0, piece = 0; row < rows; row += piece) {
-        piece = NextPiece(rows - row, kTileFloats / perRow);
+        piece = NextPiece(rows - row, kTileFloats / perRow / kRepeatFloats * kRepeatFloats);
         const uint32_t count = piece * perRow;
         const LocalTensor<float> tile = writer_.template Acquire<float>();
         if (map.dense_) {
-          for (uint32_t done = 0; done < count; done += ColumnMap::kGatherCount) {
-            Gather(tile[done], planes, map.offsets_.ReinterpretCast<uint32_t>(), (row + done / perRow) * kFloatBytes,
-                   Min(count - done, ColumnMap::kGatherCount));
+          for (uint32_t done = 0; done < piece; done += kRepeatFloats) {
+            Gather(tile[done * perRow], planes, map.offsets_.template ReinterpretCast<uint32_t>(),
+                   (row + done) * kFloatBytes, Min(piece - done, kRepeatFloats) * perRow);
           }
         } else {
           Muls(tile, planes[map.starts_[column] + row], 1.0F, static_cast<int32_t>(count));

@@ -44,6 +44,14 @@ GEOMOPS_DEVICE uint64_t AnyRow(const Bitmap& bitmap, uint32_t height = kGroupBox
   return any;
 }
 
+// Of a group against itself: the boxes that any box before them suppresses.
+GEOMOPS_DEVICE uint64_t AnyEarlierRow(const Bitmap& bitmap, uint32_t rows) {
+  Sync<HardEvent::V_S>();
+  uint64_t any = 0;
+  for (uint32_t row = 0; row < rows; ++row) any |= RowOf(bitmap, row) & ~FirstLanes(row + 1);
+  return any;
+}
+
 // Each of 16 bits, four times over.
 GEOMOPS_DEVICE uint64_t Quadrupled(uint16_t sixteen) {
   uint64_t bits = sixteen;

@@ -16,6 +16,7 @@ class Pruner {
   GEOMOPS_DEVICE Pruner(TPipe& pipe, PairMemory& memory, const WindowTiling& window,
                         const typename PairTest::Rule& rule)
       : window_(window),
+        fast_(!rule.greedy && window.ranked.words > 0),
         tester_(pipe, memory, rule),
         groups_(pipe),
         writer_(pipe),
@@ -27,7 +28,9 @@ class Pruner {
       const BoxList list = dealt_.List();
       const uint32_t slot = dealt_.Slot();
       const BoxGroup group = TakeGroup(list);
-      const uint64_t survivors = tester_.Survivors(group, list.Kept(0), list.keptCount);
+      uint64_t survivors = tester_.Survivors(group, list.Item(fast_ ? window_.ranked : window_.lists.kept, 0),
+                                             fast_ ? dealt_.FirstRank() : list.keptCount, /*alsoOwn=*/fast_);
+      if (fast_ && survivors != 0) survivors &= ~AnyEarlierRow(tester_.OwnBitmap(), group.size);
       counts_.Write(list.SlotTable(), slot, writer_.Store(group, survivors, group.size, list.Slot(slot)));
       groups_.Release(group);
     }
@@ -36,11 +39,15 @@ class Pruner {
  private:
   GEOMOPS_DEVICE BoxGroup TakeGroup(const BoxList& list) {
     const bool inSlots = window_.lists.records.offset < 0;
-    if (inSlots) return groups_.Take(list.Slot(dealt_.Slot()), dealt_.Size());
+    if (inSlots || fast_) {
+      return groups_.Take(fast_ ? list.Item(window_.ranked, dealt_.FirstRank()) : list.Slot(dealt_.Slot()),
+                          dealt_.Size());
+    }
     return groups_.Take(list.Records(), list.Ranked(dealt_.FirstRank()), window_.lists.ranking.words, dealt_.Size());
   }
 
   const WindowTiling& window_;
+  bool fast_;
   GroupTester<PairTest> tester_;
   RankedGroups groups_;
   GroupWriter writer_;

@@ -16,7 +16,13 @@ class TestingSelector {
  public:
   GEOMOPS_DEVICE TestingSelector(TPipe& pipe, PairMemory& memory, const WindowTiling& window,
                                  const typename PairTest::Rule& rule)
-      : window_(window), tester_(pipe, memory, rule), settler_(pipe), groups_(pipe), writer_(pipe), counts_(pipe) {}
+      : window_(window),
+        greedy_(rule.greedy),
+        tester_(pipe, memory, rule),
+        settler_(pipe),
+        groups_(pipe),
+        writer_(pipe),
+        counts_(pipe) {}
 
   // So many lists are left to as many first cores. Their table has them in rising order.
   GEOMOPS_DEVICE void Process(GM_ADDR workspace, uint32_t compared) {
@@ -43,18 +49,20 @@ class TestingSelector {
     for (bool more = groups_.Fetch(); more;) {
       const BoxGroup group = groups_.Take();
       more = list.Room() > 0 && groups_.Fetch();
-      if (list.Room() > 0) {
+      uint64_t alive = list.Room() > 0 ? group.All() : 0;
+      if (alive != 0 && greedy_) {
         Sync<HardEvent::MTE3_MTE2>();  // the last group's kept boxes are about to be read back
-        uint64_t alive = tester_.Survivors(group, list.Kept(keptBefore), list.keptCount - keptBefore, /*alsoOwn=*/true);
+        alive = tester_.Survivors(group, list.Kept(keptBefore), list.keptCount - keptBefore, /*alsoOwn=*/true);
         if (alive != 0) alive = settler_.Settle(tester_.OwnBitmap(), alive);
-        list.keptCount += writer_.Store(group, alive, list.Room(), list.Kept(list.keptCount));
       }
+      list.keptCount += writer_.Store(group, alive, list.Room(), list.Kept(list.keptCount));
       groups_.Release(group);
     }
     list.Save(counts_);
   }
 
   const WindowTiling& window_;
+  bool greedy_;
   GroupTester<PairTest> tester_;
   GroupSettler settler_;
   SurvivorGroups groups_;

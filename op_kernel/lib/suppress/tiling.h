@@ -7,6 +7,8 @@
 //   select     survivors -> more kept boxes: by those bitmaps if the list has them, and otherwise by tests of its own
 //
 // Whether one box suppresses another is up to a pair rule. upright_rule.h has one, and says what a rule consists of.
+// If a rule is not greedy, any better candidate suppresses, kept or not. That is Fast NMS. Prune then tests against all
+// of those, and select keeps every survivor.
 #pragma once
 
 #include <cstdint>
@@ -77,6 +79,8 @@ struct WindowTiling {
   uint32_t length;
   BoxLists lists;
   Comparison comparison;
+  ListArray
+      ranked;  // for a rule that is not greedy, each list's records in order; it has no words until they are there
 };
 
 }  // namespace geomops

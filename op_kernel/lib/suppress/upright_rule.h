@@ -13,6 +13,7 @@ namespace geomops {
 
 struct UprightRule {
   static constexpr int64_t kPairCost = 1;  // the time of a test, as a multiple of this rule's
+  static constexpr bool greedy = true;     // NOLINT(readability-identifier-naming): other rules have it as a field
 
   float threshold;
   float sureFactor;    // a float above the threshold

@@ -1,4 +1,4 @@
-// The pair rule for rotated boxes. Shared by the host and the kernels.
+// The pair rule for rotated boxes, by IoU or by ProbIoU. Shared by the host and the kernels.
 #pragma once
 
 #include "op_kernel/lib/formula/rotated_programs.h"
@@ -13,6 +13,8 @@ struct RotatedRule {
   static constexpr int64_t kPairCost = 3;
 
   uint8_t labelWords;
+  bool greedy;
+  float smallSide;           // a box with a shorter side counts as slim
   float coreShare;           // of a box's two sides: more than its core reaches from its centre
   RotatedPrograms programs;  // the result is a bit for each pair, and the threshold is the first number of `perPair`
 };

@@ -5,7 +5,8 @@
 //
 // A box's core is the box shrunk about its centre to 1 - threshold of its size. If more than that threshold of a box is
 // shared, the shared part's centroid lies in the core. So boxes are near only if squares around their cores meet.
-// Few pairs do, and only those go through the formula.
+// Few pairs do, and only those go through the formula. For ProbIoU, the core is as many standard deviations wide as the
+// threshold allows.
 #pragma once
 
 #include "op_kernel/lib/formula/rotated_planes.h"
@@ -254,6 +255,12 @@ class RotatedTest {
     Add(reach, planes[kHighX * pitch], planes[kHighY * pitch], kLanes, repeats, strides);
     AscendC::Min(excess, planes[kHighX * pitch], planes[kHighY * pitch], kLanes, repeats, strides);
     PipeBarrier<PIPE_V>();
+    if (rule_.smallSide > 0) {
+      Maxs(excess, excess, rule_.smallSide, kLanes, repeats, Strides(walk, walk));
+      PipeBarrier<PIPE_V>();
+      Adds(excess, excess, -rule_.smallSide, kLanes, repeats, Strides(walk, walk));
+      PipeBarrier<PIPE_V>();
+    }
     Muls(excess, excess, kSlimness, kLanes, repeats, Strides(walk, walk));
     PipeBarrier<PIPE_V>();
     SubRelu(excess, reach, excess, kLanes, repeats, strides);

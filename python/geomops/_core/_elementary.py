@@ -64,6 +64,26 @@ def arctangent(y: Array, x: Array) -> Array:
     return signed
 
 
+def exp_minus_one(x: Array, factor: float) -> Array:
+    """exp(x * factor) - 1, for a product in [-17, 0]."""
+    coefficients = [1.0]
+    for power in range(1, 6 if x.itemsize == 4 else 15):
+        coefficients.insert(0, coefficients[0] * factor / 16 / power)
+    total: Array = polynomial(x, *coefficients[:-1]) * x
+    for _ in range(4):
+        total = total * (total + 2)
+    return total
+
+
+def reciprocal(x: Array) -> Array:
+    if x.itemsize == 8:
+        return 1 / x
+    minus: Array = (~x.view(np.int32)).view(np.float32) * np.float32(0.23529412)
+    for _ in range(3):
+        minus = minus * (minus * x + 2)
+    return -minus
+
+
 def direction(angle: Array) -> tuple[Array, Array]:
     """The cosine and sine of finite angles."""
     constants, real = _BY_ITEMSIZE[angle.itemsize], angle.dtype.type

@@ -32,8 +32,9 @@ def run(
     iou_threshold: Any,
     max_output: Any,
     padded: Any,
+    *options: Any,
 ) -> Any:
-    """All of an NMS's `run` that does not depend on the kind of box."""
+    """All of an NMS's `run` that does not depend on the kind of box. `options` are the entry's own scalars."""
     size = limit = len(boxes)
     scores = place.array("scores", scores)
     if scores.shape != (size,):
@@ -43,7 +44,7 @@ def run(
         limit = min(checks.integer("max_output", max_output), size)
         if limit < 0:
             raise ValueError(f"max_output must be at least 0, or None for no limit, got {limit}")
-    scalars, padded = (checked_threshold(iou_threshold), limit), checks.flag("padded", padded)
+    scalars, padded = (checked_threshold(iou_threshold), limit, *options), checks.flag("padded", padded)
     if labels is not None:
         labels = place.array("labels", labels)
         if labels.shape != (size,):
@@ -79,10 +80,13 @@ def ranking(scores: Array, threshold: float | None) -> Array:
     return candidates[np.argsort(-scores[candidates], kind="stable")]
 
 
-def choose(left: Array, right: Array, suppresses: Callable[[int, Array], Array], limit: int) -> Array:
+def choose(
+    left: Array, right: Array, suppresses: Callable[[int, Array], Array], limit: int, greedy: bool = True
+) -> Array:
     """Keeps the first candidate, drops those that it `suppresses`, and repeats. Returns the positions of the kept.
 
     Candidates reach from `left` to `right` along one axis. Only those that meet there are compared.
+    Unless `greedy`, a dropped candidate drops others too.
     """
     by_left = np.argsort(left)
     starts = np.searchsorted(np.maximum.accumulate(np.fmax(right[by_left], -np.inf)), left)
@@ -94,6 +98,7 @@ def choose(left: Array, right: Array, suppresses: Callable[[int, Array], Array],
             break
         if alive[best]:
             keep.append(best)
+        if alive[best] or not greedy:
             alive[best] = False
             near = by_left[starts[best] : ends[best]]
             near = near[alive[near]]

@@ -47,12 +47,12 @@ def from_above(boxes: Array) -> Array:
     return boxes if boxes.shape[1] == FLAT else boxes[:, [0, 1, 3, 4, 6]]
 
 
-def fields(boxes: Array) -> Array:
+def fields(boxes: Array, farthest: float = np.inf) -> Array:
     """(n, 5) as (6, n), or (n, 7) as (8, n), in the type to compute in. An empty box has no size."""
     boxes = boxes.astype(wide.working_type(boxes), copy=False)
     x, y, width, height, angle = flat = np.ascontiguousarray(from_above(boxes).T)
     reach = (np.abs(x) + width) + (np.abs(y) + height) + angle * 0
-    x, y, width, height, angle = np.where(_in_range(reach, np.minimum(width, height)), flat, 0)
+    x, y, width, height, angle = np.where(_in_range(reach, np.minimum(width, height)) & (reach < farthest), flat, 0)
     result = [x, y, width / 2, height / 2, *direction(angle)]
     if boxes.shape[1] == SOLID:
         z, depth = upright = boxes.T[[2, 5]]
@@ -77,19 +77,19 @@ def _extent(half: Array, slant: Array) -> Array:
     return np.asarray(slant * half[0] + slant[::-1] * half[1])
 
 
-def _in_frame(point: Array, axis: Array) -> Array:
+def to_frame(point: Array, axis: Array) -> Array:
     return np.stack(in_frame(point[0], point[1], axis[0], axis[1]))
 
 
 def _window(first: Array, second: Array) -> tuple[Array, Array, Array]:
     """The part of the second box that lies within the upright box around the first, in the second's frame."""
-    axis = _in_frame(first[AXIS], second[AXIS])
+    axis = to_frame(first[AXIS], second[AXIS])
     slant = np.abs(axis)
     slant[0] = np.maximum(slant[0], 1 - slant[1])
-    center = _in_frame(first[CENTER] - second[CENTER], second[AXIS])
+    center = to_frame(first[CENTER] - second[CENTER], second[AXIS])
     extent = _extent(first[HALF], slant)
     high, minus_low = np.minimum(extent + center, second[HALF]), np.minimum(extent - center, second[HALF])
-    return np.maximum(high + minus_low, 0), np.abs(_in_frame(center - (high - minus_low) / 2, axis)), slant
+    return np.maximum(high + minus_low, 0), np.abs(to_frame(center - (high - minus_low) / 2, axis)), slant
 
 
 def _corner(depth: Array, nearer: Array) -> Array:
@@ -118,22 +118,26 @@ def intersect(first: Array, second: Array) -> Overlap:
     shared = np.where(noise < shared, np.minimum(np.minimum(shared, areas[0]), areas[1]), 0)
     if len(first) < ELEVATION.stop:
         return Overlap(shared, areas[0], areas[1], scale)
+    return Overlap(shared * shared_depth(first, second), areas[0] * (first[-1] * 2), areas[1] * (second[-1] * 2), scale)
+
+
+def shared_depth(first: Array, second: Array) -> Array:
     (z, half), (other_z, other_half) = first[ELEVATION], second[ELEVATION]
-    depth = np.minimum(np.maximum(half + other_half - np.abs(z - other_z), 0), np.minimum(half, other_half) * 2)
-    return Overlap(shared * depth, areas[0] * (half * 2), areas[1] * (other_half * 2), scale)
+    reach = np.maximum(half + other_half - np.abs(z - other_z), 0)
+    return np.asarray(np.minimum(reach, np.minimum(half, other_half) * 2))
 
 
-def spoiled(*sets: Array) -> bool:
+def spoiled(*sets: Array, farthest: float = _RANGES[4].farthest_reach) -> bool:
     """Whether rounding float64 boxes to float32 moves any too far, beside its own sides."""
-    return any(_moved(boxes).any() for boxes in sets)
+    return any(_moved(boxes, farthest).any() for boxes in sets)
 
 
-def _moved(boxes: Array) -> Array:
+def _moved(boxes: Array, farthest: float) -> Array:
     axes, limits = boxes.shape[1] // 2, _RANGES[4]
     centers, sides, angle = boxes.T[:axes], boxes.T[axes:-1], boxes.T[-1]
     reach, shortest = np.abs(centers).sum(0) + sides.sum(0), sides.min(0)
     shift = wide.rounding(centers[:2]).sum(0) + wide.angle_error(angle) * sides[:2].max(0) / 2
     lifted = (wide.rounding(centers[2:]) > wide.TOLERANCE * sides[2:]).any(0)
     moved = (shift > wide.TOLERANCE * sides[:2].min(0)) | lifted
-    lost = (shortest <= limits.shortest_side) | (reach >= limits.farthest_reach)
+    lost = (shortest <= limits.shortest_side) | (reach >= farthest)
     return np.asarray((moved | lost) & _in_range(reach + angle * 0, shortest))

@@ -31,6 +31,7 @@ def rotated_iou(boxes1: Any, boxes2: Any, mode: Mode = "iou", aligned: bool = Fa
             at the centre, for volumes. The first side points along (cos, sin).
         boxes2: (n, 5) or (n, 7), like `boxes1`.
         mode: "iou" divides the intersection by the union, "iof" by the box from `boxes2`, and "overlap" by nothing.
+            "probiou", for 5 columns, is ultralytics' similarity of two Gaussians.
         aligned: pair row i with row i only.
         backend: as for `iou`.
 

@@ -35,6 +35,8 @@ class Derivatives:
     op: Callable[..., Tensor]
     formula: Callable[..., Tensor]
     backward: Backward | None
+    takes_result: bool = False
+    """Whether `backward` also takes the keyword `result`."""
 
     def kernel(self, *arguments: Any) -> Any:
         if not are_wanted(arguments):
@@ -69,22 +71,32 @@ def _with_derivatives(value: Tensor, plain: Tensor) -> Tensor:
     return value - (plain.detach() - plain).nan_to_num(0).to(value.dtype)
 
 
+def _result(ctx: Any, tensors: Sequence[Tensor]) -> Any:
+    """As the forward pass gave it; computed again if it has been changed since."""
+    result, version = ctx.result
+    return result if result is not None and result._version == version else ctx.derivatives.op(*tensors, *ctx.options)
+
+
 class _Function(torch.autograd.Function):
-    """Saves only the inputs."""
+    """Saves only the inputs, so that the caller may change the result in place."""
 
     @staticmethod
     def forward(ctx: Any, derivatives: Derivatives, *arguments: Any) -> Tensor:
         tensors = [each for each in arguments if isinstance(each, Tensor)]
         ctx.save_for_backward(*tensors)
         ctx.derivatives, ctx.options = derivatives, arguments[len(tensors) :]
-        return _value(derivatives.op, *arguments)  # type: ignore[no-any-return]
+        result: Tensor = _value(derivatives.op, *arguments)
+        if derivatives.takes_result:  # a tracer's tensor may not show a change
+            ctx.result = (result.detach(), result._version) if type(result) is Tensor else (None, None)
+        return result
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         derivatives, tensors, wanted = ctx.derivatives, ctx.saved_tensors, ctx.needs_input_grad[1:]
         higher_order = torch.is_grad_enabled()
         if derivatives.backward is not None and not higher_order:
-            found = derivatives.backward(wanted, gradient, *tensors, *ctx.options)
+            extra = {"result": _result(ctx, tensors)} if derivatives.takes_result else {}
+            found = derivatives.backward(wanted, gradient, *tensors, *ctx.options, **extra)
             if found is not None:
                 return None, *found, *[None] * len(ctx.options)
         with torch.enable_grad():

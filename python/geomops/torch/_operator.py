@@ -77,13 +77,15 @@ class Operator:
         """Takes arguments in any form that the public functions do."""
         return self._dispatched(*arguments) if torch.compiler.is_compiling() else untraced(self._eager, *arguments)
 
-    def differentiate(self, formula: Callable[..., Tensor], backward: _gradients.Backward | None = None) -> None:
+    def differentiate(
+        self, formula: Callable[..., Tensor], backward: _gradients.Backward | None = None, *, takes_result: bool = False
+    ) -> None:
         """`formula` is the operator in plain torch, without the back end. It gives all derivatives, and the ONNX graph.
 
         `backward`, if given, offers a faster way to the first derivatives.
         """
         # `torch.library.register_autograd` would cost more per call, and leave out `torch.func`.
-        self.differentiate_by(_gradients.Derivatives(self.op, formula, backward).kernel)
+        self.differentiate_by(_gradients.Derivatives(self.op, formula, backward, takes_result).kernel)
         self.export_as(formula)
 
     def differentiate_choice(self, formula: _gradients.Chosen) -> None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import torch
+from geomops._runtime import checks
 from geomops._runtime.arrays import Array
 from geomops.torch import _ops
 from geomops.torch._compat import torchvision
 from geomops.torch._compat._arguments import as_boxes, as_tensor, as_threshold, in_type_of
+from geomops.torch._promotion import promoted_type
 from geomops.torch._tensors import require_tensors, widened
 from torch import Tensor
 
@@ -15,6 +17,26 @@ def overlap(first: Tensor, second: Tensor, mode: str, aligned: bool) -> Tensor:
     """`geomops.rotated_iou` for any mix of types. As upstream, the result is a constant."""
     result: Tensor = _ops.rotated.rotated_iou(widened(first), widened(second), mode, aligned, None)
     return result
+
+
+def paired_iou(box1: Tensor, box2: Tensor, columns: int, mode: str = "iou") -> Tensor:
+    """Of two (..., columns) that broadcast, with gradients. It has their leading shape, and is float32 at least."""
+    require_tensors(box1=box1, box2=box2)
+    for name, boxes in ("box1", box1), ("box2", box2):
+        if boxes.shape[-1:] != (columns,):
+            raise checks.misshaped(name, f"(..., {columns})", boxes.shape)
+    first, second = torch.broadcast_tensors(widened(box1), widened(box2))  # type: ignore[no-untyped-call]
+    rows = first.reshape(-1, columns), second.reshape(-1, columns)
+    result: Tensor = _ops.rotated.rotated_iou_with_gradient(*rows, mode, True, None)
+    return result.view(first.shape[:-1]).to(promoted_type(box1, box2))
+
+
+def diff_iou_rotated_2d(box1: Tensor, box2: Tensor) -> Tensor:
+    return paired_iou(box1, box2, 5)
+
+
+def diff_iou_rotated_3d(box3d1: Tensor, box3d2: Tensor) -> Tensor:
+    return paired_iou(box3d1, box3d2, 7)
 
 
 def overlap_of_solids(

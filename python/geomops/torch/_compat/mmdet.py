@@ -6,19 +6,25 @@ from typing import Any
 
 import torch
 from geomops.torch import _gradients, _ops
+from geomops.torch._compat import _losses
 from geomops.torch._compat._regions import mmdet_pyramid
 from geomops.torch._compat._replacing import Declined, replace
 from geomops.torch._compat.mmcv import register_mmcv
 from torch import Tensor
 
 _DEFAULT_EPS = 1e-6
+_LOSS_EPS = 1e-7
+# mmdetection's GIoU floors its divisors, and ours adds to them. So little changes none but a divisor of 0.
+_NEXT_TO_NOTHING = 1e-12
 
 
 def register_mmdet() -> None:
-    """Does what `register_mmcv` does, and serves the assigners' IoU matrices, and `SingleRoIExtractor` in one call."""
+    """Does what `register_mmcv` does, and serves the assigners' overlaps, the box losses and `SingleRoIExtractor`."""
     register_mmcv()
     replace(
         {
+            "mmdet.models.losses.iou_loss:ciou_loss": ciou_loss,
+            "mmdet.models.losses.iou_loss:diou_loss": diou_loss,
             "mmdet.models.roi_heads.roi_extractors:SingleRoIExtractor.forward": mmdet_pyramid,
             "mmdet.structures.bbox.bbox_overlaps:bbox_overlaps": bbox_overlaps,
         }
@@ -28,24 +34,71 @@ def register_mmdet() -> None:
 def bbox_overlaps(
     bboxes1: Tensor, bboxes2: Tensor, mode: str = "iou", is_aligned: bool = False, eps: float = _DEFAULT_EPS
 ) -> Any:
-    """Takes the matrices that need no gradient. The losses' calls, and odd shapes, are left to mmdetection."""
-    if is_aligned:
-        return Declined("aligned pairs")
-    if _gradients.are_wanted((bboxes1, bboxes2)):
-        return Declined("needs a gradient")
-    if mode not in ("iou", "iof"):
-        return Declined("GIoU")
-    if eps != _DEFAULT_EPS:
+    """Takes aligned pairs, which the IoU and GIoU losses pass, and the matrices that need no gradient."""
+    if not is_aligned and _gradients.are_wanted((bboxes1, bboxes2)):
+        return Declined("a matrix that needs a gradient")
+    if mode not in (("iou", "giou") if is_aligned else ("iou", "iof")):
+        return Declined("aligned IoF, or a matrix of GIoU")
+    if eps not in (_DEFAULT_EPS, _LOSS_EPS):
         return Declined("another eps")
-    if bboxes1.shape[:-2] != bboxes2.shape[:-2] or not bboxes1.shape[1:][-1:] == bboxes2.shape[1:][-1:] == (4,):
+    axis = -1 if is_aligned else -2
+    if bboxes1.shape[:axis] != bboxes2.shape[:axis] or not bboxes1.shape[1:][-1:] == bboxes2.shape[1:][-1:] == (4,):
         return Declined("not two sets of boxes")
-    first, second = _with_area(bboxes1), _with_area(bboxes2)
-    if mode == "iou":
-        overlap = _ops.iou.box_iou(first, second, mode, 0.0, False, None)
-    else:  # ours divides by the second set's area
-        overlap = _ops.iou.box_iou(second, first, mode, 0.0, False, None).mT.contiguous()
+    if mode == "giou":
+        overlap = 1 - _losses.box_loss(bboxes1, bboxes2, mode, _NEXT_TO_NOTHING)
+    elif mode == "iof":  # ours divides by the second set's area
+        overlap = _ops.iou.box_iou(_with_area(bboxes2), _with_area(bboxes1), mode, 0.0, False, None).mT.contiguous()
+    else:
+        overlap = _ops.iou.box_iou(_with_area(bboxes1), _with_area(bboxes2), mode, 0.0, is_aligned, None)
+        overlap = overlap.squeeze(-1) if is_aligned else overlap
     dtype = torch.promote_types(bboxes1.dtype, bboxes2.dtype)
     return overlap.to(dtype) if dtype.is_floating_point else overlap
+
+
+def diou_loss(
+    pred: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    avg_factor: Any = None,
+    eps: float = _LOSS_EPS,
+) -> Any:
+    if declined := _refusal(pred, target, reduction, avg_factor):
+        return declined
+    return _reduced(_losses.box_loss(pred, target, "diou", eps), weight, reduction, avg_factor)
+
+
+def ciou_loss(
+    pred: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    avg_factor: Any = None,
+    eps: float = _LOSS_EPS,
+) -> Any:
+    """mmdetection's counts the shapes only above an IoU of 0.5. Below that it is DIoU, so its clamp never binds."""
+    if declined := _refusal(pred, target, reduction, avg_factor):
+        return declined
+    close = _ops.iou.box_iou(pred.detach(), target.detach(), "iou", 0.0, True, None).squeeze(-1) > 0.5
+    complete, distance = (_losses.box_loss(pred, target, mode, eps) for mode in ("ciou", "diou"))
+    return _reduced(torch.where(close, complete, distance), weight, reduction, avg_factor)
+
+
+def _refusal(pred: Tensor, target: Tensor, reduction: str, avg_factor: Any) -> Declined | None:
+    if reduction not in (("none", "mean", "sum") if avg_factor is None else ("none", "mean")):
+        return Declined("an unknown reduction")
+    if pred.dim() != 2 or pred.shape != target.shape:
+        return Declined("not two sets of boxes")
+    return _losses.refusal(4, pred, target)
+
+
+def _reduced(loss: Tensor, weight: Tensor | None, reduction: str, avg_factor: Any) -> Tensor:
+    loss = loss if weight is None else loss * weight
+    if reduction == "none":
+        return loss
+    if avg_factor is not None:
+        return loss.sum().div(avg_factor + torch.finfo(torch.float32).eps)
+    return loss.mean() if reduction == "mean" else loss.sum()
 
 
 def _with_area(boxes: Tensor) -> Tensor:
@@ -53,7 +106,7 @@ def _with_area(boxes: Tensor) -> Tensor:
 
     Such a box becomes [1, 1, 0, 0], which has an area of 1 and meets nothing. That costs no pass over the matrix.
     """
-    x0, y0, x1, y1 = boxes.unbind(-1)
+    x0, y0, x1, y1 = boxes.detach().unbind(-1)
     width = x1 - x0
     flat = torch.minimum(width, width * (y1 - y0)) <= 0
     return torch.where(flat[..., None], torch.arange(4, device=boxes.device) < 2, boxes)

@@ -7,6 +7,7 @@ area is the integral of y along x. That has no cases, and its slopes stay right 
 from __future__ import annotations
 
 import torch
+from geomops._core._probiou import EPS, FAR_APART, LEAST_GAP
 from geomops.torch._tensors import working_type
 from torch import Tensor
 
@@ -15,6 +16,8 @@ def measure(first: Tensor, second: Tensor, mode: str) -> Tensor:
     """Of boxes (..., 5) or (..., 7) that broadcast."""
     real = working_type(first, second)
     (a, a_is_box), (b, b_is_box) = _cleaned(first.to(real)), _cleaned(second.to(real))
+    if mode == "probiou":
+        return _probiou(a, b).where(a_is_box & b_is_box, 0)
     axes = a.shape[-1] // 2
     offset, sides, other_sides = a[..., :axes] - b[..., :axes], a[..., axes:-1], b[..., axes:-1]
     shared = _shared_area(offset, sides / 2, other_sides / 2, a[..., -1:], b[..., -1:])
@@ -26,6 +29,22 @@ def measure(first: Tensor, second: Tensor, mode: str) -> Tensor:
         size, other_size = size * depth, other_size * other_depth
     shared = shared.where(a_is_box & b_is_box, 0)
     return shared if mode == "overlap" else shared / (other_size if mode == "iof" else size + other_size - shared)
+
+
+def _probiou(first: Tensor, second: Tensor) -> Tensor:
+    """With the sums of op_common/probiou.h."""
+    (x, y, w, h, angle), (other_x, other_y, other_w, other_h, other_angle) = first.unbind(-1), second.unbind(-1)
+    a, b, other_a, other_b = (side.square() / 12 for side in (w, h, other_w, other_h))
+    (p, q), (other_p, other_q) = (_turned(x - other_x, y - other_y, -each) for each in (angle, other_angle))
+    turn = angle - other_angle
+    determinant = (a + other_a) * (b + other_b) * turn.cos().square() + (a + other_b) * (
+        b + other_a
+    ) * turn.sin().square()
+    distance = p.square() * b + q.square() * a + other_p.square() * other_b + other_q.square() * other_a
+    near = distance < determinant * FAR_APART
+    ratio = determinant / (w * h * other_w * other_h / 36 + EPS) + EPS
+    gap = 1 - (-distance.where(near, 0) / (determinant + EPS) / 4).exp() / ratio.sqrt()
+    return (1 - (gap.clamp(min=LEAST_GAP) + EPS).sqrt()).relu().where(near, 0)
 
 
 def _cleaned(boxes: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import itertools
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from geomops import rotated_iou, rotated_nms
-from geomops._core.rotated_iou import MODES
-from geomops._tools.cases.rotated.scenes import cars, detections, odd_boxes, threshold_pairs
+from geomops._core.rotated_iou import MODES, run_backward
+from geomops._runtime.arrays import Array
+from geomops._runtime.backends import host_place
+from geomops._tools.cases.rotated.scenes import cars, detections, odd_boxes, probiou_pairs, threshold_pairs
 from geomops._tools.scenes import Cases, float_types, narrowed, odd_scores, tied_scores
 
 _EDGES = 1, 31, 33, 64, 65, 513, 1025
@@ -30,6 +33,18 @@ def _iou_cases(rng: Generator) -> Cases:
     yield "no boxes", partial(rotated_iou, table[:0, :7], table[:, :7])
 
 
+def _gradients(first: Array, second: Array, mode: Any, backend: Any) -> Any:
+    result = rotated_iou(first, second, mode, aligned=True, backend="numpy")
+    return run_backward(host_place(backend), np.ones_like(result), result, first, second, mode, True, True)
+
+
+def _compound_cases(rng: Generator) -> Cases:
+    for size in 1, 65, 1025:
+        yield f"ProbIoU, {size} x 11", partial(rotated_iou, cars(rng, size), cars(rng, 11), "probiou")
+    for mode, columns in ("iou", 5), ("iof", 7), ("probiou", 5):
+        yield f"gradients of {mode}", partial(_gradients, cars(rng, 600, 3, columns), cars(rng, 600, 3, columns), mode)
+
+
 def _nms_cases(rng: Generator) -> Cases:
     objects = cars(rng, 20, extent=30, columns=7)
     for size in 0, *_EDGES:
@@ -38,6 +53,15 @@ def _nms_cases(rng: Generator) -> Cases:
     for threshold in 0.1, 0.7:
         boxes, scores = threshold_pairs(rng, 100, threshold), tied_scores(rng, 200)
         yield f"IoUs within rounding of {threshold}", partial(rotated_nms, boxes, scores, threshold)
+        boxes = probiou_pairs(rng, 100, threshold)
+        yield (
+            f"ProbIoUs within rounding of {threshold}",
+            partial(rotated_nms, boxes, scores, threshold, overlap="probiou"),
+        )
+        yield (
+            f"Fast NMS at {threshold}",
+            partial(rotated_nms, detections(rng, objects, 200), scores, threshold, greedy=False),
+        )
     for dtype in float_types():
         boxes = narrowed(odd_boxes(rng, 150), dtype)
         yield f"odd {dtype} boxes", partial(rotated_nms, boxes, odd_scores(rng, 150), 0.25)
@@ -51,5 +75,6 @@ KNOWN_ANSWERS = {
     "rotated_iou": (partial(rotated_iou, _BOXES[2:], _BOXES), np.array([[0, 0, 1]], np.float32)),
     "rotated_nms": (partial(rotated_nms, _BOXES, [0.8, 0.7, 0.9], 0.4), np.array([2, 0], np.int64)),
 }
-CHECKS = {"rotated_iou": _iou_cases, "rotated_nms": _nms_cases}
+CHECKS = {"rotated_iou": _iou_cases, "probiou, gradients": _compound_cases, "rotated_nms": _nms_cases}
 INEXACT = {"rotated_iou"}
+COMPOUND = {"probiou, gradients"}

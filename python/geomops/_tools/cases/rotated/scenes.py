@@ -49,3 +49,14 @@ def threshold_pairs(rng: Generator, pairs: int, threshold: float) -> Array:
     boxes = parked(rng, pairs).repeat(2, axis=0)
     boxes[1::2, 2] *= threshold
     return boxes
+
+
+def probiou_pairs(rng: Generator, pairs: int, threshold: float, scale: float = 1) -> Array:
+    """Rows 2i and 2i + 1 are alike, and as far apart as gives a ProbIoU within rounding of `threshold`."""
+    boxes = parked(rng, pairs).astype(np.float64).repeat(2, axis=0) * [5 * scale, 5 * scale, scale, scale, 1]
+    _, _, width, height, angle = boxes[1::2].T
+    determinant = (width * height / 6) ** 2
+    distance = -np.log(threshold * (2 - threshold) + 1e-7) - np.log(determinant / (determinant + 1e-7) + 1e-7) / 2
+    squared = np.minimum(4 * distance * (determinant + 1e-7) / determinant, 68)
+    boxes[1::2, :2] += (np.sqrt(squared / 6) * width * [np.cos(angle), np.sin(angle)]).T
+    return boxes.astype(np.float32)

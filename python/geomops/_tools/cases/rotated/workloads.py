@@ -13,7 +13,9 @@ from numpy.random import Generator
 
 import geomops
 from geomops._core._rotated import from_above
+from geomops._core.rotated_iou import Mode, run_backward
 from geomops._runtime.arrays import Array
+from geomops._runtime.backends import host_place
 from geomops._tools.bench.workload import Call, Convert, Peer, Source, Workload, side_by_side
 from geomops._tools.cases.rotated.scenes import cars, detections, needles, parked
 
@@ -23,17 +25,20 @@ class RotatedIou(Workload):
     boxes: Array
     others: Array
     aligned: bool = False
+    mode: Mode = "iou"
     map_axes: ClassVar = {"boxes": "xy", "others": "xy"}
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         boxes, others = convert(self.boxes), convert(self.others)
-        return lambda: geomops.rotated_iou(boxes, others, aligned=self.aligned, backend=backend)
+        return lambda: geomops.rotated_iou(boxes, others, self.mode, self.aligned, backend=backend)
 
     def enlarged(self, times: int) -> RotatedIou:
         others = np.tile(self.others, (times if self.aligned else 1, 1))
         return replace(self, boxes=np.tile(self.boxes, (times, 1)), others=others)
 
     def peers(self) -> dict[str, Peer]:
+        if self.mode == "probiou":
+            return {"ultralytics": _ultralytics_probiou}
         if self.aligned or self.boxes.shape[1] == 7:
             return {}  # neither has these
         return {"powerboxes": _powerboxes_iou, "torchvision": _torchvision_iou}
@@ -43,10 +48,52 @@ class RotatedIou(Workload):
         return None if error < 1e-4 else f"by {error:.2g}"
 
     def torchvision_call(self, torch: Any, ops: Any) -> Call | None:
-        if not self.peers():
+        if "torchvision" not in self.peers():
             return None
         a, b = (torch.from_numpy(in_degrees(boxes, -1).astype(boxes.dtype)) for boxes in (self.boxes, self.others))
         return lambda: ops.box_iou(a, b, "cxcywhr")
+
+
+@dataclass(frozen=True)
+class RotatedLoss(RotatedIou):
+    """A training step's share: aligned IoUs, and the gradient of their sum in the first set."""
+
+    aligned: bool = True
+
+    def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
+        if convert is not np.asarray:
+            return self._step(partial(geomops.rotated_iou, aligned=True), convert)
+        place, ones = host_place(backend), np.broadcast_to(np.float32(1), (len(self.boxes), 1))
+
+        def step() -> tuple[Array, Array]:
+            result = geomops.rotated_iou(self.boxes, self.others, aligned=True, backend=backend)
+            return result, run_backward(place, ones, result, self.boxes, self.others, "iou", True, False)[0]
+
+        return step
+
+    def peers(self) -> dict[str, Peer]:
+        def plain(_: Any) -> Call:
+            from_numpy = import_module("torch").from_numpy
+            return self._step(
+                partial(import_module("geomops.torch._ops._rotated_formula").measure, mode="iou"), from_numpy
+            )
+
+        return {"plain torch": plain}
+
+    def disagreement(self, peer: str, theirs: Any, ours: Any) -> str | None:
+        error = max(np.abs(got.numpy().reshape(mine.shape) - mine).max() for got, mine in zip(theirs, ours))
+        return None if error < 1e-3 else f"by {error:.2g}"
+
+    def _step(self, measure: Any, convert: Convert) -> Call:
+        boxes, others = convert(self.boxes), convert(self.others)
+
+        def step() -> tuple[Any, Any]:
+            leaf = boxes.detach().requires_grad_()
+            result = measure(leaf, others)
+            result.sum().backward()
+            return result.detach(), leaf.grad
+
+        return step
 
 
 @dataclass(frozen=True)
@@ -79,6 +126,18 @@ class RotatedNms(Workload):
         return f"in {boxes} boxes" if boxes else None
 
 
+@dataclass(frozen=True)
+class FastNms(RotatedNms):
+    """By ProbIoU, as in ultralytics' oriented models."""
+
+    def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
+        arguments = convert(self.boxes), convert(self.scores), self.iou_threshold
+        return lambda: geomops.rotated_nms(*arguments, overlap="probiou", greedy=False, backend=backend)
+
+    def peers(self) -> dict[str, Peer]:
+        return {name: _ultralytics_nms for name in ["ultralytics"] if name not in self.without}
+
+
 def workloads(source: Source) -> Iterator[Workload]:
     rng = np.random.default_rng(0)
     objects = cars(rng, 100, extent=80, columns=7)
@@ -104,6 +163,16 @@ def workloads(source: Source) -> Iterator[Workload]:
     yield nms("none overlap", parked(rng, 30_000), 0.1, None, "OpenCV", "powerboxes R-tree", "powerboxes")
     yield nms("no limit", clustered, 0.8)  # as PointRCNN calls it
     yield nms("scattered", cars(rng, 9000, extent=80), 0.8, None, "OpenCV")
+
+    for name, boxes in ("clustered", flat), ("all overlap", pile):
+        yield RotatedIou(f"rotated IoU 1000 x 1000, ProbIoU, {name}", boxes[:1000], boxes[1000:2000], mode="probiou")
+    predicted = anchors + rng.normal(0, 0.2, anchors.shape).astype(np.float32)
+    yield RotatedLoss("rotated IoU aligned 100000, with backward", predicted, anchors)
+    scores = (rng.permutation(30_000) + 1).astype(np.float32) / 30_000
+    for name, boxes in ("clustered", flat), ("all overlap", pile):
+        yield FastNms(f"rotated NMS 3000 at 0.7, Fast NMS, {name}", boxes[:3000], scores[:3000], 0.7)
+    many = detections(rng, cars(rng, 1000, extent=250), 30_000)
+    yield FastNms("rotated NMS 30000 at 0.7, Fast NMS, clustered", many, scores, 0.7, without=("ultralytics",))  # 21 GB
 
 
 def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
@@ -138,6 +207,18 @@ def _powerboxes_iou(work: RotatedIou) -> Call:
 
 def _torchvision_iou(work: RotatedIou) -> Call | None:
     return work.torchvision_call(import_module("torch"), import_module("torchvision.ops"))
+
+
+def _ultralytics_probiou(work: RotatedIou) -> Call:
+    return partial(import_module("ultralytics.utils.metrics").batch_probiou, work.boxes, work.others)
+
+
+def _ultralytics_nms(work: RotatedNms) -> Call:
+    nms, tensors = (
+        import_module("ultralytics.utils.nms"),
+        map(import_module("torch").from_numpy, (work.boxes, work.scores)),
+    )
+    return partial(nms.TorchNMS.fast_nms, *tensors, work.iou_threshold, iou_func=nms.batch_probiou)
 
 
 def _powerboxes_nms(name: str, work: RotatedNms) -> Call:

@@ -1,6 +1,6 @@
 """Drop-ins for `mmcv.ops`, and `register_mmcv`, which puts them in the place of mmcv's own."""
 
-from geomops.torch._compat import _gathering, _searching
+from geomops.torch._compat import _gathering, _rotated, _searching
 from geomops.torch._compat._replacing import do_without, replace
 from geomops.torch._compat.mmcv import (
     attention,
@@ -38,6 +38,8 @@ def register_mmcv() -> None:
             "mmcv.ops.carafe:carafe_naive": convolutions.carafe,
             "mmcv.ops.deform_conv:deform_conv2d": convolutions.deform_conv2d,
             "mmcv.ops.deform_roi_pool:deform_roi_pool": pooling.deform_roi_pool,
+            "mmcv.ops.diff_iou_rotated:diff_iou_rotated_2d": _rotated.diff_iou_rotated_2d,
+            "mmcv.ops.diff_iou_rotated:diff_iou_rotated_3d": _rotated.diff_iou_rotated_3d,
             "mmcv.ops.focal_loss:sigmoid_focal_loss": losses.sigmoid_focal_loss,
             "mmcv.ops.furthest_point_sample:furthest_point_sample": _searching.sample,
             "mmcv.ops.furthest_point_sample:furthest_point_sample_with_dist": clouds.furthest_point_sample_with_dist,
