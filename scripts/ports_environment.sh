@@ -14,3 +14,6 @@ site_packages "$torch_python" >"$(site_packages "$folder/bin/python")/torch_envi
 install --requirement "$lists/requirements.txt"
 install --no-deps --requirement "$lists/packages.txt"
 install --no-deps --upgrade --target "$folder/newest_mmcv" mmcv-lite==2.2.0
+if [ "$(uname -m)" = x86_64 ]; then  # it has no other wheel
+  install --no-deps --upgrade --target "$folder/real_spconv" spconv==2.3.8 cumm==0.7.11 ccimport lark ninja pccm portalocker pybind11
+fi

@@ -27,6 +27,7 @@ environment .venv-torch torch==2.14.1 torchvision==0.29.1 onnx onnxruntime onnxs
 scripts/ports_environment.sh .venv-ports .venv-torch
 .venv-ports/bin/python -m pytest -q tests/ports
 PYTHONPATH="$PWD/.venv-ports/newest_mmcv:$PYTHONPATH" .venv-ports/bin/python -m pytest -q tests/ports/test_mmcv*.py
+PYTHONPATH="$PWD/.venv-ports/real_spconv:$PYTHONPATH" .venv-ports/bin/python -m pytest -q tests/ports/test_sparse.py
 
 environment .venv-torch-npu torch==2.13.0 torch-npu==2.13.0 protobuf pyyaml
 cann="$PWD/build/fake_cann"

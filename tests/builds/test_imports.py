@@ -2,6 +2,7 @@
 
 import ast
 from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 
 import pytest
 
@@ -30,9 +31,12 @@ def imports_of(module):
         if isinstance(node, ast.Import):
             found |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0
-            parts = (f"{node.module}.{alias.name}" for alias in node.names)
-            found |= {part if part in FILES else node.module for part in parts}
+            assert node.level == 0 or ".supplied." in module  # which is imported under another name
+            source = resolve_name(
+                "." * node.level + node.module, ".".join(FILES[module].relative_to(SOURCE).parts[:-1])
+            )
+            parts = (f"{source}.{alias.name}" for alias in node.names)
+            found |= {part if part in FILES else source for part in parts}
     return found & FILES.keys()
 
 

@@ -12,6 +12,7 @@ import torch
 
 CONFIGS = {
     "PointPillars": "pointpillars/pointpillars_hv_secfpn_8xb6-160e_kitti-3d-3class.py",
+    "SECOND": "second/second_hv_secfpn_8xb6-80e_kitti-3d-3class.py",
     "PointNet++": "pointnet2/pointnet2_ssg_2xb16-cosine-200e_scannet-seg.py",
     "VoteNet": "votenet/votenet_8xb16_sunrgbd-3d.py",
     "PointRCNN": "point_rcnn/point-rcnn_8xb2_kitti-3d-3class.py",
@@ -38,7 +39,7 @@ def build(name, options, batch):
 def scenes(name, clouds, points, bounds):
     """A batch in which half of the points lie on the ground and the others in eight boxes."""
     generator = torch.Generator().manual_seed(0)
-    outdoors = name in ("PointPillars", "PointRCNN")
+    outdoors = name in ("PointPillars", "PointRCNN", "SECOND")
     kind, size = (LiDARInstance3DBoxes, [3.9, 1.6, 1.5]) if outdoors else (DepthInstance3DBoxes, [0.8, 0.6, 0.9])
     low, high = torch.tensor(bounds).view(2, 3)
     batch = {"inputs": {"points": []}, "data_samples": []}

@@ -46,3 +46,12 @@ def test_a_missing_operator_is_named(monkeypatch):
     monkeypatch.setattr(focal_loss, "_sigmoid_focal_loss", focal_loss._sigmoid_focal_loss.__wrapped__)
     result = trial.trial("mmdet", configs.chosen("mmdet", "fcos"), on_error=lambda: None)
     assert (result["predicts"], result["trains"]) == (trial.RUNS, "lacks `sigmoid_focal_loss_forward`")
+
+
+@pytest.mark.exhaustive
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("family", ["3dssd", "dgcnn", "dynamic_voxelization", "parta2", "pv_rcnn", "second"])
+def test_a_family_of_mmdetection3d_predicts_and_trains(family):
+    geomops.torch.register_mmdet3d()
+    result = trial.trial("mmdet3d", trial.adapter("mmdet3d").configurations("mmdet3d")[family])
+    assert (result["predicts"], result["trains"]) == (trial.RUNS, trial.RUNS)

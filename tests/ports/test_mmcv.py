@@ -120,8 +120,7 @@ def test_classes_are_compared_where_mmcvs_shift_makes_them_meet():
 def test_other_kinds_of_batched_nms_are_left_to_mmcv():
     assert_as_upstream(batched_nms, BOXES, SCORES, CLASSES, None, launches=0)
     assert_as_upstream(batched_nms, BOXES, SCORES, CLASSES, {"type": nms, "iou_threshold": 0.3})
-    with pytest.raises(NotImplementedError, match=r"mmcv\._ext\.nms_quadri was called"):
-        batched_nms(BOXES.repeat(1, 2), SCORES, CLASSES, {"type": "nms_quadri", "iou_threshold": 0.3})
+    assert geomops.torch.report()["mmcv.ops.nms.batched_nms"].left["another type of NMS"] > 0
 
 
 @pytest.mark.parametrize(

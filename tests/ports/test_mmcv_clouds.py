@@ -179,6 +179,9 @@ def test_knn_of_features(columns, origin, monkeypatch):
     expected = np.stack([KDTree(cloud).query(cloud[:15], 45)[1].T % 40 for cloud in points.numpy()])
     assert_close(knn(45, points, points[:, :15]), torch.from_numpy(expected).int())
     assert_close(knn(5, points.mT, None, True)[..., :15], torch.from_numpy(expected[:, :5]).int())
+    distances, indices = zip(*(KDTree(cloud[:2]).query(cloud, 3) for cloud in points.numpy()))
+    expected = torch.from_numpy(np.float32(distances)), torch.from_numpy(np.int32(indices) % 2)
+    assert_close(three_nn(points, points[:, :2]), expected)
 
 
 @pytest.mark.parametrize("samples", [0, 1, 9, 50])

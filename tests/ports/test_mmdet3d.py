@@ -27,7 +27,7 @@ geomops.torch.register_mmdet3d()
 SAMPLE, QUERY, NEIGHBOURS = "farthest_point_sample", "stack_ball_query", "nearest_neighbors"
 # Each model's scene, the options that keep the stand-ins quick, and its calls of our operators for one prediction.
 MODELS = {
-    "PointPillars": ((1, 10000, STREET), {}, {"rotated_nms": 3}),
+    "PointPillars": ((1, 10000, STREET), {}, {"voxelize": 1, "rotated_nms": 3}),
     "PointNet++": (
         (1, 2048, [0, 0, 0, 1.4, 1.4, 2]),
         {"model.test_cfg.num_points": 2048},
@@ -64,7 +64,7 @@ def on_each_back_end(run, expected, calls, monkeypatch):
 def without_geomops(run):
     with unported(), Watch() as watch:
         result = run()
-    assert not watch.ours and "aten::searchsorted.Tensor" not in watch.calls  # which our voxelising uses
+    assert not watch.ours
     return result
 
 
@@ -147,3 +147,31 @@ def test_kittis_average_precision(name, monkeypatch):
     found = evaluation.kitti_eval(*kitti.annotations(), ["Car"])[1]
     precisions = {kind: found[f"KITTI/Car_{kind.upper()}_AP40_moderate_strict"] for kind in kitti.EXPECTED}
     assert precisions == pytest.approx(kitti.EXPECTED)
+
+
+def test_second_predicts_and_trains_alike_on_each_back_end(monkeypatch):
+    """On a sixteenth of KITTI's grid. test_sparse.py has the values of its layers."""
+    bounds = [0, -10, -3, 17.6, 10, 1]
+    options = {
+        "model.data_preprocessor.voxel_layer.point_cloud_range": bounds,
+        "model.middle_encoder.sparse_shape": [41, 400, 352],
+        "model.backbone.layer_nums": [0, 0],
+        "model.bbox_head.anchor_generator.ranges": [[0, -10, -2.2, 17.6, 10, -2.2]] * 3,
+    }
+    model, config = build("SECOND", options, scenes("SECOND", 1, 1000, bounds))
+
+    def run():
+        with torch.no_grad():
+            found = as_tensors(model.test_step(scenes("SECOND", 1, 1000, bounds))[0])
+        trained = copy.deepcopy(model).train()
+        losses = trained.train_step(
+            scenes("SECOND", 1, 1000, bounds), build_optim_wrapper(trained, config.optim_wrapper)
+        )
+        return found, losses, trained.middle_encoder.conv_input[0].weight
+
+    monkeypatch.setenv("GEOMOPS_BACKEND", "numpy")
+    found, losses, weight = expected = run()
+    assert len(found["scores"].unique()) >= 10 and all(0 < loss < float("inf") for loss in losses.values())
+    assert not torch.equal(weight, model.middle_encoder.conv_input[0].weight)
+    calls = {"voxelize": 2, "voxel_neighbors": 16, "rotated_nms": 3, "box_iou": 3}
+    on_each_back_end(run, expected, calls, monkeypatch)

@@ -47,7 +47,7 @@ SKELETON = {  # a module's short name: its path, its compiled module and its nam
     "searches": (
         "roiaware_pool3d.roiaware_pool3d_utils",
         "roiaware_pool3d_cuda",
-        "points_in_boxes_cpu points_in_boxes_gpu",
+        "points_in_boxes_cpu points_in_boxes_gpu RoIAwarePool3dFunction.apply",
     ),
     "pooling": ("roipoint_pool3d.roipoint_pool3d_utils", "roipoint_pool3d_cuda", "RoIPointPool3dFunction.apply"),
     "bev": ("bev_pool.__init__", "bev_pool_ext", ""),
@@ -70,6 +70,8 @@ def skeleton(folder):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n".join(lines))
     (folder / "pcdet/__init__.py").write_text("from .version import __version__")
+    (encoders := folder / "pcdet/models/backbones_3d/vfe").mkdir(parents=True)
+    (encoders / "dynamic_pillar_vfe.py").write_text("import spconv.pytorch")
     (folder / "setup.py").write_text("version = '0.6.0+%s' % commit")
     return folder
 
@@ -178,6 +180,25 @@ def test_roipoint_pool3d(pcdet, rng, extra):
     expected = plain.pool(*as_tensors((points, points * 2)), holds(points, larger, 1e-5), 3)
     assert 0 < expected[1].sum() < 40
     assert_gives(expected, pcdet.pooling.RoIPointPool3dFunction.apply, points, points * 2, boxes, extra, 3)
+
+
+@pytest.mark.parametrize("how", ["max", "avg"])
+def test_roiaware_pool3d(pcdet, rng, how):
+    points, boxes = scene(rng, 1, 400, 9)
+    features = torch.from_numpy(rng.random((400, 2), np.float32)).requires_grad_()
+    arguments = boxes[0], points[0], features
+    expected = with_gradients(plain.pool_by_box, *arguments, holds(points, boxes, 1e-5)[0], (2, 2, 2), 3, how)
+    result = with_gradients(pcdet.searches.RoIAwarePool3dFunction.apply, *as_tensors(arguments), 2, 3, how)
+    assert expected[0].any()
+    assert_close(result, expected)
+
+
+def test_the_dynamic_encoders_need_no_torch_scatter(pcdet):
+    encoders = importlib.import_module("pcdet.models.backbones_3d.vfe.dynamic_pillar_vfe")
+    values, index = torch.tensor([[1.0, -4], [5, 6], [3, -2]]), torch.tensor([1, 0, 1])
+    assert encoders.torch_scatter.scatter_mean(values, index, dim=0).tolist() == [[5, 6], [2, -3]]
+    assert encoders.torch_scatter.scatter_max(values, index, dim=0)[0].tolist() == [[5, 6], [3, -2]]
+    assert "torch_scatter" not in sys.modules
 
 
 def test_sampling(pcdet):

@@ -23,10 +23,12 @@ from geomops.torch._compat.mmcv import (
     regions,
     soft,
     solids,
+    sparse,
     voxels,
 )
+from geomops.torch._compat.pcdet import scatter, stacked
 from geomops.torch._compat.pcdet import solids as pcdet_solids
-from geomops.torch._compat.pcdet import stacked
+from geomops.torch._compat.spconv.supplied.spconv import pytorch as supplied
 
 
 class Case(NamedTuple):
@@ -86,6 +88,13 @@ def _tensors(tree):
     return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
+def _through_spconv(features, cells, weight):
+    layer = supplied.SparseConv3d(4, 2, 3, 2, 1, bias=False)
+    del layer.weight
+    layer.weight = weight
+    return supplied.SparseMaxPool3d(2)(layer(supplied.SparseConvTensor(features, cells, [3, 4, 5], 2))).dense()
+
+
 def cases(n=23):
     """By name. The sizes of the tensors follow n."""
     generator = torch.Generator().manual_seed(n)
@@ -111,6 +120,9 @@ def cases(n=23):
     attended = floats(2, 2 * n + 3, 2, 3), levels, floats(2, 5, 2, 2, 3, 2), floats(2, 5, 2, 2, 3)
     grid = torch.tensor([0.25, 0.25, 0.5]), torch.tensor([0.0, 0, 0, 0.75, 1, 1])
     voxels_out = torch.zeros(9, 2, 4), zeros(9, 3), zeros(9), torch.tensor(0)
+    cells = torch.cartesian_prod(*map(torch.arange, (2, 3, 4, 5))).int()[torch.randperm(120, generator=generator)[:n]]
+    pairs = torch.stack([torch.randperm(2 * n, generator=generator).int() - 9 for _ in range(3)]).clamp(min=-1)
+    sparse_layers = sparse.indice_conv, sparse.indice_inverse_conv, sparse.indice_subm_conv
     overlaps = (
         solids.boxes_iou3d,
         solids.boxes_overlap_bev,
@@ -152,6 +164,7 @@ def cases(n=23):
         Case(stacked.stack_farthest_point_sample, (rows, counts, [3, 5])),
         Case(clouds.furthest_point_sample_with_dist, (torch.cdist(xyz, xyz), 6)),
         Case(_searching.three_nearest, (centers, xyz)),
+        Case(clouds.three_nn, (floats(2, 5, 4), floats(2, n, 4))),
         Case(stacked.three_nn, (center_rows, center_counts, rows, counts)),
         Case(clouds.knn, (4, xyz, centers)),
         Case(clouds.knn, (4, features, None, True)),
@@ -171,6 +184,17 @@ def cases(n=23):
         Case(_gathering.interpolate_stacked, (table, integers(n, 10, 3), center_rows), 0, True),
         Case(voxels.dynamic_voxelize_forward, (table, *grid, zeros(2 * n, 3)), on_host=(1, 2)),
         Case(voxels.hard_voxelize_forward, (table, *grid, *voxels_out, 2, 9), 1, on_host=(1, 2, 6)),
+        Case(voxels.dynamic_scatter, (table, integers(3, 2 * n, 3) - 1, "max", True), 1, True),
+        Case(voxels.scatter_layer, (SimpleNamespace(average_points=True), table, integers(2, 2 * n, 4)), 1, True),
+        Case(scatter.scatter_mean, (table, torch.arange(2 * n) % 5), 1, True),
+        Case(scatter.scatter_max, (table, torch.arange(2 * n) % 5), 1, True),
+        Case(solids.roiaware_pool3d, (cars[:5], rows, table, 2, 3, 0), 1, True),
+        Case(pcdet_solids.roiaware_pool3d, (cars[:5], rows, table, 2, 3, "avg"), 1, True),
+        Case(sparse.get_indice_pairs, (cells, 2, [3, 4, 5], 3, 2, 1, 1, 0, True)),
+        Case(sparse.get_indice_pairs, (cells, 2, [3, 4, 5], 2, 2, 0, 1, 0, False, True), 1),
+        *(Case(function, (table, floats(3, 1, 4, 2), pairs, None, 2 * n), 0, True) for function in sparse_layers),
+        Case(sparse.indice_maxpool, (table, pairs, None, 2 * n), 0, True),
+        Case(_through_spconv, (floats(n, 4), cells, floats(2, 3, 3, 3, 4)), 2, True),
         Case(convolutions.deform_conv2d, (maps, offset, weight, 1, 1), 0, True),
         Case(convolutions.modulated_deform_conv2d, (maps, offset, mask, weight, floats(4), 1, 1), 0, True),
         Case(convolutions.carafe, (maps, floats(2, 9, 10, 2 * n), 3, 1, 2), 0, True),
@@ -190,6 +214,7 @@ def cases(n=23):
     named = {}
     for case in listed:
         module = inspect.getfile(inspect.unwrap(case.function)).rpartition("_compat/")[2].removesuffix(".py")
+        module = "spconv" if case.function is _through_spconv else module
         name = f"{module}.{case.function.__qualname__}"
         named[name + "-again" * (name in named)] = case
     return named

@@ -1,5 +1,8 @@
 """What holds for every drop-in of the detection packages. tests/ports has their values."""
 
+import sys
+from types import SimpleNamespace
+
 import pytest
 from torch.profiler import profile
 from torch.testing import assert_close
@@ -15,8 +18,15 @@ def test_every_drop_in_has_a_case(monkeypatch):
     served = {}
     for package in mmcv, mmdet, mmdet3d, pcdet:
         monkeypatch.setattr(package, "replace", served.update)
-        for other in "do_without", "leave_out", "stand_in_for_pcdets_version":
+        for other in (
+            "do_without",
+            "leave_out",
+            "stand_in_for_pcdets_version",
+            "register_spconv_if_supported",
+            "load_either_layout",
+        ):
             monkeypatch.setattr(package, other, lambda *_, **__: None, raising=False)
+    monkeypatch.setitem(sys.modules, "mmdet3d.models.layers.spconv", SimpleNamespace(IS_SPCONV2_AVAILABLE=False))
     geomops.torch.register_mmdet3d()
     geomops.torch.register_pcdet()
     known = {case.function for case in cases().values()} | {_rotated.rotate_iou_gpu_eval}  # which takes no tensors

@@ -186,3 +186,19 @@ geomops.torch.register_ultralytics()
     refusal = "but the installed 8.3.100 is too old"
     assert done.stderr.count(f"{refusal}. It is left as it is") == 1
     assert "Error: geomops supports ultralytics 8.3." in done.stderr and done.stderr.endswith(f"{refusal}\n")
+
+
+def test_register_supplies_spconv_only_to_openpcdet(tmp_path):
+    """A checkout of spconv that lies beside the job is no package."""
+    for folder in "pcdet/utils", "spconv":
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "pcdet/utils/__init__.py").touch()
+    script = """
+import importlib.util, geomops
+geomops.torch.register()
+assert not importlib.util.find_spec("spconv").origin
+import pcdet.utils
+from spconv.pytorch import SubMConv3d
+assert "spconv.pytorch.conv.SparseConvolution.forward" in geomops.torch.report()
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -27,6 +27,8 @@ _REGISTRARS = {
     "mmdet": "register_mmdet",
     "mmdet3d": "register_mmdet3d",
     "pcdet.ops": "register_pcdet",
+    "pcdet.utils": "register_spconv",
+    "spconv.pytorch": "register_spconv",
     "torchvision": "register_torchvision",
     "ultralytics": "register_ultralytics",
 }

@@ -12,6 +12,7 @@ from geomops.torch._compat.mmdet import register_mmdet
 from geomops.torch._compat.mmdet3d import register_mmdet3d
 from geomops.torch._compat.pcdet import register_pcdet
 from geomops.torch._compat.pcdet.stacked import QueryAndGroup
+from geomops.torch._compat.spconv import register_spconv
 from geomops.torch._compat.torchair import register_torchair
 from geomops.torch._compat.torchvision import (
     batched_nms,
@@ -45,6 +46,7 @@ __all__ = [
     "register_mmdet",
     "register_mmdet3d",
     "register_pcdet",
+    "register_spconv",
     "register_torchair",
     "register_torchvision",
     "register_ultralytics",

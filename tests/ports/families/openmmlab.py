@@ -31,7 +31,7 @@ class Model:
         MMLogger.get_instance("families").setLevel("ERROR")  # or it lists every weight
         self.package, self.config = package, configs.load(package, path)
         alone = mock.patch("torch.distributed.get_world_size", return_value=1)  # MMSyncBN asks
-        with DefaultScope.overwrite_default_scope(package), _shallow_resnets(), alone:
+        with DefaultScope.overwrite_default_scope(package), shallow_resnets(), alone:
             network = importlib.import_module(f"{package}.registry").MODELS.build(self.config.model)
             network.init_weights()
         for name, weight in network.named_parameters():
@@ -54,7 +54,7 @@ class Model:
             return self.network.train_step(data, OptimWrapper(optimizer))["loss"]
 
 
-def _shallow_resnets():
+def shallow_resnets():
     """One block in each stage, whose blocks all use the same operators."""
     stack = ExitStack()
     for kind in vars(backbones).values():

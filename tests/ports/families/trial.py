@@ -16,7 +16,13 @@ from unittest import mock
 import geomops
 import torch
 
-ADAPTERS = {"mmdet": "openmmlab", "mmrotate": "openmmlab", "mmyolo": "openmmlab"}
+ADAPTERS = {
+    "mmdet": "openmmlab",
+    "mmdet3d": "detection3d",
+    "mmrotate": "openmmlab",
+    "mmyolo": "openmmlab",
+    "pcdet": "openpcdet",
+}
 RUNS, NO_TRAINING = "yes", "has no training"
 
 
@@ -82,6 +88,6 @@ _STEPS = _predict, _train
 
 
 def _cause(error):
-    if missing := re.search(r"(\w+) was called, but that compiled module", str(error)):
+    if missing := re.search(r"(\w+\.forward|\w+) was called, but that compiled module", str(error)):
         return f"lacks `{missing[1]}`"
     return f"{type(error).__name__}: {' '.join(str(error).split())[:100]}"

@@ -46,7 +46,12 @@ def do_without(extension: str, **answers: str) -> None:
 
 def leave_out(module: str, reason: str) -> None:
     """Keeps a module from being imported, unless it has been. `replace` can fill what takes its place."""
-    sys.modules.setdefault(module, _AbsentExtension(module, reason, {}))
+    sys.modules.setdefault(module, absent(module, reason))
+
+
+def absent(module: str, reason: str) -> types.ModuleType:
+    """Its functions raise when called."""
+    return _AbsentExtension(module, reason, {})
 
 
 def replace(functions: dict[str, Function]) -> None:

@@ -1,10 +1,15 @@
 """Sampling and the searches for neighbours, with the conventions that mmcv and OpenPCDet both have from PointNet++."""
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
+from torch.nn.functional import pad
+
 import torch
+from geomops._runtime import checks
 from geomops.torch import _ops
 from geomops.torch._compat._arguments import in_type_of, require_shapes
+from geomops.torch._compat._features import at_a_time, require_floats
 from geomops.torch._tensors import require_tensors, widened
 from torch import Tensor
 
@@ -27,6 +32,24 @@ def three_nearest(
     arrays = widened(sources), widened(targets), 3, source_counts, target_counts
     squares, indices = _ops.nearest_neighbors.search(*arrays, True, None)
     return in_type_of(targets, squares.sqrt()), indices.clamp(min=0)  # torch's root, for upstream's last bit
+
+
+def nearest_features(points: Tensor, centers: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """As `three_nearest`, for any k and any number of columns, in plain torch."""
+    require_floats(xyz=points, center_xyz=centers)
+    if checks.integer("k", k) < 1:
+        raise ValueError(f"k must be positive, got {k}")
+    (clouds, size, _), dtype = points.shape, torch.promote_types(points.dtype, centers.dtype)
+    nearest = [
+        # As a matrix product, the distances of close neighbours would be lost in rounding.
+        torch.cdist(part, points.to(dtype), compute_mode="donot_use_mm_for_euclid_dist").topk(
+            min(k, size), largest=False
+        )
+        for part in centers.to(dtype).split(at_a_time(clouds * size), dim=1)
+    ]
+    distances, indices = (torch.cat(parts, dim=1) for parts in zip(*nearest))
+    missing = 0, max(k - size, 0)
+    return pad(distances, missing, value=torch.inf), pad(indices.int(), missing)
 
 
 def dense_query(xyz: Tensor, centers: Tensor, radius: float, samples: int, hollow: float = 0.0) -> Tensor:

@@ -14,6 +14,7 @@ from geomops.torch._compat.mmcv import (
     regions,
     soft,
     solids,
+    sparse,
     voxels,
 )
 
@@ -67,10 +68,18 @@ def register_mmcv() -> None:
             "mmcv.ops.roi_align_rotated:RoIAlignRotated.forward": regions.rotated_layer,
             "mmcv.ops.roi_align_rotated:roi_align_rotated": regions.roi_align_rotated,
             "mmcv.ops.roi_pool:roi_pool": pooling.roi_pool,
+            "mmcv.ops.roiaware_pool3d:RoIAwarePool3dFunction.apply": solids.roiaware_pool3d,
             "mmcv.ops.roipoint_pool3d:RoIPointPool3dFunction.apply": solids.roipoint_pool3d,
+            "mmcv.ops.scatter_points:DynamicScatter.forward": voxels.scatter_layer,
+            "mmcv.ops.scatter_points:dynamic_scatter": voxels.dynamic_scatter,
+            "mmcv.ops.sparse_functional:indice_conv": sparse.indice_conv,
+            "mmcv.ops.sparse_functional:indice_inverse_conv": sparse.indice_inverse_conv,
+            "mmcv.ops.sparse_functional:indice_maxpool": sparse.indice_maxpool,
+            "mmcv.ops.sparse_functional:indice_subm_conv": sparse.indice_subm_conv,
+            "mmcv.ops.sparse_ops:get_indice_pairs": sparse.get_indice_pairs,
             "mmcv.ops.sync_bn:SyncBatchNormFunction.apply": normalization.sync_batch_norm,
             "mmcv.ops.three_interpolate:three_interpolate": _gathering.interpolate,
-            "mmcv.ops.three_nn:three_nn": _searching.three_nearest,
+            "mmcv.ops.three_nn:three_nn": clouds.three_nn,
             # mmdetection3d calls these from a wrapper of its own.
             "mmcv._ext:dynamic_voxelize_forward": voxels.dynamic_voxelize_forward,
             "mmcv._ext:hard_voxelize_forward": voxels.hard_voxelize_forward,

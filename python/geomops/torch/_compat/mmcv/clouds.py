@@ -3,15 +3,13 @@
 # mypy: allow-untyped-calls
 from __future__ import annotations
 
-from torch.nn.functional import pad
-
 import torch
 from geomops._runtime import checks
 from geomops._runtime.untraced import untraced
 from geomops.torch import _ops
 from geomops.torch._compat import _gathering, _searching
 from geomops.torch._compat._arguments import require_shapes
-from geomops.torch._compat._features import at_a_time, require_floats
+from geomops.torch._compat._features import require_floats
 from geomops.torch._tensors import require_tensors, widened
 from torch import Tensor
 
@@ -51,6 +49,15 @@ def grouping_operation(
     return _gathering.group_stacked(features, features_batch_cnt, indices, indices_batch_cnt)
 
 
+def three_nn(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
+    """SA-SSD passes four columns."""
+    require_shapes(target=(target, "B, M, C"), source=(source, "B, N, C"))
+    if target.shape[2] == 3:
+        return _searching.three_nearest(target, source)
+    distances, indices = untraced(_searching.nearest_features, widened(source.detach()), widened(target.detach()), 3)
+    return distances.to(target.dtype), indices
+
+
 def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool = False) -> Tensor:
     """int32 (B, k, M), the nearest first. A missing neighbour is 0. Points may have any number of columns."""
     centers = xyz if center_xyz is None else center_xyz
@@ -60,21 +67,8 @@ def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool 
     if points.shape[2] == 3:
         indices: Tensor = _ops.nearest_neighbors.search(points, centers, k, None, None, True, None)[1].clamp(min=0)
     else:
-        indices = untraced(_nearest_features, points.detach(), centers.detach(), k)
+        indices = untraced(_searching.nearest_features, points.detach(), centers.detach(), k)[1]
     return indices.mT.contiguous()
-
-
-def _nearest_features(points: Tensor, centers: Tensor, k: int) -> Tensor:
-    require_floats(xyz=points, center_xyz=centers)
-    if checks.integer("k", k) < 1:
-        raise ValueError(f"k must be positive, got {k}")
-    (clouds, size, _), dtype = points.shape, torch.promote_types(points.dtype, centers.dtype)
-    nearest = []
-    for part in centers.to(dtype).split(at_a_time(clouds * size), dim=1):
-        # As a matrix product, the distances of close neighbours would be lost in rounding.
-        distances = torch.cdist(part, points.to(dtype), compute_mode="donot_use_mm_for_euclid_dist")
-        nearest.append(distances.topk(min(k, size), largest=False).indices.int())
-    return pad(torch.cat(nearest, dim=1), (0, max(k - size, 0)))
 
 
 def furthest_point_sample_with_dist(points_dist: Tensor, num_points: int) -> Tensor:

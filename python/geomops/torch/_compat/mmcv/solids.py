@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import torch
+from geomops._ops.voxels import Reduction
 from geomops.torch import _ops
-from geomops.torch._compat import _gathering, _rotated
+from geomops.torch._compat import _gathering, _rotated, _voxels
 from geomops.torch._compat._arguments import as_boxes, require_shapes
 from geomops.torch._tensors import widened
 from torch import Tensor
@@ -43,9 +46,22 @@ def roipoint_pool3d(
     return _gathering.pool(points, point_features, _search(points, boxes3d, "all"), num_sampled_points)
 
 
+def roiaware_pool3d(
+    rois: Tensor, pts: Tensor, pts_feature: Tensor, out_size: int | Sequence[int], max_pts_per_voxel: int, mode: int
+) -> Tensor:
+    """Mode 0 takes each cell's maximum, and 1 its mean."""
+    require_shapes(rois=(rois, "T, 7"), pts=(pts, "N, 3"))
+    inside = _search(pts[None], rois[None], "all")[0]
+    how: Reduction = "mean" if mode else "max"
+    return _voxels.pool_by_box(_centered(rois), pts, pts_feature, inside, out_size, max_pts_per_voxel, how)
+
+
 def _search(points: Tensor, boxes: Tensor, mode: str) -> Tensor:
     require_shapes(boxes=(boxes, "B, T, 7"), points=(points, "B, N, 3"))
-    boxes = widened(boxes)
-    centered = torch.cat([boxes[..., :2], boxes[..., 2:3] + boxes[..., 5:6] / 2, boxes[..., 3:]], dim=-1)
-    found: Tensor = _ops.points_in_boxes.points_in_boxes(widened(points), centered, mode, 0.0, None)
+    found: Tensor = _ops.points_in_boxes.points_in_boxes(widened(points), _centered(boxes), mode, 0.0, None)
     return found
+
+
+def _centered(boxes: Tensor) -> Tensor:
+    boxes = widened(boxes)
+    return torch.cat([boxes[..., :2], boxes[..., 2:3] + boxes[..., 5:6] / 2, boxes[..., 3:]], dim=-1)

@@ -1,10 +1,13 @@
 """Drop-ins for `pcdet.ops`, and `register_pcdet`, which puts them in the place of OpenPCDet's own."""
 
+import wrapt
+
 from geomops._jobs.hooks import stand_in_for_pcdets_version
 from geomops.torch._compat import _gathering, _rotated, _searching
 from geomops.torch._compat._arguments import require_shapes
 from geomops.torch._compat._replacing import do_without, leave_out, replace
-from geomops.torch._compat.pcdet import solids, stacked
+from geomops.torch._compat.pcdet import scatter, solids, stacked
+from geomops.torch._compat.spconv import register_spconv_if_supported
 from torch import Tensor
 
 _EXTENSIONS = (
@@ -27,10 +30,13 @@ _EVALUATIONS = "pcdet.datasets.kitti.kitti_object_eval_python.rotate_iou", "pcde
 def register_pcdet() -> None:
     """Makes the functions of OpenPCDet's `pcdet.ops` that geomops has run on it, for CPU and NPU tensors.
 
-    None of OpenPCDet's compiled modules is needed, but without them `pcdet.models` can be imported only after this
-    call. The other operators then raise NotImplementedError when called. It may be called more than once.
+    It includes `register_spconv`. No compiled module is needed, but without them `pcdet.models` can be imported only
+    after this call. The other operators then raise NotImplementedError when called. It may be called more than once.
     """
     stand_in_for_pcdets_version()
+    register_spconv_if_supported()
+    for kind in "mean", "pillar", "voxel":
+        wrapt.register_post_import_hook(scatter.lend_to, f"pcdet.models.backbones_3d.vfe.dynamic_{kind}_vfe")
     for extension in _EXTENSIONS:
         do_without(f"pcdet.ops.{extension}")
     for module in _EVALUATIONS:
@@ -47,6 +53,7 @@ def register_pcdet() -> None:
             f"{_OVERLAPS}:paired_boxes_iou3d_gpu": solids.paired_boxes_iou3d_gpu,
             f"{_SEARCHES}:points_in_boxes_cpu": solids.points_in_boxes_cpu,
             f"{_SEARCHES}:points_in_boxes_gpu": solids.points_in_boxes_gpu,
+            f"{_SEARCHES}:RoIAwarePool3dFunction.apply": solids.roiaware_pool3d,
             f"{_POOLING}:RoIPointPool3dFunction.apply": solids.roipoint_pool3d,
             f"{_DENSE}:ball_query": _dense_ball_query,
             f"{_DENSE}:farthest_point_sample": _searching.sample,

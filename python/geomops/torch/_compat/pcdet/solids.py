@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 import torch
+from geomops._ops.voxels import Reduction
+from geomops._runtime import checks
 from geomops.torch import _ops
-from geomops.torch._compat import _gathering, _rotated
+from geomops.torch._compat import _gathering, _rotated, _voxels
 from geomops.torch._compat._arguments import as_boxes, as_tensor, require_shapes
 from geomops.torch._tensors import type_name, widened
 from torch import Tensor
@@ -86,10 +88,19 @@ def roipoint_pool3d(
     require_shapes(boxes3d=(boxes3d, "B, T, 7"))
     if np.shape(pool_extra_width) not in ((), (3,)):
         raise ValueError(f"pool_extra_width must be one number or three, got {pool_extra_width}")
-    columns = list(widened(boxes3d).unbind(2))
+    columns = list(widened(boxes3d.detach()).unbind(2))
     columns[3:6] = (side + extra for side, extra in zip(columns[3:6], np.broadcast_to(pool_extra_width, 3).tolist()))
     inside = _search(points, torch.stack(columns, dim=2), "all", _GPU_MARGIN)
     return _gathering.pool(points, point_features, inside, num_sampled_points)
+
+
+def roiaware_pool3d(
+    rois: Tensor, pts: Tensor, pts_feature: Tensor, out_size: int | Sequence[int], max_pts_each_voxel: int, method: str
+) -> Tensor:
+    require_shapes(rois=(rois, "T, 7"), pts=(pts, "N, 3"))
+    how: Reduction = "max" if checks.choice("pool_method", method, ("max", "avg")) == "max" else "mean"
+    inside = _search(pts[None], rois[None], "all", _GPU_MARGIN)[0]
+    return _voxels.pool_by_box(rois, pts, pts_feature, inside, out_size, max_pts_each_voxel, how)
 
 
 def _search(points: Tensor, boxes: Tensor, mode: str, margin: float) -> Tensor:
