@@ -88,6 +88,8 @@ def test_ultralytics_trains_and_validates(pictures):
     _, processes, calls = run(pictures, yolo, "train", *options.split(), f"project={pictures}")
     assert (pictures / "train/weights/best.pt").exists()
     # Validation takes batches of four: after the epoch, and again with the best weights.
+    served, left = calls.pop("ultralytics.utils.metrics.bbox_iou")
+    assert served >= IMAGES and left == 0  # the assigner's and the loss's, for each batch
     assert (processes, calls) == (1, {"ultralytics.utils.nms.non_max_suppression": (2 * IMAGES // 4, 0)})
 
 

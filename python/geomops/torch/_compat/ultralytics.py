@@ -27,10 +27,10 @@ def register_ultralytics() -> None:
     """Makes `model.predict` and `model.val` post-process each batch with one wait, and serves training's overlaps."""
     replace(
         {
+            "ultralytics.utils.nms:non_max_suppression": non_max_suppression,
             "ultralytics.utils.metrics:batch_probiou": batch_probiou,
             "ultralytics.utils.metrics:bbox_iou": bbox_iou,
             "ultralytics.utils.metrics:probiou": probiou,
-            "ultralytics.utils.nms:non_max_suppression": non_max_suppression,
         }
     )
 
