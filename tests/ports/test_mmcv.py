@@ -10,6 +10,7 @@ from mmcv.ops.bbox import _bbox_overlaps_cpu
 from mmengine.utils.dl_utils import mmcv_full_available
 from torch.testing import assert_close
 
+import geomops
 import torch
 from ports.porting import Watch, assert_as_upstream, assert_same_arguments, unported
 from support.common import output_of

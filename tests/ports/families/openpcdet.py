@@ -58,8 +58,7 @@ class Model:
             self.config = cfg_from_yaml_file(path, EasyDict())
         finally:
             os.chdir(here)
-        if self.config.MODEL.NAME != "PVRCNNPlusPlus":  # which fails unless some proposal is near the points
-            _shrink(self.config.MODEL)
+        _shrink(self.config.MODEL)
         self.config.DATA_CONFIG.DATA_AUGMENTOR.AUG_CONFIG_LIST = []  # which would read a database of objects
         with _on_the_cpu():
             self.network = build_network(self.config.MODEL, len(self.config.CLASS_NAMES), self.data(training=True))
