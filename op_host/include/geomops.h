@@ -7,7 +7,7 @@
 
 #include "acl/acl.h"
 
-#define GEOMOPS_VERSION "0.2.0" /* CMakeLists.txt reads this line */
+#define GEOMOPS_VERSION "0.3.0" /* CMakeLists.txt reads this line */
 
 #ifdef __cplusplus
 #include "aclnn/aclnn_base.h"
@@ -18,15 +18,18 @@ extern "C" {
 #define ACLNN_META
 typedef struct aclOpExecutor aclOpExecutor;
 typedef struct aclTensor aclTensor;
+typedef struct aclTensorList aclTensorList;
 typedef struct aclIntArray aclIntArray;
 typedef struct aclFloatArray aclFloatArray;
 typedef int32_t aclnnStatus;
 #endif
 aclTensor* aclCreateTensor(const int64_t*, uint64_t, aclDataType, const int64_t*, int64_t, aclFormat, const int64_t*,
                            uint64_t, void*);
+aclTensorList* aclCreateTensorList(const aclTensor* const*, uint64_t);
 aclIntArray* aclCreateIntArray(const int64_t*, uint64_t);
 aclFloatArray* aclCreateFloatArray(const float*, uint64_t);
 aclnnStatus aclDestroyTensor(const aclTensor*);
+aclnnStatus aclDestroyTensorList(const aclTensorList*);
 aclnnStatus aclDestroyIntArray(const aclIntArray*);
 aclnnStatus aclDestroyFloatArray(const aclFloatArray*);
 #endif

@@ -18,7 +18,7 @@ from geomops._ops.stack_ball_query import stack_ball_query
 from geomops._ops.voxels import voxel_neighbors, voxel_reduce, voxelize
 from geomops._runtime.backends import available_backends, set_num_threads
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Detections",
     "available_backends",
