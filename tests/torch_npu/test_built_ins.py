@@ -9,7 +9,7 @@ import pytest
 from torch.testing import assert_close
 
 import torch
-from geomops.torch._compat import _gathering
+from geomops.torch._compat import _gathering, ultralytics
 from support.builds import REPO
 from support.built_ins import BuiltIns
 from support.drop_ins import each_drop_in, prepared
@@ -54,6 +54,18 @@ def test_public_functions_and_their_gradients(make):
         results = run(sample)
     assert (card.on_ai_cpu, card.waits) == ([], sample.selects)
     assert_close(on_host(results), run(on("cpu", make())), rtol=1e-4, atol=1e-4, equal_nan=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"multi_label": True, "max_nms": 50, "classes": [0, 2]}], ids=str)
+def test_ultralytics_oriented_boxes_wait_once_for_a_batch(options):
+    head = torch.rand(3, 8, 40, generator=torch.Generator().manual_seed(0))
+    head[:, :4] *= 9
+    with BuiltIns():
+        on_card = head.npu()
+    with BuiltIns() as card:
+        rows = ultralytics.non_max_suppression(on_card, nc=3, rotated=True, **options)
+    assert (card.on_ai_cpu, card.waits) == ([], 1)
+    assert_close(on_host(rows), ultralytics.non_max_suppression(head, nc=3, rotated=True, **options))
 
 
 def test_an_index_outside_its_cloud_reads_zero():
