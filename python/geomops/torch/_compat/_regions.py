@@ -28,7 +28,7 @@ def roi_align(
     sampling_ratio: int = -1,
     aligned: bool = False,
 ) -> Tensor:
-    """The mean of `input` (B, C, H, W) in each bin of each box, as (K, C, *output_size).
+    """The mean of `input` (B, C, H, W) in each bin of each box, as (K, C, height, width).
 
     `boxes` is (K, 5), the image's index and then corners; or a list with the corners (n, 4) of each image.
     As in torchvision, only `input` gets a gradient.
