@@ -130,6 +130,7 @@ class Mutator:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         # Neighbouring tests take the same paths, so a mixed order reaches every mutant sooner.
         random.Random(0).shuffle(items)
+        items.sort(key=lambda item: "kernel_loops" not in item.nodeid)  # those are written to reach every path
 
     def pytest_runtest_setup(self) -> None:
         if not self.tries:

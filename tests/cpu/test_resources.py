@@ -42,6 +42,8 @@ sphere = rng.normal(size=(400_000, 3))
 sphere /= np.linalg.norm(sphere, axis=1, keepdims=True)
 inside = rng.normal(size=sphere.shape) * 1e-9  # no box of a tree is farther from them than a neighbour is
 pile = np.hstack([rng.random((400_000, 2)), 9 + rng.random((400_000, 2))])
+lines = np.outer(rng.random(400_000), [0, 1, 0, 1]) + [0, 0, 1, 1e-7]
+mesh = np.where(np.arange(400_000)[:, None] % 2, lines, lines[:, [1, 0, 3, 2]])  # no grid tells these apart
 turned, scores = np.hstack([pile, pile[:, :1]]), rng.random(400_000)
 call = eval("lambda: geomops." + sys.argv[1])
 
@@ -61,10 +63,10 @@ except KeyboardInterrupt:
 """
 # Each would take several seconds.
 LONG_CALLS = {
-    "nms": "nms(pile, scores, 0.999)",
-    "nms_by_label": "nms(pile, scores, 0.999, labels=np.arange(400_000) // 100 == 0)",
+    "nms": "nms(mesh, scores, 0.999)",
+    "nms_by_label": "nms(mesh, scores, 0.999, labels=np.arange(400_000) // 100 == 0)",
     "rotated_nms": "rotated_nms(turned, scores, 0.999)",
-    "multiclass_nms": "multiclass_nms(pile[None], scores[None, None], score_threshold=0, iou_threshold=0.999, "
+    "multiclass_nms": "multiclass_nms(mesh[None], scores[None, None], score_threshold=0, iou_threshold=0.999, "
     "max_output=400_000)",
     "points_in_boxes": "points_in_boxes(sphere[None], many(0, 30, 0, 200, 1, 4, 0.8, count=400_000)[None])",
     "ball_query": "stack_ball_query(sphere.T, inside, [400_000], [400_000], 0.99, 1)",

@@ -185,7 +185,7 @@ def test_a_sweep(rng):
 
 
 def check_swept(*arguments, **options):
-    assert_same(geomops.nms(*arguments, **options), geomops.nms(*arguments, **options, backend="cpu"))
+    assert_same(geomops.nms(*arguments, **options), geomops.nms(*arguments, **options, backend="numpy"))
 
 
 @pytest.mark.slow

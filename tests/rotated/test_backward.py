@@ -3,6 +3,7 @@
 import functools
 import os
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -10,6 +11,7 @@ import geomops
 from geomops._core.rotated_iou import run_backward
 from geomops._runtime.backends import host_place
 from geomops._tools.cases.rotated.scenes import cars, odd_boxes
+from geomops._tools.chips import division_ulps
 from rotated import reference
 from support.common import FLOAT_TYPES, assert_same_compounds, cast
 
@@ -68,7 +70,13 @@ def test_boxes_that_only_touch_have_no_gradient():
 @pytest.mark.parametrize("dtype", FLOAT_TYPES)
 def test_odd_boxes(rng, mode, columns, dtype):
     arguments = *cast(odd_boxes(rng, 600, columns), dtype).reshape(2, 300, columns), mode
-    check(*arguments)
+    if division_ulps(
+        os.environ["GEOMOPS_BACKEND"]
+    ):  # where two sides nearly share a line, their crossing magnifies a ULP
+        found, expected = (np.float32(gradients(*arguments, backend=each)) for each in (None, "numpy"))
+        np.testing.assert_allclose(found, expected, rtol=max(1e-3, ml_dtypes.finfo(dtype).eps), atol=1e-3)
+    else:
+        check(*arguments)
     assert np.isfinite(np.float32(gradients(*arguments))).all()
 
 

@@ -57,7 +57,8 @@ def test_arguments_stay_text(launcher, tmp_path):
     ],
 )
 def test_the_exit_status_passes_through(launcher, command, status):
-    done = run(*launcher, *command)
+    # A test run that was started in the background ignores SIGINT, and would hand that down.
+    done = run(*launcher, *command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     assert (done.returncode, "Traceback" in done.stderr) == (status, False)
     assert ("cannot run" in done.stderr) == (status > 125)
 

@@ -93,7 +93,7 @@ inline GroupSchedule PlanGroups(const Clouds& points, const Clouds& centers, con
   const int64_t pointEnd = tiling.stacks.points.end;
   tiling.groupCenters = GroupCenters(tiling.stacks, chip, mostCenters);
   const uint32_t weighted = WeightedSize(tiling.stacks, chip, tiling.groupCenters);
-  if (weights == Weights::kWherePaying && weighted > 0 && weighted <= mostCenters) {
+  if (weights == Weights::kWherePaying && points.Count() > 0 && weighted > 0 && weighted <= mostCenters) {
     const int64_t room = weighted * (chip.vectorCores / points.Count()) - CeilDiv(centers.Points(), points.Count());
     tiling.groupCenters = weighted;
     tiling.weights = Narrow(room / kWeightQuantum * kWeightQuantum);

@@ -33,8 +33,7 @@ def _iou_cases(rng: Generator) -> Cases:
     yield "no boxes", partial(rotated_iou, table[:0, :7], table[:, :7])
 
 
-def _gradients(first: Array, second: Array, mode: Any, backend: Any) -> Any:
-    result = rotated_iou(first, second, mode, aligned=True, backend="numpy")
+def _gradients(result: Array, first: Array, second: Array, mode: Any, backend: Any = None) -> Any:
     return run_backward(host_place(backend), np.ones_like(result), result, first, second, mode, True, True)
 
 
@@ -42,7 +41,8 @@ def _compound_cases(rng: Generator) -> Cases:
     for size in 1, 65, 1025:
         yield f"ProbIoU, {size} x 11", partial(rotated_iou, cars(rng, size), cars(rng, 11), "probiou")
     for mode, columns in ("iou", 5), ("iof", 7), ("probiou", 5):
-        yield f"gradients of {mode}", partial(_gradients, cars(rng, 600, 3, columns), cars(rng, 600, 3, columns), mode)
+        pairs: tuple[Any, ...] = cars(rng, 600, 3, columns), cars(rng, 600, 3, columns), mode
+        yield f"gradients of {mode}", partial(_gradients, rotated_iou(*pairs, aligned=True, backend="numpy"), *pairs)
 
 
 def _nms_cases(rng: Generator) -> Cases:
