@@ -84,7 +84,7 @@ class BoxFetcher {
     const LocalTensor<int32_t> anchors = records_.Field(kBoxIndex).ReinterpretCast<int32_t>();
     const LocalTensor<float> floats = records_.Field(kArea);
     const auto count = static_cast<int32_t>(size);
-    PipeBarrier<PIPE_V>();
+    // The planes are free: writing the last group's count passed a barrier.
     SplitEntries(records_.Field(kRecordScore), anchors, entries, size);
     PipeBarrier<PIPE_V>();
     And(labels.ReinterpretCast<uint16_t>(), anchors.ReinterpretCast<uint16_t>(), classMask_.ReinterpretCast<uint16_t>(),

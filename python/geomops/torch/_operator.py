@@ -6,6 +6,7 @@
 # mypy: allow-untyped-calls
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from itertools import permutations
@@ -118,7 +119,11 @@ class Operator:
         if _is_exporting_onnx():
             if self._for_onnx is None:
                 raise NotImplementedError(f"{self.op.name()} cannot be exported, as standard ONNX cannot express it")
-            return self._for_onnx(*fitted)
+            if not torch.jit.is_tracing():
+                return self._for_onnx(*fitted)
+            with warnings.catch_warnings():  # what the tracer takes for constants, such as thresholds, are constants
+                warnings.simplefilter("ignore", torch.jit.TracerWarning)
+                return self._for_onnx(*fitted)
         return self.op(*fitted, _optional(_text)("backend", arguments[-1]))
 
     def _is_plain(self, arguments: Sequence[Any]) -> bool:
