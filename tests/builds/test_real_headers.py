@@ -94,8 +94,9 @@ def test_device_build_compiles_its_host_code_and_is_packaged(repo, cann, tmp_pat
     run("cmake", "-S", repo, "-B", build, "-DGEOMOPS_BACKENDS=", **environment)
     log = run(repo / "scripts/build_package.sh", tmp_path / "dist", **environment)
     compiled = re.findall(rf"bisheng .*--npu-arch=dav-{arch} --cce-auto-sync=off .*/(op_kernel/.*\.asc)", log)
-    plain = repo / "op_kernel/stack_ball_query/plain/launch.asc"  # for chips that have no device build
-    assert {repo / source for source in compiled} == set(repo.glob("op_kernel/**/*.asc")) - {plain}
+    lacking = {"stack_ball_query/plain", *(["voxels"] if family == "310P" else [])}  # as docs/chips.md says
+    absent = {repo / "op_kernel" / folder / "launch.asc" for folder in lacking}
+    assert {repo / source for source in compiled} == set(repo.glob("op_kernel/**/*.asc")) - absent
     assert "[-W" not in log  # no compiler warning
 
     (archive,) = (tmp_path / "dist").glob(f"geomops-*-{family}-npu-linux-*.tar.gz")
