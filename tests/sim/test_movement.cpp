@@ -149,7 +149,10 @@ void TransposeRows(const LocalTensor<T>& to, const LocalTensor<T>& from, const T
 TEST(TransposeTurnsColumnsIntoBlocks) {
   Passes([](Rig& r) {
     TransposeRows(r.z, r.x, {false, false, 4, 16, 1});
-    for (uint32_t i = 0; i < 512; ++i) CHECK(At(r.z, i) == static_cast<float>(i % 16 * 32 + i / 16));
+    for (uint32_t i = 0; i < 512; ++i) {
+      const uint32_t source = i % 16 * 32 + i / 16;
+      CHECK(At(r.z, i) == static_cast<float>(source));
+    }
     TransposeRows(r.z, r.x, {false, false, 1, 16, 2});  // a lone repeat starts one stride on
     CHECK(At(r.z, 1) == 32 && At(r.z, 129) == 32 + 16);
 

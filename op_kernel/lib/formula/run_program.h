@@ -38,7 +38,8 @@ GEOMOPS_DEVICE void RunProgram(const Program<kMostPasses>& program, const Planes
     const LocalTensor<float>& b = second.memory;
     const BinaryRepeatParams both = Strides(Dense(), first.walk, second.walk);
     if (pass.waits) PipeBarrier<PIPE_V>();
-    switch (pass.operation) {
+    const Operation operation = pass.operation;
+    switch (operation) {
         // clang-format off
       case Operation::kAdd: Add(to, a, b, lanes, repeats, both); break;
       case Operation::kSub: Sub(to, a, b, lanes, repeats, both); break;
