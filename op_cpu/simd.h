@@ -48,6 +48,15 @@ xsimd::batch<T> Load(const T* from) {
 // Correctly rounded. On NEON, xsimd's own operator multiplies by an estimate of the reciprocal.
 inline Floats Divide(Floats dividend, Floats divisor) { return dividend.data / divisor.data; }
 
+// Likewise: on NEON, xsimd refines an estimate for floats.
+template <class T>
+xsimd::batch<T> SquareRoot(xsimd::batch<T> values) {
+#if XSIMD_WITH_NEON64
+  if constexpr (sizeof(T) == sizeof(float)) return vsqrtq_f32(values);
+#endif
+  return xsimd::sqrt(values);
+}
+
 template <class T>
 T SquaredDistance(T dx, T dy, T dz) {
   return (dx * dx + dy * dy) + dz * dz;

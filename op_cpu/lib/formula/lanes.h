@@ -20,7 +20,7 @@ struct Lanes {
   GEOMOPS_SHARED friend Lanes Minimum(Lanes a, Lanes b) { return xsimd::min(a.floats, b.floats); }
   GEOMOPS_SHARED friend Lanes Maximum(Lanes a, Lanes b) { return xsimd::max(a.floats, b.floats); }
   GEOMOPS_SHARED friend Lanes Abs(Lanes a) { return xsimd::abs(a.floats); }
-  GEOMOPS_SHARED friend Lanes Root(Lanes a) { return xsimd::sqrt(a.floats); }
+  GEOMOPS_SHARED friend Lanes Root(Lanes a) { return SquareRoot(a.floats); }
   GEOMOPS_SHARED friend Lanes Inverted(Lanes a) { return ~a.floats; }
   GEOMOPS_SHARED friend Lanes ZerosLike(Lanes /*a*/) { return 0.0F; }
 
