@@ -162,7 +162,7 @@ def workloads(source: Source) -> Iterator[Workload]:
     yield nms("none overlap", apart, 0.1, None, "OpenCV", "powerboxes R-tree")  # which indexes out of bounds
     yield nms("none overlap", parked(rng, 30_000), 0.1, None, "OpenCV", "powerboxes R-tree", "powerboxes")
     yield nms("no limit", clustered, 0.8)  # as PointRCNN calls it
-    yield nms("scattered", cars(rng, 9000, extent=80), 0.8, None, "OpenCV")
+    yield nms("scattered", cars(rng, 9000, extent=80), 0.8, None, "OpenCV", "powerboxes R-tree")
 
     for name, boxes in ("clustered", flat), ("all overlap", pile):
         yield RotatedIou(f"rotated IoU 1000 x 1000, ProbIoU, {name}", boxes[:1000], boxes[1000:2000], mode="probiou")
