@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from geomops import rotated_iou, rotated_nms
-from geomops._core.rotated_iou import MODES, run_backward
+from geomops._core.rotated_iou import MODES, Mode, run_backward
 from geomops._runtime.arrays import Array
 from geomops._runtime.backends import host_place
 from geomops._tools.cases.rotated.scenes import cars, detections, odd_boxes, probiou_pairs, threshold_pairs
@@ -40,9 +40,11 @@ def _gradients(result: Array, first: Array, second: Array, mode: Any, backend: A
 def _compound_cases(rng: Generator) -> Cases:
     for size in 1, 65, 1025:
         yield f"ProbIoU, {size} x 11", partial(rotated_iou, cars(rng, size), cars(rng, 11), "probiou")
-    for mode, columns in ("iou", 5), ("iof", 7), ("probiou", 5):
-        pairs: tuple[Any, ...] = cars(rng, 600, 3, columns), cars(rng, 600, 3, columns), mode
-        yield f"gradients of {mode}", partial(_gradients, rotated_iou(*pairs, aligned=True, backend="numpy"), *pairs)
+    forms: dict[Mode, int] = {"iou": 5, "iof": 7, "probiou": 5}
+    for mode, columns in forms.items():
+        first, second = cars(rng, 600, 3, columns), cars(rng, 600, 3, columns)
+        result = rotated_iou(first, second, mode, aligned=True, backend="numpy")
+        yield f"gradients of {mode}", partial(_gradients, result, first, second, mode)
 
 
 def _nms_cases(rng: Generator) -> Cases:

@@ -59,6 +59,7 @@ class RotatedLoss(RotatedIou):
     """A training step's share: aligned IoUs, and the gradient of their sum in the first set."""
 
     aligned: bool = True
+    map_axes: ClassVar = {}  # no row in float64, whose gradients come from the torch formula
 
     def call(self, backend: Any, convert: Convert = np.asarray) -> Call:
         if convert is not np.asarray:
