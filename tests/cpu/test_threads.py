@@ -33,13 +33,14 @@ def on_cpu(name):
 
 @pytest.mark.parametrize("name", MAKERS)
 def test_other_threads_take_part(name):
-    def time_of_others():
-        return time.process_time() - time.thread_time()
+    """On a busy machine, the caller often takes every task before another thread gets a core."""
 
-    before = time_of_others()
-    for _ in range(5):
+    def share_of_others():
+        everyone, own = time.process_time(), time.thread_time()
         on_cpu(name)
-    assert time_of_others() - before > 1e-4  # reading the two clocks takes about a microsecond
+        return 1 - (time.thread_time() - own) / (time.process_time() - everyone)
+
+    assert any(share_of_others() > 0.05 for _ in range(1000))
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3, 1000])
