@@ -181,6 +181,10 @@ class Sampler {
   Children* farthest_;  // for each node
 };
 
+double Nanoseconds(int64_t points, int64_t samples) {
+  return static_cast<double>(20 * points + 150 * std::min(samples, points));
+}
+
 // The workspace. A cloud is one thread's task.
 class Schedule {
  public:
@@ -190,13 +194,26 @@ class Schedule {
   void Run(bool mayIndex) {
     const View<2>& out = problem_.indices;
     table_.ReadCounts();
-    ParallelFor(threads_, out.shape[0], [&](int64_t cloud, int thread) {
+    ParallelFor(UsefulThreads(), out.shape[0], [&](int64_t cloud, int thread) {
       const Samples samples{static_cast<int32_t*>(out.data) + cloud * out.stride[0], out.stride[1], out.shape[1]};
       rooms_.Make(table_, cloud, thread).Run(table_.Points(cloud), mayIndex, problem_.takesCopies, samples);
     });
   }
 
  private:
+  // A second thread saves at most the time of the clouds beside the largest.
+  [[nodiscard]] int UsefulThreads() const {
+    const auto [clouds, samples] = problem_.indices.shape;
+    double all = 0;
+    double largest = 0;
+    for (int64_t cloud = 0; cloud < clouds; ++cloud) {
+      const double own = Nanoseconds(table_.Size(cloud), samples);
+      all += own;
+      largest = std::max(largest, own);
+    }
+    return ThreadsFor(std::min(all, 2 * (all - largest)), threads_);
+  }
+
   const SamplingProblem& problem_;
   int threads_;
   CloudTable table_;
@@ -208,8 +225,7 @@ class Schedule {
 template <>
 Plan MakePlan(const SamplingProblem& problem) {
   const auto [clouds, samples] = problem.indices.shape;
-  const int64_t points = problem.clouds.Points();
-  const int threads = ThreadsFor(static_cast<double>(20 * points + 150 * std::min(clouds * samples, points)), clouds);
+  const int threads = ThreadsFor(Nanoseconds(problem.clouds.Points(), clouds * samples), clouds);
   const auto run = [problem, threads, mayIndex = UseSpatialIndexes()](std::byte* workspace, aclrtStream /*stream*/) {
     Arena arena(workspace);
     Schedule(arena, problem, threads).Run(mayIndex);
