@@ -120,7 +120,6 @@ def fill(page: Path, sections: dict[str, str]) -> None:
 def main(*paths: str) -> None:
     runs = [json.loads(Path(path).read_text()) for path in paths]
     tables = {name: rows for run in runs for name, rows in run["tables"].items()}
-    hosts = {name: run["host"] for run in runs for name in run["tables"]}
     if "sim" in tables:
         tables["sim-summary"] = summary(tables["sim"], SIM_SUMMARY)
     if "float64" in tables:
@@ -129,7 +128,7 @@ def main(*paths: str) -> None:
     if "sim" in tables and "peers" in tables:
         tables["headlines"] = [headline(label, name, tables) for label, name in HEADLINES.items()]
     sections = {name: markdown(rows) for name, rows in tables.items()}
-    sections |= {key: hosts[name] for key, name in (("host", "peers"), ("float64-host", "float64")) if name in hosts}
+    sections |= {"host": run["host"] for run in runs if "peers" in run["tables"]}
     for page in PAGES:
         fill(ROOT / page, sections)
     if "peers" in tables:

@@ -15,7 +15,7 @@ column names the replaced functions that each model reached.
 def summary(results):
     count = [sum(result[step] == RUNS for result in results.values()) for step in ("predicts", "trains")]
     untrained = sum(result["trains"] == NO_TRAINING for result in results.values())
-    aside = f"; {untrained} more have no training of their own" if untrained else ""
+    aside = f"; for {untrained} more there is no training to try" if untrained else ""
     return f"Of {len(results)} families, {count[0]} predict and {count[1]} train{aside}."
 
 
