@@ -19,6 +19,7 @@ Cell BoundsOf(const ConvolutionWindow& window) {
 // A line of the kernel adds a constant to every key, so each line is one merge of the sorted keys with themselves.
 class Submanifold {
   static constexpr int64_t kTile = 256;
+  static constexpr int32_t kWidestGap = 16;  // positions that are further apart do not scan the cells between them
 
  public:
   Submanifold(Arena& arena, const VoxelNeighborProblem& problem)
@@ -72,13 +73,16 @@ class Submanifold {
 
     auto* table = static_cast<int32_t*>(problem_.table.data);
     const int64_t positions = problem_.window.Positions();
-    const auto span = static_cast<uint32_t>((x.size - 1) * x.dilation);
-    std::fill_n(cursors_, z.size * y.size, 0);
+    const int32_t width = x.dilation <= kWidestGap ? x.size : 1;  // positions of a merge
+    const auto span = static_cast<uint32_t>((width - 1) * x.dilation);
+    std::fill_n(cursors_, positions, 0);
     for (int64_t first = 0; first < distinct; first += kTile) {
       StopIfInterrupted();
-      for (int32_t line = 0; line < z.size * y.size; ++line) {
-        const Key shift = keyOf({0, line / y.size * z.dilation, line % y.size * y.dilation, 0}) - corner;
-        int64_t cursor = cursors_[line];
+      for (int32_t start = 0; start < positions; start += width) {
+        const int32_t line = start / x.size;
+        const Key shift =
+            keyOf({0, line / y.size * z.dilation, line % y.size * y.dilation, start % x.size * x.dilation}) - corner;
+        int64_t cursor = cursors_[start];
         for (int64_t i = first; i < std::min(first + kTile, distinct); ++i) {
           const Key wanted = keys[i] + shift;
           cursor += static_cast<int64_t>(keys[cursor] < wanted);  // the usual steps, without a branch
@@ -87,11 +91,10 @@ class Submanifold {
           for (int64_t at = cursor; keys[at] - wanted <= span && rows_[i] < room; ++at) {
             const auto offset = static_cast<uint32_t>(keys[at] - wanted);
             const uint32_t position = x.dilation == 1 ? offset : offset / x.dilation;
-            if (position * x.dilation == offset)
-              table[rows_[i] * positions + int64_t{line} * x.size + position] = rows_[at];
+            if (position * x.dilation == offset) table[rows_[i] * positions + start + position] = rows_[at];
           }
         }
-        cursors_[line] = static_cast<int32_t>(cursor);
+        cursors_[start] = static_cast<int32_t>(cursor);
       }
     }
 

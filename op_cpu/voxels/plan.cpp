@@ -124,7 +124,8 @@ class Reducer {
         channels_(problem.features.shape[1]),
         cells_(arena.Take<Cell>(rows_)),
         room_(arena.Take<uint64_t>(2 * rows_)),
-        wideRow_(arena.Take<Real>(channels_)),
+        transposed_(channels_ > 1 && problem.features.stride[1] > std::max<int64_t>(problem.features.stride[0], 1)),
+        wideRows_(arena.Take<Real>(channels_ * (transposed_ ? rows_ : 1))),
         wideTotals_(arena.Take<Real>(channels_)) {}
 
   void Run() const {
@@ -145,6 +146,7 @@ class Reducer {
       sizes[count - 1] = static_cast<int32_t>(i - start + 1);
       inverse[order[i]] = count - 1;
     }
+    if (transposed_) WithFloats(problem_.features, [&](const auto* data) { CopyRows(data); });
     for (int64_t voxel = 0, first = 0; voxel < count && channels_ > 0; first += sizes[voxel++]) {
       StopIfInterruptedEvery<256>(voxel);
       Reduce(order, first, sizes[voxel], voxel);
@@ -188,17 +190,34 @@ class Reducer {
     });
   }
 
-  [[nodiscard]] const Real* Row(int64_t row, int64_t later) const {
+  // Read in the order of the cells, each element would miss the cache.
+  template <class T>
+  void CopyRows(const T* data) const {
+    constexpr int64_t kTileRows = 512;
+    constexpr int64_t kTileChannels = 8;  // their lines may all share one set of the cache
     const auto [rowStride, columnStride] = problem_.features.stride;
-    if (problem_.features.type == kRealType && columnStride == 1) {
-      const auto* data = static_cast<const Real*>(problem_.features.data);
-      for (int64_t c = 0; c < channels_; c += 64 / sizeof(Real)) __builtin_prefetch(data + later * rowStride + c);
-      return data + row * rowStride;
+    for (int64_t top = 0; top < rows_; top += kTileRows) {
+      StopIfInterrupted();
+      for (int64_t c = 0; c < channels_; c += kTileChannels) {
+        for (int64_t row = top; row < std::min(top + kTileRows, rows_); ++row) {
+          WidenRun(data + row * rowStride + c * columnStride, columnStride, std::min(channels_ - c, kTileChannels),
+                   wideRows_ + row * channels_ + c);
+        }
+      }
     }
+  }
+
+  [[nodiscard]] const Real* Row(int64_t row, int64_t later) const {
     const std::array<int64_t, 2>& stride = problem_.features.stride;
+    if (transposed_ || (problem_.features.type == kRealType && stride[1] == 1)) {
+      const Real* data = transposed_ ? wideRows_ : static_cast<const Real*>(problem_.features.data);
+      const int64_t pitch = transposed_ ? channels_ : stride[0];
+      for (int64_t c = 0; c < channels_; c += 64 / sizeof(Real)) __builtin_prefetch(data + later * pitch + c);
+      return data + row * pitch;
+    }
     WithFloats(problem_.features,
-               [&](const auto* data) { WidenRun(data + row * stride[0], stride[1], channels_, wideRow_); });
-    return wideRow_;
+               [&](const auto* data) { WidenRun(data + row * stride[0], stride[1], channels_, wideRows_); });
+    return wideRows_;
   }
 
   const VoxelReduceProblem& problem_;
@@ -206,7 +225,8 @@ class Reducer {
   int64_t channels_;
   Cell* cells_;
   uint64_t* room_;
-  Real* wideRow_;
+  bool transposed_;
+  Real* wideRows_;  // all of transposed features, and otherwise the row in hand
   Real* wideTotals_;
 };
 

@@ -90,7 +90,7 @@ VoxelizeSchedule Tile(const VoxelizeProblem& problem, const Chip& chip) {
   schedule.cells.find.marks = marks;
   schedule.choose = {clouds, marks, chosen, Narrow(problem.maxVoxels)};
   schedule.emit = {schedule.cells.find.runs, chosen, Narrow(problem.indices.shape[1]),
-                   Cores(chip, problem.cells.shape[0], kCoreRunRows)};
+                   Cores(chip, problem.cells.shape[0] * CeilDiv(problem.indices.shape[1], kCoreRunRows), kCoreRunRows)};
   schedule.workspaceBytes = workspace.Bytes();
   return schedule;
 }
@@ -112,8 +112,13 @@ VoxelReduceSchedule Tile(const VoxelReduceProblem& problem, const Chip& chip) {
   const Digits bounds{{kCellLimit, kCellLimit, kCellLimit, kCellLimit}};
   schedule.list = {LayoutOf(problem.cells, 0, 1), bounds, TakeList(workspace, chip, rows)};
   schedule.cells = PlanRuns(workspace, chip, schedule.list.to, bounds);
-  schedule.reduce = {schedule.cells.find.runs, LayoutOf(problem.features, 0, 1), Narrow(channels), problem.reduction,
-                     problem.sources.shape[1] > 0};
+  Layout features = LayoutOf(problem.features, 0, 1);
+  if (channels > 1 && features.columnStride != 1) {
+    schedule.featureCopy = workspace.Take(rows * channels * kWordBytes);
+    features = {channels, 1, ElementType::kFloat32};
+  }
+  schedule.reduce = {schedule.cells.find.runs, features,          Narrow(channels),
+                     problem.reduced.type,     problem.reduction, problem.sources.shape[1] > 0};
   schedule.workspaceBytes = workspace.Bytes();
   return schedule;
 }
@@ -123,24 +128,25 @@ VoxelNeighborSchedule Tile(const VoxelNeighborProblem& problem, const Chip& chip
   const auto& [z, y, x] = window.axes;
   const int64_t rows = problem.cells.shape[0];
   VoxelNeighborSchedule schedule{};
-  if (problem.padded || window.submanifold) {  // which has rows for the cells that are left out too
+  // A submanifold's kernel writes the cell of every input, but no row of the table for one that is left out.
+  if (problem.padded && (!window.submanifold || problem.outputs.shape[0] > rows))
     AddFill(schedule, chip, problem.outputs, -1);
-    AddFill(schedule, chip, problem.table, -1);
-  }
+  if (problem.padded || window.submanifold) AddFill(schedule, chip, problem.table, -1);
   schedule.idle = rows == 0;
   if (schedule.idle) AddFill(schedule, chip, problem.count, 0);
 
   Workspace workspace;
   const Digits bounds{{kCellLimit, z.inputs, y.inputs, x.inputs}};
   schedule.list = {LayoutOf(problem.cells, 0, 1), bounds, TakeList(workspace, chip, rows)};
-  schedule.inputs = PlanRuns(workspace, chip, schedule.list.to, bounds);
-  schedule.inputs.find.everyRow = true;
-  schedule.table = {window, schedule.inputs.find.runs, schedule.inputs.find.runs, problem.outputs.shape[0]};
-  if (!window.submanifold) {
-    schedule.reach = {window, schedule.list.to, TakeList(workspace, chip, rows * window.Reach())};
-    schedule.outputs = PlanRuns(workspace, chip, schedule.reach.to, {{kCellLimit, z.outputs, y.outputs, x.outputs}});
-    schedule.table.outputs = schedule.outputs.find.runs;
+  if (window.submanifold) {
+    schedule.cells = PlanRuns(workspace, chip, schedule.list.to, bounds);
+  } else {
+    const int64_t reached = rows * window.Reach();
+    schedule.reach = {window, schedule.list.to, TakeList(workspace, chip, reached),
+                      workspace.Take(reached * kReadingWords * kWordBytes)};
+    schedule.cells = PlanRuns(workspace, chip, schedule.reach.to, {{kCellLimit, z.outputs, y.outputs, x.outputs}});
   }
+  schedule.table = {window, schedule.cells.find.runs, schedule.reach.readings, problem.outputs.shape[0]};
   schedule.workspaceBytes = workspace.Bytes();
   return schedule;
 }

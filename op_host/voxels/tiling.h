@@ -1,6 +1,7 @@
 // The launches and the workspace of the operators on voxels.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "op_host/lib/rank/ranking.h"
@@ -43,14 +44,14 @@ struct VoxelizeSchedule : VoxelSchedule {
 struct VoxelReduceSchedule : VoxelSchedule {
   GivenCellTiling list;
   CellSchedule cells;
+  std::optional<int64_t> featureCopy;  // in float32, where the channels are not adjacent
   VoxelReduceTiling reduce;
 };
 
 struct VoxelNeighborSchedule : VoxelSchedule {
   GivenCellTiling list;
-  CellSchedule inputs;
-  ReachTiling reach;  // these two are not for a submanifold
-  CellSchedule outputs;
+  ReachTiling reach;  // not for a submanifold
+  CellSchedule cells;
   VoxelTableTiling table;
 };
 

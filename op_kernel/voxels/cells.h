@@ -11,6 +11,25 @@ namespace geomops::kernel {
 constexpr uint32_t kCellBytes = kCellColumns * kFloatBytes;
 constexpr int32_t kCellColumnBits = 2;
 
+// For the scalar pipe.
+struct Cell {
+  int32_t at[kCellColumns];
+};
+
+GEOMOPS_DEVICE Cell CellAt(GM_ADDR cells, uint32_t index) {
+  Cell cell{};
+  for (uint32_t column = 0; column < kCellColumns; ++column) {
+    cell.at[column] = GlobalAt<int32_t>(cells).GetValue(index * kCellColumns + column);
+  }
+  return cell;
+}
+
+GEOMOPS_DEVICE bool IsBefore(const Cell& first, const Cell& second) {
+  uint32_t column = 0;
+  while (column < kCellColumns - 1 && first.at[column] == second.at[column]) ++column;
+  return first.at[column] < second.at[column];
+}
+
 // Leaves the largest of each lane of some blocks in the first. The words are a power of two.
 GEOMOPS_DEVICE void FoldMaxima(const Words& blocks, uint32_t words) {
 #pragma GCC unroll 1

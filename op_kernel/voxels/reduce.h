@@ -26,7 +26,6 @@ class RunReducer {
         results_(results),
         workspace_(workspace),
         features_(features),
-        elementBytes_(BytesOf(tiling.features.type)),
         values_(Allocate<float>(pipe, kTile + kBankSkewFloats)),
         totals_(Allocate<float>(pipe, kTile)),
         notes_(Allocate<float>(pipe, kTile)),
@@ -110,18 +109,15 @@ class RunReducer {
 
   GEOMOPS_DEVICE void LoadFeatures(int32_t first, uint32_t rows) const {
     const Layout& layout = tiling_.features;
-    const bool copied = layout.columnStride == 1 || width_ == 1;
-    const bool narrow = copied && elementBytes_ != kFloatBytes;
+    const uint32_t bytes = BytesOf(layout.type);
+    const bool narrow = bytes != kFloatBytes;
     const LocalTensor<uint8_t> to = narrow ? halves_.ReinterpretCast<uint8_t>() : values_.ReinterpretCast<uint8_t>();
     Drain();
     LoadWords(lists_[kMembers], workspace_ + tiling_.runs.rows, first, rows);
     Drain();
     for (uint32_t i = 0; i < rows && width_ > 0; ++i) {
       GM_ADDR from = AddressOf(features_, layout, lists_[kMembers].GetValue(i), channel_);
-      if (copied) LoadRun(to[i * kRepeatFloats * elementBytes_], from, width_ * elementBytes_);
-      for (uint32_t lane = 0; !copied && lane < width_; ++lane) {
-        values_.SetValue(i * kRepeatFloats + lane, FloatAt(AddressOf(from, layout, 0, lane), layout.type));
-      }
+      LoadRun(to[i * kRepeatFloats * bytes], from, width_ * bytes);
     }
     Drain();
     if (!narrow) return;
@@ -132,15 +128,16 @@ class RunReducer {
   GEOMOPS_DEVICE void Store(uint32_t first, uint32_t runs) const {
     const Chain chain(runs * kRepeatFloats);
     const int64_t corner = int64_t{first} * tiling_.channels + channel_;
-    const bool narrow = elementBytes_ != kFloatBytes;
+    const uint32_t bytes = BytesOf(tiling_.resultType);
+    const bool narrow = bytes != kFloatBytes;
     const Words sources = values_.ReinterpretCast<int32_t>();
     if (tiling_.reduction == Reduction::kMean) Divide(totals_, totals_, notes_, chain.Next());
     if (tiling_.traced) Cast(sources, notes_, RoundMode::CAST_RINT, chain.Next());
-    if (narrow) NarrowToHalves(halves_, totals_, tiling_.features.type, chain.Next());
+    if (narrow) NarrowToHalves(halves_, totals_, tiling_.resultType, chain.Next());
     Drain();
-    StorePitched(results_.reduced + corner * elementBytes_, tiling_.channels * elementBytes_,
+    StorePitched(results_.reduced + corner * bytes, tiling_.channels * bytes,
                  narrow ? halves_.ReinterpretCast<int32_t>() : totals_.ReinterpretCast<int32_t>(),
-                 kRepeatFloats * elementBytes_, runs, width_ * elementBytes_);
+                 kRepeatFloats * bytes, runs, width_ * bytes);
     if (!tiling_.traced) return;
     StorePitched(results_.sources + corner * kFloatBytes, tiling_.channels * kFloatBytes, sources, kRepeatBytes, runs,
                  width_ * kFloatBytes);
@@ -150,7 +147,6 @@ class RunReducer {
   ReducedVoxels results_;
   GM_ADDR workspace_;
   GM_ADDR features_;
-  uint32_t elementBytes_;
   Floats values_;
   Floats totals_;
   Floats notes_;  // beside each total, the row of its maximum if traced, and else its run's size

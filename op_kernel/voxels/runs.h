@@ -83,7 +83,6 @@ class CellSorter {
 
 class RunFinder {
   static constexpr uint32_t kPiece = CellReader::kFetched;
-  static constexpr uint32_t kShortRun = 32;
 
  public:
   GEOMOPS_DEVICE RunFinder(TPipe& pipe, GM_ADDR workspace, const CellRunTiling& tiling)
@@ -101,7 +100,7 @@ class RunFinder {
     FillRowOffsets(offsets_, kPiece * kCellColumns, kCellColumnBits, kBlockBytes, kFloatBytes, blocks_);
   }
 
-  // Reads the cell before its share too, and those after it up to the next run.
+  // Reads the cell before its share too.
   GEOMOPS_DEVICE void Run() const {
     const CellRuns& runs = tiling_.runs;
     GM_ADDR ranking = workspace_ + tiling_.rankings[ReadDigits(workspace_, runs.list, blocks_).Count() - 1];
@@ -109,26 +108,36 @@ class RunFinder {
     const Part part(length);
     const uint32_t place = part.begin + static_cast<uint32_t>(GetBlockIdx());
     uint32_t found = 0;
-    uint32_t end = length;
     Duplicate(reader_.BlocksFromOneBefore(), -1, kBlockFloats);
-    for (uint32_t at = Max(part.begin, 1U) - 1, count = 0; part.begin < part.end && at < length; at += count) {
-      const uint32_t stop = at < part.begin ? part.begin : at < part.end ? part.end : length;
-      count = Min(stop - at, at == part.end ? kShortRun : kPiece);
+    for (uint32_t at = Max(part.begin, 1U) - 1, count = 0; at < part.end; at += count) {
+      count = at < part.begin ? 1 : Min(part.end - at, kPiece);
       reader_.FetchRanked(rows_, workspace_ + runs.list.cells, ranking, at, count);
       const uint32_t starts = FindStarts(at, count);
-      if (at >= part.end && starts > 0) {
-        end = static_cast<uint32_t>(starts_.GetValue(0));
-        break;
-      }
-      if (at < part.begin || at >= part.end) continue;
+      if (at < part.begin) continue;
       Store(at, count, place + found, starts);
       found += starts;
     }
+    const uint32_t end = found > 0 ? EndOfRun(ranking, part.end - 1, length) : 0;
     StoreNumbers(workspace_ + runs.starts + (place + found) * sizeof(int32_t), starts_, 1, end);
     StoreNumbers(workspace_ + runs.shares + GetBlockIdx() * kBlockBytes, starts_, 2, found, place);
   }
 
  private:
+  GEOMOPS_DEVICE Cell Ranked(GM_ADDR ranking, uint32_t at) const {
+    const uint32_t row = GlobalAt<uint32_t>(ranking).GetValue(at * kEntryWords + kEntryValueWord);
+    return CellAt(workspace_ + tiling_.runs.list.cells, row);
+  }
+
+  // Most runs are short, but padding may make one of half the list. So steps double, and then halve.
+  GEOMOPS_DEVICE uint32_t EndOfRun(GM_ADDR ranking, uint32_t member, uint32_t end) const {
+    const Cell cell = Ranked(ranking, member);
+    for (uint32_t last = member; last + 1 < end;) {
+      const uint32_t probe = Min(2 * last - member + 1, (last + end) / 2);
+      (IsBefore(cell, Ranked(ranking, probe)) ? end : last) = probe;
+    }
+    return end;
+  }
+
   GEOMOPS_DEVICE uint32_t FindStarts(uint32_t at, uint32_t count) const {
     const Chain chain(count);
     const Words cells = reader_.Blocks();
@@ -139,7 +148,6 @@ class RunFinder {
     reader_.SplitBlocks(planes_.All(), kPiece, blocks_, count);
     Chain(2 * kPiece).OrWords(planes_[0], planes_[0], planes_[2]);
     chain.OrWords(planes_[1], planes_[0], planes_[1]);
-    if (tiling_.everyRow) Duplicate(planes_[1], 1, chain.Next());
     IntegersToFloats(changes, planes_[1], chain.Next());
     CompareScalar(isFirst_, changes, 0.0F, CMPMODE::NE, Chain(kPiece).Next());
     Adds(planes_[2], ramp_, static_cast<int32_t>(at), chain.Next());

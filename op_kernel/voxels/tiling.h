@@ -75,7 +75,6 @@ struct CellRunTiling {
   CellRuns runs;
   int64_t rankings[kCellColumns];
   int64_t marks;  // at the first row of each run, this gets the run's place in `starts`
-  bool everyRow;  // is a run of its own
 };
 
 struct FillTiling {
@@ -121,22 +120,26 @@ struct VoxelEmitTiling {
 
 struct VoxelReduceTiling {
   CellRuns runs;
-  Layout features;
+  Layout features;  // whose channels are adjacent
   uint32_t channels;
+  ElementType resultType;
   Reduction reduction;
   bool traced;  // the sources are wanted
 };
+
+constexpr uint32_t kReadingWords = 2;  // an input's row, and the position under which an output reads it
 
 struct ReachTiling {
   ConvolutionWindow window;
   CellList from;
   CellList to;
+  int64_t readings;  // one for each cell of `to`
 };
 
 struct VoxelTableTiling {
   ConvolutionWindow window;
-  CellRuns inputs;
-  CellRuns outputs;
+  CellRuns runs;  // of a submanifold's inputs, and otherwise of the outputs that they reach
+  int64_t readings;
   int64_t room;  // rows of the results
 };
 

@@ -23,14 +23,19 @@ class PointLister {
     const Part part(tiling_.to.rows);
     int32_t cloud = -1;
     int64_t cloudEnd = 0;
-    for (uint32_t first = part.begin, count = 0; first < part.end; first += count) {
-      while (cloudEnd <= first) {  // the points that the counts leave over are in no cloud
-        cloud = cursor.HasNext() ? cloud + 1 : -1;
-        cloudEnd = cloud >= 0 ? cursor.Next().End() : part.end;
-      }
-      count = NextPiece(cloudEnd - first, Min(part.end - first, kListedRows));
+    for (uint32_t first = part.begin; first < part.end; first += kListedRows) {
+      const uint32_t count = Min(part.end - first, kListedRows);
       reader_.Read(points_.All(), kListedRows, AddressOf(xyz, tiling_.clouds.rows, first), count);
-      Duplicate(writer_[0], cloud, static_cast<int32_t>(count));
+      for (uint32_t lane = 0; lane < count;) {
+        while (cloudEnd <= first + lane) {  // the points that the counts leave over are in no cloud
+          cloud = cursor.HasNext() ? cloud + 1 : -1;
+          cloudEnd = cloud >= 0 ? cursor.Next().End() : part.end;
+        }
+        const uint32_t repeat = lane / kRepeatFloats * kRepeatFloats;
+        if (lane > repeat) PipeBarrier<PIPE_V>();  // the cloud before filled these lanes too
+        FillLanes(writer_[0][repeat], cloud, ~uint64_t{0} << (lane - repeat), /*repeats=*/1);
+        lane = NextPiece(cloudEnd - first, repeat + kRepeatFloats);
+      }
 #pragma GCC unroll 1
       for (uint32_t axis = 0; axis < 3; ++axis) Place(writer_[3 - axis], points_[axis], tiling_.axes[axis], count);
       writer_.Write(first, count);
@@ -97,35 +102,60 @@ class PointLister {
 };
 
 // On one core. The marks lie at the voxels' first points, so dropping the gaps leaves them in the order wanted.
-GEOMOPS_DEVICE void ChooseVoxels(TPipe& pipe, GM_ADDR counts, GM_ADDR workspace, GM_ADDR count,
-                                 const VoxelChoiceTiling& tiling) {
-  constexpr uint32_t kPiece = 12 * 1024;
-  const Words marks = Allocate<int32_t>(pipe, kPiece);
-  const Words kept = Allocate<int32_t>(pipe, kPiece);
-  const LocalTensor<float> signs = Allocate<float>(pipe, kPiece);
-  const LocalTensor<uint8_t> marked = Allocate<uint8_t>(pipe, kPiece / 8);
-  uint32_t chosen = 0;
-  for (CloudCursor cursor(counts, tiling.clouds); cursor.HasNext();) {
-    const Span cloud = cursor.Next();
-    const uint32_t most = chosen + tiling.maxVoxels;
-    for (int64_t first = cloud.first; first < cloud.End() && chosen < most; first += kPiece) {
-      const uint32_t piece = NextPiece(cloud.End() - first, kPiece);
-      LoadWords(marks, workspace + tiling.marks, first, piece);
+class VoxelChooser {
+  static constexpr uint32_t kPiece = 12 * 1024;
+
+ public:
+  GEOMOPS_DEVICE VoxelChooser(TPipe& pipe, GM_ADDR workspace, const VoxelChoiceTiling& tiling)
+      : tiling_(tiling),
+        workspace_(workspace),
+        marks_(Allocate<int32_t>(pipe, kPiece)),
+        kept_(Allocate<int32_t>(pipe, kPiece)),
+        signs_(Allocate<float>(pipe, kPiece)),
+        marked_(Allocate<uint8_t>(pipe, kPiece / 8)) {}
+
+  // Clouds that are too small to be cut are taken together.
+  GEOMOPS_DEVICE void Run(GM_ADDR counts, GM_ADDR count) {
+    int64_t done = 0;
+    for (CloudCursor cursor(counts, tiling_.clouds); cursor.HasNext();) {
+      const Span cloud = cursor.Next();
+      if (cloud.count <= tiling_.maxVoxels) continue;
+      Keep(done, cloud.first, kMostCellRows);
+      done = cloud.End();
+      Keep(cloud.first, done, chosen_ + tiling_.maxVoxels);
+    }
+    Keep(done, tiling_.clouds.size, kMostCellRows);
+    StoreNumbers(count, kept_, 2, chosen_);
+  }
+
+ private:
+  // Of some points' marks, until `most` are chosen in all.
+  GEOMOPS_DEVICE void Keep(int64_t first, int64_t end, uint32_t most) {
+    for (; first < end && chosen_ < most; first += kPiece) {
+      const uint32_t piece = NextPiece(end - first, kPiece);
+      LoadWords(marks_, workspace_ + tiling_.marks, first, piece);
       Drain();
-      IntegersToFloats(signs, marks, piece);
-      CompareScalar(marked, signs, 0.0F, CMPMODE::GE, Chain(RoundUp(piece, kRepeatFloats)).Next());
-      const uint32_t found = Min(Compact(kept, marks, marked, Chain(piece).Next()), most - chosen);
+      IntegersToFloats(signs_, marks_, piece);
+      CompareScalar(marked_, signs_, 0.0F, CMPMODE::GE, Chain(RoundUp(piece, kRepeatFloats)).Next());
+      const uint32_t found = Min(Compact(kept_, marks_, marked_, Chain(piece).Next()), most - chosen_);
       Drain();
-      StoreWords(workspace + tiling.chosen, chosen, kept, found);
-      chosen += found;
+      StoreWords(workspace_ + tiling_.chosen, chosen_, kept_, found);
+      chosen_ += found;
     }
   }
-  StoreNumbers(count, kept, 2, chosen);
-}
+
+  const VoxelChoiceTiling& tiling_;
+  GM_ADDR workspace_;
+  Words marks_;
+  Words kept_;
+  LocalTensor<float> signs_;
+  LocalTensor<uint8_t> marked_;
+  uint32_t chosen_ = 0;
+};
 
 class VoxelEmitter {
   static constexpr uint32_t kVoxels = CellReader::kFetched;  // at a time
-  static constexpr uint32_t kColumns = kRepeatFloats;        // likewise
+  static constexpr uint32_t kTileWords = kVoxels * kRepeatFloats;
 
  public:
   GEOMOPS_DEVICE VoxelEmitter(TPipe& pipe, GM_ADDR workspace, const VoxelEmitTiling& tiling)
@@ -133,7 +163,7 @@ class VoxelEmitter {
         workspace_(workspace),
         reader_(pipe),
         planes_(pipe),
-        tile_(Allocate<int32_t>(pipe, kVoxels * kColumns)) {}
+        tile_(Allocate<int32_t>(pipe, kTileWords)) {}
 
   GEOMOPS_DEVICE void Run(GM_ADDR cells, GM_ADDR indices, GM_ADDR sizes, GM_ADDR count) const {
     const Part part(static_cast<uint32_t>(GlobalAt<int64_t>(count).GetValue(0)));
@@ -149,8 +179,9 @@ class VoxelEmitter {
       reader_.Fetch(workspace_ + tiling_.runs.sorted, Starts(), voxels);
       StoreWords(sizes, first, Sizes(), voxels);
       StorePitched(cells + int64_t{first} * kCellBytes, kCellBytes, reader_.Blocks(), kBlockBytes, voxels, kCellBytes);
-      for (uint32_t column = 0; column < tiling_.maxPoints; column += kColumns) {
-        WriteIndices(indices + (int64_t{first} * tiling_.maxPoints + column) * kFloatBytes, voxels, column);
+      for (uint32_t column = 0, width = 0; column < tiling_.maxPoints; column += width) {
+        width = Min(tiling_.maxPoints - column, kVoxels / voxels * kRepeatFloats);
+        WriteIndices(indices + (int64_t{first} * tiling_.maxPoints + column) * kFloatBytes, voxels, column, width);
       }
     }
   }
@@ -159,9 +190,8 @@ class VoxelEmitter {
   GEOMOPS_DEVICE Words Starts() const { return planes_[0]; }
   GEOMOPS_DEVICE Words Sizes() const { return planes_[1]; }
 
-  GEOMOPS_DEVICE void WriteIndices(GM_ADDR corner, uint32_t voxels, uint32_t column) const {
+  GEOMOPS_DEVICE void WriteIndices(GM_ADDR corner, uint32_t voxels, uint32_t column, uint32_t width) const {
     const GlobalTensor<int32_t> rows = GlobalAt<int32_t>(workspace_ + tiling_.runs.rows);
-    const uint32_t width = Min(tiling_.maxPoints - column, kColumns);
     const uint32_t pitch = RoundUp(width, kBlockFloats);
     if (column > 0) Drain();
     Duplicate(tile_, -1, static_cast<int32_t>(voxels * pitch));

@@ -48,8 +48,24 @@ def test_the_corners_of_wide_grids(backend, rng, grid, kind):
 @EACH_KIND
 def test_many_inputs_for_a_few_outputs(two_simulated_cores, rng, kind):
     """The stretch of inputs that a tile reads is longer than fits on chip, and equal cells straddle its parts."""
-    few, many = random_cells(rng, 30, (1, 1, 40, 40)), random_cells(rng, 2500, (1, 1, 40, 20)) | [0, 1, 0, 0]
+    few, many = random_cells(rng, 30, (1, 1, 40, 40)), random_cells(rng, 5000, (1, 1, 40, 20)) | [0, 1, 0, 0]
     check(np.vstack([few, many]), (2, 40, 40), 3, **kind)
+
+
+@EACH_KIND
+def test_padding_with_one_cell(two_simulated_cores, rng, kind):
+    cells = np.where(rng.random((3000, 1)) < 0.2, random_cells(rng, 3000, (1, 5, 12, 13)), [0, 1, 5, 5])
+    check(cells, (5, 12, 13), 3, **kind)
+
+
+@pytest.mark.parametrize("dilation", [16, 17])
+def test_positions_far_apart(backend, rng, dilation):
+    check(random_cells(rng, 150, (2, 1, 3, 50)), (1, 3, 50), (1, 2, 4), dilation=(1, 1, dilation), submanifold=True)
+
+
+@pytest.mark.parametrize("submanifold", [False, True])
+def test_the_largest_kernel(two_simulated_cores, rng, submanifold):
+    check(random_cells(rng, 30, (2, 48, 48, 48)), (48, 48, 48), 16, stride=16, submanifold=submanifold)
 
 
 @EACH_KIND

@@ -47,6 +47,11 @@ def test_one_full_voxel(backend, rng, reduce):
     check(normal(rng, 1300, 3), np.full((1300, 4), 7), reduce)
 
 
+def test_runs_that_cross_the_shares_of_cores(backend, rng):
+    cells = np.repeat(np.arange(14), [1, 63, 2, 62, 65, 700, 1, 1, 127, 128, 129, 3, 257, 64])[:, None] * [0, 1, 0, 1]
+    check(normal(rng, len(cells), 2), rng.permutation(cells), "sum")
+
+
 @each(
     "extents",
     {
@@ -84,6 +89,11 @@ def test_every_row_is_left_out(backend, rng):
 def test_views(backend, rng, layout):
     features, cells = normal(rng, 50, 3), random_cells(rng, 50, (2, 2, 2, 2))
     assert_same(voxel_reduce(layout(features), layout(cells), "sum"), reference.voxel_reduce(features, cells, "sum"))
+
+
+@pytest.mark.parametrize("dtype", FLOAT_TYPES)
+def test_transposed_features(backend, rng, dtype):
+    check(np.asfortranarray(cast(normal(rng, 600, 67), dtype)), random_cells(rng, 600, (2, 3, 4, 5)), "max")
 
 
 def test_padded(backend, rng):

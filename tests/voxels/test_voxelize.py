@@ -42,6 +42,16 @@ def test_30_kitti_grids(backend, rng):
     check(np.tile(points, (60, 1)), *SECOND, 2, 15, [40] * 30)
 
 
+def test_many_small_clouds_around_a_large_one(backend, rng):
+    counts = [*rng.integers(9, size=300), 700, *rng.integers(70, size=30)]
+    check(cloud(rng, sum(counts)), *COARSE, 2, 40, counts)
+
+
+@pytest.mark.parametrize("max_points", [4032, 4097])
+def test_a_few_very_long_rows(two_simulated_cores, rng, max_points):
+    check(cloud(rng, 6000) ** 20, (0.5, 0.5, 0.25), (0, 0, 0, 1, 1, 1), max_points, 16)
+
+
 def test_one_full_voxel(backend):
     check(np.full((2100, 3), 0.5, np.float32), *COARSE, 70, 5)
 

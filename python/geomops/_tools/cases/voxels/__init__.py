@@ -1,4 +1,4 @@
 from geomops._tools.cases.voxels.checks import CHECKS, INEXACT, KNOWN_ANSWERS
-from geomops._tools.cases.voxels.workloads import workloads
+from geomops._tools.cases.voxels.workloads import distorted, workloads
 
-__all__ = ["CHECKS", "INEXACT", "KNOWN_ANSWERS", "workloads"]
+__all__ = ["CHECKS", "INEXACT", "KNOWN_ANSWERS", "distorted", "workloads"]
