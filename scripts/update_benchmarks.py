@@ -128,11 +128,11 @@ def main(*paths: str) -> None:
     if "sim" in tables and "peers" in tables:
         tables["headlines"] = [headline(label, name, tables) for label, name in HEADLINES.items()]
     sections = {name: markdown(rows) for name, rows in tables.items()}
-    sections |= {"host": run["host"] for run in runs if "peers" in run["tables"]}
+    if "peers" in tables:
+        sections["host"] = next(run["host"] for run in runs if "peers" in run["tables"])
+        draw(tables["peers"])
     for page in PAGES:
         fill(ROOT / page, sections)
-    if "peers" in tables:
-        draw(tables["peers"])
 
 
 if __name__ == "__main__":
