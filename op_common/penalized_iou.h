@@ -1,5 +1,5 @@
 // GIoU, DIoU and CIoU: the IoU less a penalty. And their gradients, with that of plain IoU.
-// python/geomops/_ops/_penalized_iou.py takes the same steps.
+// python/geomops/_core/_penalized_iou.py takes the same steps.
 #pragma once
 
 #include "op_common/elementary.h"
@@ -25,22 +25,46 @@ GEOMOPS_SHARED Xy<V> WithMargin(const Xy<V>& lengths, const Formula& formula) {
   return formula.mode == IouMode::kIou ? lengths + formula.margin : lengths;
 }
 
+template <typename Formula>
+GEOMOPS_SHARED bool IsMmdet(const Formula& formula, IouMode mode) {
+  return formula.dialect == IouDialect::kMmdet && formula.mode == mode;
+}
+
+// mmdetection's GIoU raises the union and the hull to eps. This is `raised` where it does so, and else `otherwise`.
 template <typename V, typename Formula>
-GEOMOPS_SHARED V WithAreaEps(const V& area, const Formula& formula) {
-  return formula.loss ? area + formula.areaEps : area;
+GEOMOPS_SHARED V WhereRaised(const V& area, const V& raised, const V& otherwise, const Formula& formula) {
+  if (!IsMmdet(formula, IouMode::kGiou)) return otherwise;
+  return Select(Below(area, ZerosLike(area) + formula.areaEps), raised, otherwise);
+}
+
+template <typename V, typename Formula>
+GEOMOPS_SHARED V Raised(const V& area, const Formula& formula) {
+  return WhereRaised(area, ZerosLike(area) + formula.areaEps, area, formula);
+}
+
+template <typename V, typename Formula>
+GEOMOPS_SHARED V AsDivisor(const V& area, const Formula& formula) {
+  return formula.loss && !IsMmdet(formula, IouMode::kGiou) ? area + formula.areaEps : Raised(area, formula);
+}
+
+// The sides whose ratio CIoU takes. A little more height gives a point the shape of an upright line.
+template <typename V, typename Formula>
+GEOMOPS_SHARED Xy<V> ShapeOf(const Xy<V>& size, const Formula& formula) {
+  return {size.x, formula.dialect == IouDialect::kTorchvision ? size.y : size.y + formula.areaEps};
 }
 
 template <typename V, typename Formula>
 GEOMOPS_SHARED Box<V> BoxOf(const Xy<V>& low, const Xy<V>& high, const Formula& formula) {
   const Xy<V> size = WithMargin(high - low, formula);
   const V area = Product(size);
-  return {low, high, area, (low + high) * 0.5F, formula.mode == IouMode::kCiou ? Arctangent(size.x, size.y) : area};
+  const Xy<V> shape = ShapeOf(size, formula);
+  return {low, high, area, (low + high) * 0.5F, formula.mode == IouMode::kCiou ? Arctangent(shape.x, shape.y) : area};
 }
 
-// The sides of the smallest box around both.
+// The sides of the smallest box around both. In a loss they may be negative, unless it is mmdetection's.
 template <typename V, typename Formula>
 GEOMOPS_SHARED Xy<V> Hull(const Box<V>& a, const Box<V>& b, const Formula& formula) {
-  return Span(Maximum(a.high, b.high), Minimum(a.low, b.low), /*clamped=*/!formula.loss);
+  return Span(Maximum(a.high, b.high), Minimum(a.low, b.low), !formula.loss || formula.dialect == IouDialect::kMmdet);
 }
 
 // How far two shapes differ, and the weight that CIoU gives to that.
@@ -50,26 +74,40 @@ struct Mismatch {
   V weight;
 };
 
+// mmdetection gives it weight only above an IoU of 0.5. No quotient's rounding decides that.
 template <typename V, typename Formula>
-GEOMOPS_SHARED Mismatch<V> MismatchOf(const V& turn, const V& iou, const Formula& formula) {
+GEOMOPS_SHARED Mismatch<V> MismatchOf(const V& turn, const V& iou, const V& shared, const V& divisor,
+                                      const Formula& formula) {
   const V amount = turn * turn * kShapeScale<V>;
-  return {amount, amount / (OneMinus(iou) + amount + formula.weightEps)};
+  const V weight = amount / (OneMinus(iou) + amount + formula.weightEps);
+  if (!IsMmdet(formula, IouMode::kCiou)) return {amount, weight};
+  return {amount, Select(Below(Abs(divisor), shared * 2.0F), weight, ZerosLike(weight))};
+}
+
+// mmdetection's CIoU is at least -1. That binds where an inverted box's centre lies farther off than the hull is long.
+template <typename V, typename Formula>
+GEOMOPS_SHARED V WhereCapped(const V& distance, const V& diagonal, const V& capped, const V& otherwise,
+                             const Formula& formula) {
+  return IsMmdet(formula, IouMode::kCiou) ? Select(Below(distance, diagonal), otherwise, capped) : otherwise;
 }
 
 template <typename V, typename Formula>
 GEOMOPS_SHARED V PenalizedIou(const Box<V>& a, const Box<V>& b, const Formula& formula) {
   const V shared = Product(Span(Minimum(a.high, b.high), Maximum(a.low, b.low), /*clamped=*/true));
   const V either = a.area + b.area - shared;
-  const V iou = shared / WithAreaEps(either, formula);
+  const V divisor = AsDivisor(either, formula);
+  const V iou = shared / divisor;
   const Xy<V> hull = Hull(a, b, formula);
   V value = iou;
   if (formula.mode == IouMode::kGiou) {
-    value = value - (Product(hull) - either) / WithAreaEps(Product(hull), formula);
+    value = value - (Raised(Product(hull), formula) - Raised(either, formula)) / AsDivisor(Product(hull), formula);
   } else {
-    value = value - SquaredLength(a.center - b.center) / (SquaredLength(hull) + formula.diagonalEps);
+    const V distance = SquaredLength(a.center - b.center);
+    const V diagonal = SquaredLength(hull) + formula.diagonalEps;
+    value = value - WhereCapped(distance, diagonal, diagonal, distance, formula) / diagonal;
   }
   if (formula.mode == IouMode::kCiou) {
-    const Mismatch<V> mismatch = MismatchOf(a.angle - b.angle, iou, formula);
+    const Mismatch<V> mismatch = MismatchOf(a.angle - b.angle, iou, shared, divisor, formula);
     value = value - mismatch.weight * mismatch.amount;
   }
   return formula.loss ? OneMinus(value) : value;
@@ -93,27 +131,28 @@ GEOMOPS_SHARED Slopes<V> Differentiate(const Box<V>& a, const Box<V>& b, const V
   const Xy<V> low = Maximum(a.low, b.low);
   const Xy<V> high = WithMargin(Minimum(a.high, b.high), formula);
   const Xy<V> overlap = Span(high, low, /*clamped=*/true);
-  const V divisor = WithAreaEps(a.area + b.area - Product(overlap), formula);
+  const V either = a.area + b.area - Product(overlap);
+  const V divisor = AsDivisor(either, formula);
   const V iou = Product(overlap) / divisor;
   const V byShared = slope / divisor;
   Slopes<V> by{{zero, zero}, {zero, zero}, byShared * iou * -1.0F, {zero, zero}, zero};
 
   const Xy<V> hull = Hull(a, b, formula) + 0.0F;  // the sign of a zero from Minimum or Maximum depends on the processor
   if (formula.mode == IouMode::kGiou) {
-    const V hullArea = WithAreaEps(Product(hull), formula);
+    const V hullArea = AsDivisor(Product(hull), formula);
     const V share = slope / hullArea;
-    by.area = by.area + share;
-    by.hull = Swapped(hull) * (divisor / hullArea * share * -1.0F);
+    by.area = WhereRaised(either, zero, by.area + share, formula);
+    by.hull = Swapped(hull) * WhereRaised(Product(hull), zero, divisor / hullArea * share * -1.0F, formula);
   } else if (formula.mode != IouMode::kIou) {
     const Xy<V> offset = b.center - a.center;
     const V diagonal = SquaredLength(hull) + formula.diagonalEps;
-    const V share = slope / diagonal;
+    const V share = WhereCapped(SquaredLength(offset), diagonal, zero, slope / diagonal, formula);
     by.corner = offset * share;
     by.hull = hull * (SquaredLength(offset) / diagonal * share * 2.0F);
   }
   if (formula.mode == IouMode::kCiou) {
     const V turn = a.angle - b.angle;
-    by.angle = MismatchOf(turn, iou, formula).weight * (slope * (-2 * kShapeScale<V>)*turn);
+    by.angle = MismatchOf(turn, iou, Product(overlap), divisor, formula).weight * (slope * (-2 * kShapeScale<V>)*turn);
   }
   by.overlap = WhereBelow(low, high, Swapped(overlap) * (byShared - by.area), by.overlap);
   return by;
@@ -140,7 +179,8 @@ GEOMOPS_SHARED Gradient<V> GradientOf(const Box<V>& own, const Box<V>& other, bo
   const Xy<V> byCorner = first ? by.corner : by.corner * -1.0F;
   Xy<V> bySize = Swapped(size) * by.area;
   if (formula.mode == IouMode::kCiou) {
-    const Xy<V> turning = size * ((first ? by.angle : by.angle * -1.0F) / SquaredLength(size));
+    const Xy<V> shape = ShapeOf(size, formula);
+    const Xy<V> turning = shape * ((first ? by.angle : by.angle * -1.0F) / SquaredLength(shape));
     bySize = {bySize.x + turning.y, bySize.y - turning.x};
   }
   return {byCorner - Outwards(other.low, own.low, by) - bySize, byCorner + Outwards(own.high, other.high, by) + bySize};

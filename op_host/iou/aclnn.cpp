@@ -29,13 +29,30 @@ IouMode ReadPenalizedMode(const char* mode) {
   return ReadMode(mode, {IouMode::kGiou, IouMode::kDiou, IouMode::kCiou}, R"("giou", "diou" or "ciou")");
 }
 
-IouFormulaOf<double> FormulaOf(IouMode mode, double eps, bool loss) {
+IouFormulaOf<double> FormulaOf(IouMode mode, double eps, bool loss, IouDialect dialect = IouDialect::kTorchvision) {
   Require(eps >= 0 && eps <= FLT_MAX, "eps must be finite and at least 0, got ", eps);
   // An eps of -0 could make a width -0, whose maximum with 0 differs between instruction sets.
   eps = std::abs(eps);
   if (!IsPenalized(mode)) return {mode, loss, eps, 0, 0, 0};
-  const double inner = loss && mode == IouMode::kCiou ? kDefaultEps : eps;
-  return {mode, loss, 0, loss ? inner : 0, inner, eps};
+  const double inner = loss && mode == IouMode::kCiou && dialect == IouDialect::kTorchvision ? kDefaultEps : eps;
+  return {mode, loss, 0, loss ? inner : 0, inner, eps, dialect};
+}
+
+IouFormulaOf<double> ReadLoss(const char* mode, double eps) {
+  struct Named {
+    std::string_view name;
+    IouMode mode;
+    IouDialect dialect;
+  };
+  constexpr std::array<Named, 4> kDialects{{{"mmdet_giou", IouMode::kGiou, IouDialect::kMmdet},
+                                            {"mmdet_diou", IouMode::kDiou, IouDialect::kMmdet},
+                                            {"mmdet_ciou", IouMode::kCiou, IouDialect::kMmdet},
+                                            {"yolo_ciou", IouMode::kCiou, IouDialect::kYolo}}};
+  RequireNotNull(mode, "mode");
+  for (const Named& each : kDialects) {
+    if (each.name == mode) return FormulaOf(each.mode, eps, /*loss=*/true, each.dialect);
+  }
+  return FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/true);
 }
 
 // The two sets, and a tensor with an element for each pair.
@@ -102,7 +119,7 @@ Plan PlanPenalized(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char
 
 Plan PlanLoss(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode, double eps, aclTensor* loss) {
   const Pairs pairs(bBoxes, gtBoxes, loss, "loss");
-  return PlanForward(pairs, FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/true), /*aligned=*/true);
+  return PlanForward(pairs, ReadLoss(mode, eps), /*aligned=*/true);
 }
 
 Plan PlanIouBackward(const aclTensor* bBoxes, const aclTensor* gtBoxes, const aclTensor* gradOutput, const char* mode,
@@ -116,8 +133,7 @@ Plan PlanIouBackward(const aclTensor* bBoxes, const aclTensor* gtBoxes, const ac
 Plan PlanLossBackward(const aclTensor* bBoxes, const aclTensor* gtBoxes, const aclTensor* gradOutput, const char* mode,
                       double eps, aclTensor* gradBBoxesOptional, aclTensor* gradGtBoxesOptional) {
   const Pairs pairs(bBoxes, gtBoxes, gradOutput, "gradOutput");
-  const auto formula = FormulaOf(ReadPenalizedMode(mode), eps, /*loss=*/true);
-  return PlanBackward(pairs, formula, gradBBoxesOptional, gradGtBoxesOptional);
+  return PlanBackward(pairs, ReadLoss(mode, eps), gradBBoxesOptional, gradGtBoxesOptional);
 }
 
 }  // namespace

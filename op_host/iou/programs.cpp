@@ -14,6 +14,7 @@ using Results = std::vector<Recorded>;
 
 constexpr size_t kParameters = 4;
 constexpr size_t kModes = static_cast<size_t>(IouMode::kCiou) + 1;
+constexpr size_t kDialects = static_cast<size_t>(IouDialect::kYolo) + 1;
 
 template <typename Passes>
 class Cache {
@@ -21,10 +22,12 @@ class Cache {
   // `record` takes a Recorder and a Formula, and returns the results.
   template <typename Record>
   Passes Get(const IouFormulaOf<double>& formula, const PlanePool& pool, const Record& record) {
-    auto& [once, kept] = entries_[static_cast<size_t>(formula.mode)][formula.loss ? 1 : 0];
+    const size_t variant = formula.loss ? static_cast<size_t>(formula.dialect) : kDialects;
+    auto& [once, kept] = entries_[static_cast<size_t>(formula.mode)][variant];
     std::call_once(once, [&, &program = kept] {
       Recorder recorder(kParameters);
-      recorder.Finish(record(recorder, Formula{formula.mode, formula.loss, {0}, {1}, {2}, {3}}), pool, program);
+      recorder.Finish(record(recorder, Formula{formula.mode, formula.loss, {0}, {1}, {2}, {3}, formula.dialect}), pool,
+                      program);
     });
     Passes program = kept;
     const IouFormula rounded = RoundedTo<float>(formula);
@@ -40,7 +43,7 @@ class Cache {
     Passes program;
   };
 
-  std::array<std::array<Entry, 2>, kModes> entries_{};
+  std::array<std::array<Entry, kDialects + 1>, kModes> entries_{};
 };
 
 Box FromCorners(Recorder& recorder, uint32_t plane, const Formula& formula) {

@@ -46,7 +46,7 @@ constexpr PlanePool kAlignedPool{29, 17};
 constexpr uint32_t kFirstBoxPlane = 0;
 constexpr uint32_t kIncomingPlane = 4;
 constexpr uint32_t kSecondBoxPlane = 5;
-using AlignedProgram = Program<192>;
+using AlignedProgram = Program<208>;
 
 struct AlignedProgramTiling {
   IouTiling shares;  // going backward, its `overlap` is the incoming gradient

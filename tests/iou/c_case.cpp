@@ -56,12 +56,17 @@ const Entry kIou(ENTRY(aclnnIou), PairwiseSample("iou"), {Reference, Draw, Enlar
 // For the other entries, the library's own formulas, run on one float at a time, give the exact bits to expect.
 // definition.h judges those formulas.
 geomops::IouFormula FormulaOf(const Call& call, bool loss) {
+  using geomops::IouDialect;
   using geomops::IouMode;
   const float eps = std::fabs(static_cast<float>(call.Real("eps")));
   if (call.Text("mode") == "iou") return {IouMode::kIou, false, eps, 0, 0, 0};
   if (call.Text("mode") == "giou") return {IouMode::kGiou, loss, 0, eps, 0, 0};
   if (call.Text("mode") == "diou") return {IouMode::kDiou, loss, 0, eps, eps, 0};
-  return {IouMode::kCiou, loss, 0, 1e-7F, loss ? 1e-7F : eps, eps};
+  if (call.Text("mode") == "ciou") return {IouMode::kCiou, loss, 0, 1e-7F, loss ? 1e-7F : eps, eps};
+  if (call.Text("mode") == "mmdet_giou") return {IouMode::kGiou, true, 0, eps, 0, 0, IouDialect::kMmdet};
+  if (call.Text("mode") == "mmdet_diou") return {IouMode::kDiou, true, 0, eps, eps, 0, IouDialect::kMmdet};
+  const IouDialect dialect = call.Text("mode") == "mmdet_ciou" ? IouDialect::kMmdet : IouDialect::kYolo;
+  return {IouMode::kCiou, true, 0, eps, eps, eps, dialect};
 }
 
 std::vector<geomops::lanewise::Box<One>> BoxesOf(const Tensor& tensor, const geomops::IouFormula& formula) {
@@ -140,6 +145,11 @@ void DrawAlsoPlain(Dice& dice, Call& call) {
   if (dice.OneIn(2)) call.Set("mode", "iou");
 }
 
+void DrawAnyLoss(Dice& dice, Call& call) {
+  DrawAligned(dice, call);
+  if (dice.OneIn(2)) call.Set("mode", dice.Pick({"mmdet_giou", "mmdet_diou", "mmdet_ciou", "yolo_ciou"}));
+}
+
 void EnlargeBackward(Dice& dice, Call& call) {
   constexpr int64_t kPairs = 150000;
   call.Set("mode", "giou");
@@ -167,11 +177,11 @@ const Entry kLoss(ENTRY(aclnnGeomIouLoss),
                    {"mode", "ciou"},
                    {"eps", 1e-7},
                    {"loss", Tensor(ACL_FLOAT, {3, 1}), kOutput}},
-                  {PenalizedReference<true>, DrawAligned, nullptr});
+                  {PenalizedReference<true>, DrawAnyLoss, nullptr});
 const Entry kBackward(ENTRY(aclnnGeomIouBackward), BackwardSample(),
                       {BackwardReference<false>, DrawAlsoPlain, nullptr});
 const Entry kLossBackward(ENTRY(aclnnGeomIouLossBackward), BackwardSample(),
-                          {BackwardReference<true>, DrawAligned, EnlargeBackward});
+                          {BackwardReference<true>, DrawAnyLoss, EnlargeBackward});
 
 }  // namespace
 
@@ -225,6 +235,7 @@ TEST(BadPenalizedIouArguments) {
     CheckRefused(entry->With("mode", "iou"), R"(mode must be "giou", "diou" or "ciou", got "iou")");
     CheckRefused(entry->With("eps", -1e-7), "eps must be");
   }
+  CheckRefused(kPenalized.With("mode", "mmdet_giou"), "mode must be");
   CheckRefused(kBackward.With("mode", "iof"), R"(mode must be "iou", "giou", "diou" or "ciou", got "iof")");
   CheckRefused(kLoss.With("gtBoxes", Tensor(ACL_FLOAT, {2, 4})), "as many gtBoxes as bBoxes, 3, got 2");
   CheckRefused(kLoss.With("loss", Tensor(ACL_FLOAT, {3, 3})), "loss must have shape (3, 1)");

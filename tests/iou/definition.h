@@ -17,7 +17,9 @@ class Definition {
   using Pair = std::array<Corners, 2>;
 
   Definition(const Call& call, bool loss)
-      : mode_(call.Text("mode")[0]),
+      : mode_(call.Text("mode")[call.Text("mode").find('_') + 1]),
+        dialect_(call.Text("mode").size() > 4),
+        mmdet_(call.Text("mode")[0] == 'm'),
         loss_(loss),
         eps_(call.Real("eps")),
         sets_{Read(call["bBoxes"]), Read(call["gtBoxes"])} {}
@@ -65,7 +67,15 @@ class Definition {
   static double Rounding(const Pair& pair) { return 1e-6 + 2e-7 * Reach(pair) / ShortestSide(pair); }
 
   bool IsOrdinary(const Pair& pair) const {
-    return eps_ <= 1 && Reach(pair) < 1e6 && ShortestSide(pair) > 1e-3 && !std::isnan(Weight(pair));
+    return eps_ <= 1 && Reach(pair) < 1e6 && ShortestSide(pair) > 1e-3 && !std::isnan(Weight(pair)) &&
+           !IsNearAStep(pair);
+  }
+
+  // Where mmdetection's GIoU starts to raise an area, or its CIoU to count the shapes.
+  bool IsNearAStep(const Pair& pair) const {
+    const auto [iou, either] = AreasOf(pair);
+    if (mode_ == kGeneralized) return mmdet_ && either < 1.01 * eps_;
+    return mmdet_ && std::abs(iou - 0.5) < Rounding(pair);
   }
 
   // Edges that coincide share their gradient, as central differences do. Boxes that only touch do not.
@@ -77,7 +87,10 @@ class Definition {
   }
 
   double Margin() const { return mode_ == kPlain ? eps_ : 0; }
-  double AreaEps() const { return !loss_ ? 0 : mode_ == kComplete ? 1e-7 : eps_; }
+  double AreaEps() const {
+    if (!loss_ || (mmdet_ && mode_ == kGeneralized)) return 0;
+    return mode_ == kComplete && !dialect_ ? 1e-7 : eps_;
+  }
 
   struct Areas {
     double iou, either;
@@ -93,15 +106,16 @@ class Definition {
     return {shared / (either + AreaEps()), either};
   }
 
-  static double Mismatch(const Pair& pair) {
+  double Mismatch(const Pair& pair) const {
     const auto& [a, b] = pair;
-    const double turn = std::atan(Side(a, 0) / Side(a, 1)) - std::atan(Side(b, 0) / Side(b, 1));
+    const double taller = dialect_ ? eps_ : 0;
+    const double turn = std::atan(Side(a, 0) / (Side(a, 1) + taller)) - std::atan(Side(b, 0) / (Side(b, 1) + taller));
     return 4 / (M_PI * M_PI) * turn * turn;
   }
 
   // NaN for boxes that are all but equal, where float32 may find 0 / 0.
   double Weight(const Pair& pair) const {
-    if (mode_ != kComplete) return 0;
+    if (mode_ != kComplete || (mmdet_ && AreasOf(pair).iou <= 0.5)) return 0;
     const double mismatch = Mismatch(pair);
     const double divisor = 1 - AreasOf(pair).iou + mismatch + eps_;
     return divisor > 1e-6 ? mismatch / divisor : NAN;
@@ -127,7 +141,9 @@ class Definition {
       harness::Fail("the formula gives ", found, ", and the definition ", truth);
   }
 
-  char mode_;  // the first letter of its name
+  char mode_;  // the first letter of its name, after any package's
+  bool dialect_;
+  bool mmdet_;
   bool loss_;
   double eps_;
   std::array<std::vector<Corners>, 2> sets_;

@@ -122,6 +122,15 @@ def test_odd_boxes(rng, mode, dtype):
         assert_as_stated(backward, incoming, first, second, kind, is_loss, eps=0.5)
 
 
+@pytest.mark.backends("cpu", "sim", "sim_950", "npu")
+@pytest.mark.parametrize("mode", ["mmdet_giou", "mmdet_diou", "mmdet_ciou", "yolo_ciou"])
+def test_other_packages_losses(rng, mode):
+    """tests/ports holds them to their originals."""
+    first, second = np.hstack([overlapping(rng, 300), [odd_boxes(rng, 700), odd_boxes(rng, 700)]])
+    assert_as_stated(loss, first, second, mode, 0.01)
+    assert_as_stated(backward, np.float32(rng.integers(-2, 3, (1000, 1))), first, second, mode, True, eps=0.5)
+
+
 @each_mode
 def test_nan_in_any_coordinate_gives_nan(mode):
     spoiled, clean = np.float32(np.where(np.eye(4), np.nan, A)), np.float32([A] * 4)

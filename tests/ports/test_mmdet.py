@@ -30,6 +30,7 @@ NAN = float("nan")
 ODD_BOXES = torch.tensor(
     [[5, 5, 5, 5], [0, 5, 9, 5], [5, 0, 5, 9], [9, 0, 0, 5], [9, 9, 0, 0], [0, 2, 2, 0], [0, 0, 0, NAN], [0, 0, 2, 2]]
 )
+each_loss = pytest.mark.parametrize("name", ["IoULoss", "GIoULoss", "DIoULoss", "CIoULoss"])
 
 
 @pytest.mark.parametrize("mode", ["iou", "iof"])
@@ -67,11 +68,11 @@ def test_the_rest_is_left_to_mmdetection(arguments):
     assert len(result) == 3 and not watch.ours
 
 
-@pytest.mark.parametrize(("name", "launches"), [("IoULoss", 2), ("GIoULoss", 2), ("DIoULoss", 2), ("CIoULoss", 5)])
+@each_loss
 @pytest.mark.parametrize(
     "options", [{"reduction_override": "none"}, {"reduction_override": "sum"}, {"avg_factor": 3}, {}], ids=str
 )
-def test_losses(name, launches, options):
+def test_losses(name, options):
     """With near and far pairs, a predicted point, and the empty targets of anchors that have no weight."""
     target = random_boxes(60, seed=1)
     predicted = torch.cat([target[:30] + random_boxes(30, seed=2) / 20, random_boxes(30, seed=3)])
@@ -83,15 +84,39 @@ def test_losses(name, launches, options):
     with Watch() as watch:
         result = with_gradients(loss, predicted, target, weight, **options)
     assert_close(result, expected, rtol=1e-5, atol=1e-6)
-    assert (len(watch.ours), watch.waits) == (launches, waits)
+    assert (len(watch.ours), watch.waits) == (2, waits)
+
+
+@each_loss
+@pytest.mark.parametrize("backend", ["numpy", "cpu", "sim"])
+@pytest.mark.parametrize("scale", [1, 2**-10])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_losses_of_inverted_and_flat_boxes(name, backend, scale, dtype, monkeypatch):
+    """Corners in any order, as a new network predicts them; points, near and far; and targets that are padding."""
+    monkeypatch.setenv("GEOMOPS_BACKEND", backend)
+    predicted, target = torch.rand(2, 600, 4, generator=torch.Generator().manual_seed(0)).to(dtype) * 60 - 10
+    target[:400] = random_boxes(400, seed=1)
+    target[401:500:2] = 0
+    predicted[::10, 2:] = predicted[::10, :2]
+    predicted[::20, 1::2] += 20_000
+    loss = getattr(mmdet.models.losses, name)(reduction="none")
+    sets = (predicted * scale).requires_grad_(), target * scale
+    with unported():
+        values, (gradients,) = with_gradients(loss, *sets)
+    with Watch() as watch:
+        our_values, (our_gradients,) = with_gradients(loss, *sets)
+    assert watch.ours
+    assert_close(our_values, values, rtol=1e-5, atol=1e-6)
+    unit = gradients.abs().amax(1, keepdim=True).clamp(min=0.01 / scale)
+    assert_close(our_gradients / unit, gradients / unit, rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize("mode", ["iou", "giou"])
 def test_aligned_overlaps(mode):
     first, second = random_boxes(2, 9, seed=1).requires_grad_(), random_boxes(2, 9, seed=2).requires_grad_()
     assert_as_upstream(bbox.bbox_overlaps, first, second, mode, True, launches=2, atol=1e-6)
-    flat = ODD_BOXES[:3]
-    assert_as_upstream(bbox.bbox_overlaps, flat.repeat(3, 1), flat.repeat_interleave(3, 0), mode, True, atol=1e-6)
+    odd = ODD_BOXES.repeat(8, 1), ODD_BOXES.repeat_interleave(8, 0)
+    assert_as_upstream(bbox.bbox_overlaps, *odd, mode, True, atol=1e-6)
 
 
 @pytest.mark.parametrize("per_class", [False, True])

@@ -14,7 +14,7 @@ from ultralytics.utils import metrics, nms
 import geomops
 import torch
 from geomops._tools.cases.rotated.scenes import cars, detections
-from ports.porting import Watch, assert_as_upstream, unported
+from ports.porting import Watch, assert_as_upstream, unported, with_gradients
 from support.torch_references import random_boxes
 
 geomops.torch.register_ultralytics()
@@ -92,14 +92,18 @@ def test_bbox_iou(penalty, xywh):
     assert_as_upstream(metrics.bbox_iou, first, second, xywh, launches=2, atol=1e-5, **{penalty: True})
 
 
-def test_ciou_of_boxes_without_area():
-    """A point, two lines and an inverted box, which a model without DFL may predict."""
-    odd = torch.tensor([[5.0, 5, 5, 5], [600, 600, 600, 600], [5, 0, 5, 9], [0, 5, 9, 5], [9, 9, 0, 1]])
-    truth = torch.tensor([[1.0, 2, 8, 7]])
-    assert_as_upstream(metrics.bbox_iou, odd[3:], truth, xywh=False, CIoU=True, atol=1e-6)
-    assert_as_upstream(metrics.bbox_iou, odd[:3], truth, xywh=False, CIoU=True, atol=1e-4)  # 0.001 taller
-    metrics.bbox_iou(odd.requires_grad_(), truth, xywh=False, CIoU=True).sum().backward()
-    assert odd.grad.isfinite().all()
+@pytest.mark.parametrize("backend", ["numpy", "cpu", "sim"])
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1, 2**14), (1, -(2**20)), (2**-10, 0)])
+def test_ciou_of_boxes_without_area(backend, scale, shift, monkeypatch):
+    """Points, lines and inverted boxes, which a model without DFL may predict, against a box and each other."""
+    monkeypatch.setenv("GEOMOPS_BACKEND", backend)
+    odd = torch.tensor([[5.0, 5, 5, 5], [600, 600, 600, 600], [4, 0, 4, 9], [0, 6, 9, 6], [9, 9, 0, 1], [3, 4, 3, 3]])
+    odd, truth = odd * scale + shift, torch.tensor([[1.0, 2, 8, 7]]) * scale + shift
+    assert_as_upstream(metrics.bbox_iou, odd[:, None], odd, xywh=False, CIoU=True, atol=2e-6)
+    for sets in (odd.requires_grad_(), truth), (truth, odd):
+        with unported():
+            expected = with_gradients(metrics.bbox_iou, *sets, xywh=False, CIoU=True)
+        assert_close(with_gradients(metrics.bbox_iou, *sets, xywh=False, CIoU=True), expected, rtol=1e-4, atol=1e-6)
 
 
 @pytest.mark.parametrize(("name", "columns"), [("yolo11n.yaml", 4), ("yolo11n-obb.yaml", 5)])

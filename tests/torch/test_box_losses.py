@@ -113,14 +113,16 @@ def test_a_training_step_is_one_launch_each_way(monkeypatch):
         assert len(profile.launches) == 2
 
 
-def test_a_box_without_height_has_a_gradient():
+@pytest.mark.parametrize(("dtype", "order"), [(torch.float32, 1), (torch.float64, 1), (torch.float32, 2)])
+def test_a_box_without_height_has_a_gradient(dtype, order):
     """torchvision's is NaN, from the slope of w / h."""
-    flat, truth = torch.tensor([[1.0, 1, 3, 1]]), torch.tensor([[0.0, 0, 4, 3]])
+    flat, truth = torch.tensor([[[1, 5, 3, 5]], [[0, 0, 4, 3]]], dtype=dtype)
     ours, theirs = both("complete_box_iou_loss")
-    (gradient, _) = with_gradients(ours, flat, truth)[1]
-    expected = with_gradients(theirs, flat + torch.tensor([0, 0, 0, 1e-6]), truth)[1][0]
-    assert gradient.isfinite().all()
-    assert_close(gradient[:, ::2], expected[:, ::2])
+    (gradient, _) = with_gradients(ours, flat, truth, order=order)[1]
+    # Apart from the truth, so that gaining a height gains it no overlap.
+    taller = flat.double() + torch.tensor([0, 0, 0, 1e-7])
+    expected = with_gradients(theirs, taller, truth.double(), order=order)[1][0]
+    assert_close(gradient, expected.to(dtype), rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize(

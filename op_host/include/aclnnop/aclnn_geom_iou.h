@@ -17,7 +17,10 @@ aclnnStatus aclnnGeomIouGetWorkspaceSize(const aclTensor* bBoxes, const aclTenso
                                          aclOpExecutor** executor);
 aclnnStatus aclnnGeomIou(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream);
 
-/* One minus that measure, for row i with row i. bBoxes and gtBoxes are (m, 4), and loss is (m, 1). */
+/*
+ * One minus that measure, for row i with row i. bBoxes and gtBoxes are (m, 4), and loss is (m, 1). The modes
+ * "mmdet_giou", "mmdet_diou", "mmdet_ciou" and "yolo_ciou" give the variants of mmdetection and of ultralytics.
+ */
 aclnnStatus aclnnGeomIouLossGetWorkspaceSize(const aclTensor* bBoxes, const aclTensor* gtBoxes, const char* mode,
                                              float eps, aclTensor* loss, uint64_t* workspaceSize,
                                              aclOpExecutor** executor);

@@ -15,7 +15,8 @@ from geomops._runtime.place import Place
 
 def run(place: Place, bboxes: Any, gtboxes: Any, mode: Any, eps: Any, out: Any = None) -> Any:
     """(m, 4) and (m, 4) give the (m, 1) losses, with torchvision's `eps`. `out` must be new memory."""
-    formula = _penalized_iou.formula_of(checks.choice("mode", mode, _penalized_iou.MODES), iou.checked_eps(eps), True)
+    mode = checks.choice("mode", mode, _penalized_iou.LOSS_MODES)
+    formula = _penalized_iou.formula_of(mode, iou.checked_eps(eps), True)
     inputs, dtype = iou.coordinates(place, bboxes, gtboxes, formula, aligned=True)
     loss = place.empty((len(inputs[0]), 1), dtype) if out is None else out
     place.call(ENTRY, inputs, (mode, eps), (loss,))
@@ -26,7 +27,7 @@ def run_backward(
     place: Place, incoming: Any, bboxes: Any, gtboxes: Any, mode: Any, eps: Any, loss: bool, first: bool, second: bool
 ) -> tuple[Any, Any]:
     """The (m, 4) gradient of each set, or no rows if it is not wanted. `incoming` is (m, 1), of the boxes' type."""
-    modes = _penalized_iou.MODES if loss else ("iou", *_penalized_iou.MODES)
+    modes = _penalized_iou.LOSS_MODES if loss else ("iou", *_penalized_iou.MODES)
     formula = _penalized_iou.formula_of(checks.choice("mode", mode, modes), iou.checked_eps(eps), loss)
     sets, dtype = iou.coordinates(place, bboxes, gtboxes, formula, aligned=True)
     incoming, pairs = place.array("gradient", incoming), len(sets[0])

@@ -14,8 +14,6 @@ from torch import Tensor
 
 _DEFAULT_EPS = 1e-6
 _LOSS_EPS = 1e-7
-# mmdetection's GIoU floors its divisors, and ours adds to them. So little changes none but a divisor of 0.
-_NEXT_TO_NOTHING = 1e-12
 
 
 def register_mmdet() -> None:
@@ -45,7 +43,7 @@ def bbox_overlaps(
     if bboxes1.shape[:axis] != bboxes2.shape[:axis] or not bboxes1.shape[1:][-1:] == bboxes2.shape[1:][-1:] == (4,):
         return Declined("not two sets of boxes")
     if mode == "giou":
-        overlap = 1 - _losses.box_loss(bboxes1, bboxes2, mode, _NEXT_TO_NOTHING)
+        overlap = 1 - _losses.box_loss(bboxes1, bboxes2, "mmdet_giou", eps)
     elif mode == "iof":  # ours divides by the second set's area
         overlap = _ops.iou.box_iou(_with_area(bboxes2), _with_area(bboxes1), mode, 0.0, False, None).mT.contiguous()
     else:
@@ -55,7 +53,16 @@ def bbox_overlaps(
     return overlap.to(dtype) if dtype.is_floating_point else overlap
 
 
-def diou_loss(
+def diou_loss(*arguments: Any, **options: Any) -> Any:
+    return _loss("mmdet_diou", *arguments, **options)
+
+
+def ciou_loss(*arguments: Any, **options: Any) -> Any:
+    return _loss("mmdet_ciou", *arguments, **options)
+
+
+def _loss(
+    mode: str,
     pred: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
@@ -63,36 +70,13 @@ def diou_loss(
     avg_factor: Any = None,
     eps: float = _LOSS_EPS,
 ) -> Any:
-    if declined := _refusal(pred, target, reduction, avg_factor):
-        return declined
-    return _reduced(_losses.box_loss(pred, target, "diou", eps), weight, reduction, avg_factor)
-
-
-def ciou_loss(
-    pred: Tensor,
-    target: Tensor,
-    weight: Tensor | None = None,
-    reduction: str = "mean",
-    avg_factor: Any = None,
-    eps: float = _LOSS_EPS,
-) -> Any:
-    """mmdetection's counts the shapes only above an IoU of 0.5. Below that it is DIoU, so its clamp never binds."""
-    if declined := _refusal(pred, target, reduction, avg_factor):
-        return declined
-    close = _ops.iou.box_iou(pred.detach(), target.detach(), "iou", 0.0, True, None).squeeze(-1) > 0.5
-    complete, distance = (_losses.box_loss(pred, target, mode, eps) for mode in ("ciou", "diou"))
-    return _reduced(torch.where(close, complete, distance), weight, reduction, avg_factor)
-
-
-def _refusal(pred: Tensor, target: Tensor, reduction: str, avg_factor: Any) -> Declined | None:
     if reduction not in (("none", "mean", "sum") if avg_factor is None else ("none", "mean")):
         return Declined("an unknown reduction")
     if pred.dim() != 2 or pred.shape != target.shape:
         return Declined("not two sets of boxes")
-    return _losses.refusal(4, pred, target)
-
-
-def _reduced(loss: Tensor, weight: Tensor | None, reduction: str, avg_factor: Any) -> Tensor:
+    if declined := _losses.refusal(4, pred, target):
+        return declined
+    loss = _losses.box_loss(pred, target, mode, eps)
     loss = loss if weight is None else loss * weight
     if reduction == "none":
         return loss

@@ -50,7 +50,7 @@ def bbox_iou(
         return declined
     if xywh:
         box1, box2 = _corners(box1), _corners(box2)
-    return 1 - _losses.box_loss(box1, box2, "ciou" if CIoU else "diou" if DIoU else "giou", eps)[..., None]
+    return 1 - _losses.box_loss(box1, box2, "yolo_ciou" if CIoU else "diou" if DIoU else "giou", eps)[..., None]
 
 
 def probiou(obb1: Tensor, obb2: Tensor, CIoU: bool = False, eps: float = _EPS, floor: float = 0.0) -> Any:

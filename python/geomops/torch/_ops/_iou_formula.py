@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from geomops._core._penalized_iou import SHAPE_SCALE, Formula
 from geomops.torch._tensors import working_type
@@ -25,17 +27,30 @@ def measure(formula: Formula, first: Tensor, second: Tensor) -> Tensor:
     if formula.mode == "iou":
         return shared / union
 
-    iou = shared / (union + formula.area_eps)
     width = torch.maximum(ax1, bx1) - torch.minimum(ax0, bx0)
     height = torch.maximum(ay1, by1) - torch.minimum(ay0, by0)
-    if not formula.loss:
+    if formula.clamps_hull:
         width, height = width.clamp(min=0), height.clamp(min=0)
+    hull, eps = width * height, formula.area_eps
+    if formula.is_mmdet("giou"):
+        union, hull, eps = union.clamp(min=eps), hull.clamp(min=eps), 0.0
+    iou = shared / (union + eps)
     if formula.mode == "giou":
-        value = iou - (width * height - union) / (width * height + formula.area_eps)
+        value = iou - (hull - union) / (hull + eps)
     else:
         distance = ((ax0 + ax1) / 2 - (bx0 + bx1) / 2).square() + ((ay0 + ay1) / 2 - (by0 + by1) / 2).square()
         value = iou - distance / (width.square() + height.square() + formula.diagonal_eps)
     if formula.mode == "ciou":
-        mismatch = (((ax1 - ax0) / (ay1 - ay0)).atan() - ((bx1 - bx0) / (by1 - by0)).atan()).square() * SHAPE_SCALE
-        value = value - (mismatch / (1 - iou + mismatch + formula.weight_eps)).detach() * mismatch
+        taller = eps if formula.dialect else 0.0
+        turn = _angle(ax1 - ax0, ay1 - ay0 + taller) - _angle(bx1 - bx0, by1 - by0 + taller)
+        mismatch = turn.square() * SHAPE_SCALE
+        penalty = (mismatch / (1 - iou + mismatch + formula.weight_eps)).detach() * mismatch
+        value = (value - penalty.where(iou > 0.5, 0)).clamp(min=-1) if formula.is_mmdet("ciou") else value - penalty
     return 1 - value if formula.loss else value
+
+
+def _angle(width: Tensor, height: Tensor) -> Tensor:
+    """atan(width / height). Without height it comes from the reciprocal, whose slope is finite."""
+    flat = height == 0
+    angle = (height.where(flat, width) / width.where(flat, height)).atan()
+    return (width.sign() * (math.pi / 2) - angle).where(flat, angle)
