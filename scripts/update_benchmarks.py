@@ -123,7 +123,10 @@ def main(*paths: str) -> None:
     if "sim" in tables:
         tables["sim-summary"] = summary(tables["sim"], SIM_SUMMARY)
     if "float64" in tables:
-        rows = [row | {"moved": row["in UTM ms"] / row["float64 ms"]} for row in tables["float64"]]
+        rows = [
+            row | {"moved": row["in UTM ms"] / row["float64 ms"]} if "in UTM ms" in row else row
+            for row in tables["float64"]
+        ]
         tables["float64-summary"] = summary(rows, FLOAT64_SUMMARY)
     if "sim" in tables and "peers" in tables:
         tables["headlines"] = [headline(label, name, tables) for label, name in HEADLINES.items()]

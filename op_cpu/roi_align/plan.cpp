@@ -142,9 +142,10 @@ Plan PlanWith(const RoiAlignProblem& problem) {
   const int64_t items = problem.backward ? maps : regions;
   const int64_t shared = problem.backward ? kMapChannels : kRegionChannels;
   const int threads = ThreadsFor(work * static_cast<double>(channels), items * CeilDiv(channels, shared));
-  // A thread that is alone takes whole pixels, which stream better.
-  const bool whole = threads == 1 && IsChannelsLast(problem) && geomops::BytesOf(problem.bins.type) == sizeof(Real);
-  const int64_t chunk = whole ? kRegionChannels : shared;
+  // Whole pixels stream better, so their channels are parted only as far as the threads need.
+  const bool inPixels = IsChannelsLast(problem) && geomops::BytesOf(problem.bins.type) == sizeof(Real);
+  const int64_t perThread = RoundUp(problem.maps[0].view.shape[0] * channels / threads, kMapChannels);
+  const int64_t chunk = inPixels ? std::clamp(perThread, shared, kRegionChannels) : shared;
   const int64_t chunks = CeilDiv(channels, chunk);
   const int64_t workerBytes = BytesOf<Worker<Kernel>>(problem);
 

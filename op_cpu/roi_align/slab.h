@@ -78,13 +78,33 @@ template <class T>
   return Load(lanes.data());
 }
 
+// The compiler makes masked moves of the next two loops, where the level has them.
+using Lane = std::conditional_t<kIsDouble<Real>, int64_t, int32_t>;
+
+[[gnu::noinline]] inline Floats LoadFirst(const Real* from, Lane count) {
+  std::array<Real, kLanes> lanes;
+#pragma GCC unroll 1
+  for (Lane i = 0; i < kLanes; ++i) lanes[i] = i < count ? from[i] : 0;
+  return Load(lanes.data());
+}
+
+[[gnu::noinline]] inline void AddToFirst(Real* __restrict to, Lane count, Floats terms) {
+  std::array<Real, kLanes> lanes;
+  terms.store_unaligned(lanes.data());
+#pragma GCC unroll 1
+  for (Lane i = 0; i < kLanes; ++i) {
+    if (i < count) to[i] += lanes[i];
+  }
+}
+
 // A vector of the `count` elements that are left, and zeros after them.
 template <class T>
 [[gnu::always_inline]] inline Floats LoadSome(const T* from, int64_t stride, int64_t count) {
-  if (stride != 1 || count < kLanes) return LoadEach(from, stride, count);
+  if (stride != 1) return LoadEach(from, stride, count);
   if constexpr (std::is_same_v<T, Real>) {
-    return Load(from);
+    return count < kLanes ? LoadFirst(from, static_cast<Lane>(count)) : Load(from);
   } else {
+    if (count < kLanes) return LoadEach(from, stride, count);
     std::array<Real, kLanes> lanes;
     WidenRun(from, 1, kLanes, lanes.data());
     return Load(lanes.data());
@@ -93,16 +113,39 @@ template <class T>
 
 [[gnu::always_inline]] inline void AddSome(Real* to, int64_t stride, int64_t count, Floats terms) {
   if (stride == 1 && count >= kLanes) return (Load(to) + terms).store_unaligned(to);
+  // Masked vectors that overlap wait for each other, so a few elements are quicker one by one.
+  if (stride == 1 && count > 4) return AddToFirst(to, static_cast<Lane>(count), terms);
   std::array<Real, kLanes> lanes;
   terms.store_unaligned(lanes.data());
   for (int64_t i = 0; i < std::min(count, kLanes); ++i) to[i * stride] += lanes[i];
+}
+
+template <size_t kFirst>
+struct EveryOther {
+  static constexpr size_t get(size_t lane, size_t /*lanes*/) {
+    return kFirst + 2 * lane;
+  }  // NOLINT(readability-identifier-naming)
+};
+
+// For AVX-512, xsimd swaps single elements. There, each round parts the even lanes from the odd ones.
+[[gnu::always_inline]] inline void Transpose(Square& square) {
+  if constexpr (sizeof(Floats) < 64) return xsimd::transpose(square.begin(), square.end());
+  using Index = xsimd::as_unsigned_integer_t<Real>;
+  for (int64_t parted = 1; parted < kLanes; parted *= 2) {
+    const Square before = square;
+    for (int64_t i = 0; i < kLanes / 2; ++i) {
+      const auto [first, second] = std::pair{before[2 * i], before[2 * i + 1]};
+      square[i] = xsimd::shuffle(first, second, xsimd::make_batch_constant<Index, EveryOther<0>>());
+      square[kLanes / 2 + i] = xsimd::shuffle(first, second, xsimd::make_batch_constant<Index, EveryOther<1>>());
+    }
+  }
 }
 
 // Row i of a square starts at from[i * fromPitch].
 [[gnu::noinline]] inline void TransposeSquare(Real* to, int64_t toPitch, const Real* from, int64_t fromPitch) {
   Square square;
   for (int64_t i = 0; i < kLanes; ++i) square[i] = Load(from + i * fromPitch);
-  xsimd::transpose(square.begin(), square.end());
+  Transpose(square);
   for (int64_t i = 0; i < kLanes; ++i) square[i].store_unaligned(to + i * toPitch);
 }
 

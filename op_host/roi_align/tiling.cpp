@@ -15,6 +15,8 @@ struct Order {
 
 constexpr int64_t kRunsPerCore = 12;  // at least, so that regions of all sizes even out
 constexpr int64_t kLongestRun = 7;
+constexpr int64_t kTilesPerCore = 4;
+constexpr int32_t kNarrowestTile = 2;
 
 constexpr Order kChannelsLast{{1, 3, 2, 0}, kBlockWords};
 constexpr Order kPlanarMap{{3, 2, 1, 0}, 1};
@@ -80,10 +82,10 @@ void ChooseLanes(RoiTiling& tiling, int64_t channels) {
   tiling.lanes = Small(RoundUp(CeilDiv(channels, tiling.chunks), kBlockWords));
 }
 
-void TileMaps(RoiAlignLayout& layout, const Chip& chip) {
-  RoiTiling& tiling = layout.tiling;
-  tiling.tileSide = kRoiWidestTile;
-  while (tiling.tileSide * tiling.tileSide * tiling.lanes > kRoiTileFloats) tiling.tileSide /= 2;
+void CutIntoTiles(RoiTiling& tiling, int32_t side) {
+  tiling.tileSide = side;
+  tiling.imageTileRows = 0;
+  tiling.imageTiles = 0;
   for (int32_t level = 0; level < tiling.mapCount; ++level) {
     RoiMap& map = tiling.maps[level];
     map.firstTileRow = tiling.imageTileRows;
@@ -92,6 +94,15 @@ void TileMaps(RoiAlignLayout& layout, const Chip& chip) {
     tiling.imageTiles += int64_t{CeilDiv(map.height, tiling.tileSide)} * CeilDiv(map.width, tiling.tileSide);
   }
   tiling.tasks = tiling.images * tiling.imageTiles * tiling.chunks;
+}
+
+// Tiles are as large as fit, unless the maps would then have too few for the cores.
+void TileMaps(RoiAlignLayout& layout, const Chip& chip) {
+  RoiTiling& tiling = layout.tiling;
+  for (int32_t side = kRoiWidestTile; side >= kNarrowestTile; side /= 2) {
+    CutIntoTiles(tiling, side);
+    if (side * side * tiling.lanes <= kRoiTileFloats && tiling.tasks >= kTilesPerCore * chip.vectorCores) break;
+  }
   tiling.boundsPitch = RoundUp(tiling.regions, kRoiBoundsPadding);
   tiling.boundsCores = CoresFor(chip, tiling.boundsPitch / kRoiBoundsPiece);
   layout.boundsOffset = layout.workspace.Take(kRoiBoundsPlanes * tiling.boundsPitch * kWordBytes);

@@ -17,6 +17,14 @@ def test_many_tiles_and_strips(rng, turned, channels):
     assert_right(rng, [feature_map(rng, 2, channels, 18, 40)], rois, (3, 4), tolerance=None)
 
 
+@KINDS
+@pytest.mark.parametrize("channels", [1, 16, 64])
+def test_the_largest_tiles(rng, turned, channels):
+    """Maps get them only if there are enough for the cores."""
+    rois = np.float32([[1, 32, 16, 65, 33, 0.1] if turned else [1, 0, 0, 65, 33], *regions(rng, 9, 2, 33, 65, turned)])
+    assert_right(rng, [feature_map(rng, 2, channels, 33, 65)], rois, (3, 4), tolerance=None)
+
+
 def test_more_regions_than_are_on_chip(rng):
     assert_right(rng, [feature_map(rng, 2, 8, 3, 40)], regions(rng, 1600, 2, 3, 40), (1, 1), True, tolerance=None)
 

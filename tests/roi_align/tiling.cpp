@@ -34,6 +34,10 @@ TEST(RoiAlignTilingCoversAllChannelsAndTiles) {
   }
 }
 
+TEST(RoiAlignSharesSmallMapsAmongTheCores) {
+  for (const int64_t channels : {1, 256}) CHECK_EQ(Tile(Pooling(100, channels, 13, true, true), {48}).tiling.cores, 48);
+}
+
 TEST(RoiAlignCopiesNothingThatLiesAsTheKernelsWantIt) {
   const Chip chip{48};
   CHECK_EQ(Tile(Pooling(1000, 256, 200, true, false), chip).workspace.Bytes(), 0);

@@ -34,6 +34,12 @@ size_t RunAxis(const View<4>& view) {
       [&](size_t axis) { return std::tuple{view.stride[axis] != 1, view.shape[axis] == 1, view.stride[axis]}; });
 }
 
+// Pixels of under a block, as in an RGB picture, would be loaded one by one. A strided run of them is far quicker.
+size_t LoadedAxis(const View<4>& view) {
+  const size_t run = RunAxis(view);
+  return view.stride[3] * BytesOf(view.type) < kBlockBytes && view.shape[3] > view.shape[run] ? 3 : run;
+}
+
 // A tile's rows are whole lines on both sides where they can be. If the destination's are short and are not, a tile
 // takes all of each, so that no two cores store to one line.
 void ShapeTiles(RelayoutCopy& copy) {
@@ -52,7 +58,7 @@ void ShapeTiles(RelayoutCopy& copy) {
 RelayoutCopy TileCopy(View<4> from, View<4> to, const Chip& chip, uint32_t& cores) {
   MergeLastAxes(from, to);
   const auto longest = [&](size_t axis) { return -from.shape[axis]; };
-  const size_t column = RunAxis(from);
+  const size_t column = LoadedAxis(from);
   RelayoutCopy copy{};
   copy.transposes = RunAxis(to) != column;
   const size_t row = copy.transposes ? RunAxis(to) : Best(longest, {column});

@@ -41,14 +41,15 @@ def beside_peers(workloads: Iterable[Workload], seconds: float) -> Iterator[Row]
 
 def in_float64(workloads: Iterable[Workload], seconds: float) -> Iterator[Row]:
     """Peers get the float64 input at the origin, where those that round it are still right."""
-    for workload in (workload for workload in workloads if workload.map_axes):
+    for workload in (workload for workload in workloads if workload.has_float64_row):
         near, far = workload.in_float64((0, 0)), workload.in_float64(UTM)
         others = dict(peers.installed(near))
         narrow, wide, moved = shortest_ms(
             [each.call("cpu") for each in (workload, near, far)], seconds, time.process_time
         )
         theirs = dict(zip(others, shortest_ms([*others.values()], seconds, time.process_time)))
-        row: Row = {"workload": workload.name, "float32 ms": narrow, "float64 ms": wide, "in UTM ms": moved}
+        row: Row = {"workload": workload.name, "float32 ms": narrow, "float64 ms": wide}
+        row |= {"in UTM ms": moved} if workload.map_axes else {}
         row |= {"times float32": wide / narrow, "peers ms": theirs}
         if theirs:
             best = min(theirs, key=theirs.__getitem__)

@@ -6,8 +6,6 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
 import geomops
 from geomops._tools.bench.report import Row
 from geomops._tools.bench.workload import Workload, arrays_of
@@ -21,9 +19,8 @@ WRITE_BACK_SHARE = 0.5
 
 def bound_microseconds(workload: Workload, result: Any) -> float:
     """The time that HBM needs for loading the inputs and storing the result once."""
-    inputs = [value for value in vars(workload).values() if isinstance(value, np.ndarray)]
     stored = sum(array.nbytes for array in arrays_of(result))
-    return (sum(array.nbytes for array in inputs) + WRITE_BACK_SHARE * stored) / BYTES_PER_MICROSECOND
+    return (workload.bytes_read() + WRITE_BACK_SHARE * stored) / BYTES_PER_MICROSECOND
 
 
 def estimates(workloads: Iterable[Workload]) -> Iterator[Row]:

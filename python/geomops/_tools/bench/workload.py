@@ -42,6 +42,14 @@ class Workload(ABC):
     def disagreement(self, peer: str, theirs: Any, ours: Any) -> str | None:
         """How a peer's answer differs from ours, if it does."""
 
+    def bytes_read(self) -> int:
+        """What any way of doing the job must load."""
+        return sum(value.nbytes for value in vars(self).values() if isinstance(value, np.ndarray))
+
+    @property
+    def has_float64_row(self) -> bool:
+        return bool(self.map_axes)
+
     def in_float64(self, origin: tuple[float, float]) -> Workload:
         """With its scores too, and moved to this place on a map."""
         fields: dict[str, Any] = {
