@@ -48,8 +48,13 @@ GEOMOPS_SHARED V ExpMinusOne(const V& x, float factor) {
   const auto coefficient = [&](int power) {
     return ByType<V>(static_cast<float>(coefficients[power]), coefficients[power]);
   };
-  V sum = x * coefficient(kDegree);
-  for (int power = kDegree - 1; power > 0; --power) sum = (sum + coefficient(power)) * x;
+  const auto terms = [&](int highest, int step, const V& by) {
+    V sum = by * coefficient(highest);
+    for (int power = highest - step; power > step; power -= step) sum = (sum + coefficient(power)) * by;
+    return sum + coefficient((highest - 1) % step + 1);
+  };
+  // The long series has its odd and its even terms apart, so that neither waits for the other.
+  V sum = (kHoldsDoubles<V> ? terms(kDegree - 1, 2, x * x) + terms(kDegree, 2, x * x) * x : terms(kDegree, 1, x)) * x;
   for (int doubling = 0; doubling < 4; ++doubling) sum = sum * (sum + 2.0F);
   return sum;
 }

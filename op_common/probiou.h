@@ -70,19 +70,23 @@ GEOMOPS_SHARED auto AreNear(const GaussianPair<V>& pair) {
 // The Bhattacharyya coefficient, and 1 less it.
 template <typename V>
 struct Likeness {
-  V mahalanobis;  // squared
   V coefficient;
   V gap;
 };
 
+// Squared. It is below kFarApart for a pair that is near, and may be anything for another.
+template <typename V>
+GEOMOPS_SHARED V Mahalanobis(const GaussianPair<V>& pair) {
+  return pair.distance / (pair.determinant + kProbEps<V>);
+}
+
 // A root magnifies any error of a small gap. So the gap is made of differences that no division has touched.
 template <typename V>
-GEOMOPS_SHARED Likeness<V> LikenessOf(const GaussianPair<V>& pair) {
-  const V mahalanobis = Minimum(pair.distance / (pair.determinant + kProbEps<V>), kFarApart);
+GEOMOPS_SHARED Likeness<V> LikenessOf(const GaussianPair<V>& pair, const V& mahalanobis) {
   const V fall = ExpMinusOne(mahalanobis, -0.25F);
   const V coefficient = (fall + 1.0F) * Root(pair.least / pair.most);
   const V lacking = pair.most - pair.least - fall * (fall + 2.0F) * pair.least;
-  return {mahalanobis, coefficient, lacking / (pair.most * (coefficient + 1.0F))};
+  return {coefficient, lacking / (pair.most * (coefficient + 1.0F))};
 }
 
 template <typename V>
@@ -94,8 +98,9 @@ GEOMOPS_SHARED V Hellinger(const Likeness<V>& likeness) {
 template <typename V, typename First, typename Second>
 GEOMOPS_SHARED V ProbIou(const First& first, const Second& second) {
   const GaussianPair<V> pair = PairOf(FromFields<V>(first), FromFields<V>(second));
-  const V value = Maximum(OneMinus(Hellinger(LikenessOf(pair))), 0.0F);
-  return Select(AreNear(pair), value, ZerosLike(value));
+  const V hellinger = Hellinger(LikenessOf(pair, Mahalanobis(pair)));
+  const V zero = ZerosLike(hellinger);
+  return Select(AreNear(pair), Span(zero + 1.0F, hellinger, /*clamped=*/true), zero);
 }
 
 // Whether the squared coefficient exceeds `bound`. There is no division and no root, so every back end decides alike.

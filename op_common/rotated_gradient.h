@@ -169,14 +169,15 @@ template <typename V>
 GEOMOPS_SHARED RotatedGradient<V> ProbIouGradient(const RotatedBox<V>& own, const RotatedBox<V>& other,
                                                   const Outcome<V>& outcome) {
   const GaussianPair<V> pair = PairOf(own, other);
-  const Likeness<V> likeness = LikenessOf(pair);
+  const V mahalanobis = Minimum(Mahalanobis(pair), kFarApart);
+  const Likeness<V> likeness = LikenessOf(pair, mahalanobis);
   const V zero = ZerosLike(outcome.result);
   const V counted = Select(Below(zero, outcome.result), outcome.incoming, zero);
   // Half the slope in the Bhattacharyya distance.
   const V slope =
       Select(Below(likeness.gap, kLeastGap<V>), zero, counted * likeness.coefficient / Hellinger(likeness) * -0.25F);
   const V byDistance = slope / (pair.determinant + kProbEps<V>)*0.5F;
-  const V byDeterminant = slope / pair.most - byDistance * likeness.mahalanobis;
+  const V byDeterminant = slope / pair.most - byDistance * mahalanobis;
   const V byLeast = slope * (pair.determinant / pair.most) / pair.least * -1.0F;
 
   const Xy<V> variance = own.half * own.half;

@@ -48,7 +48,8 @@ def test_iou_against_the_kernel_that_rules_nothing_out(rng, scene):
     ("length", "threshold"), [(40, 0.3), (600, 0), (600, 0.02), (600, 0.6), (2e4, 0.3), (1e6, 0.3)]
 )
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_nms_of_long_boxes(rng, monkeypatch, angles, length, threshold, dtype):
+@pytest.mark.parametrize("overlap", ["iou", "probiou"])
+def test_nms_of_long_boxes(rng, monkeypatch, angles, length, threshold, dtype, overlap):
     """They get other bounds. Each has three rivals that are slid, turned or shortened to about the threshold."""
     boxes = needles(cars(rng, 500, 2 * length).astype(float), angles(rng, 500), length).repeat(4, axis=0)
     change = rng.normal(size=(4, 2000)) * (rng.random((4, 2000)) < 0.4)
@@ -57,7 +58,10 @@ def test_nms_of_long_boxes(rng, monkeypatch, angles, length, threshold, dtype):
     boxes[:, 4] += change[3] / (length * max(threshold, 0.01))
     boxes[::3] = boxes[::3, [0, 1, 3, 2, 4]] + [0, 0, 0, 0, np.pi / 2]
     boxes[::50] = odd_boxes(rng, 40)
-    call = partial(geomops.rotated_nms, boxes.astype(dtype), rng.random(2000), threshold, backend="cpu")
+    boxes[1::50, 2:4] /= 1000
+    call = partial(
+        geomops.rotated_nms, boxes.astype(dtype), rng.random(2000), threshold, overlap=overlap, backend="cpu"
+    )
     kept = call()
     monkeypatch.setenv("GEOMOPS_CPU_BRUTE_FORCE", "1")
     assert_same(kept, call())

@@ -15,6 +15,8 @@ struct RotatedKind {
   Real deviations = kFarDeviations;
 };
 
+constexpr Real kSmallDeviation = kSmallGaussianSide * 0.29F;  // over the root of 12
+
 // Fills `fields[f][at]` onwards, but for the elevation. column(c) gives a vector of the caller's column c.
 //
 // The bounds have room for every rounding, their own too. So if two are apart or only touch, the measure is 0; or with
@@ -25,7 +27,7 @@ void Prepare(Fields& fields, int64_t at, const Column& column, uint32_t columns,
   constexpr Real kTwoSteps = 2 * std::numeric_limits<Real>::epsilon();
   auto extent = Extent(box.half, Abs(box.axis)) + Sum(box.half) * 0x1p-16F;
   if (kind.mode == RotatedMode::kProbIou) {
-    const auto isSmall = Below(Minimum(box.half.x, box.half.y), kSmallGaussianSide * 0.29F);  // over the root of 12
+    const auto isSmall = Below(Minimum(box.half.x, box.half.y), kSmallDeviation);
     extent = extent * Select(isSmall, Lanes(kFarDeviations), Lanes(kind.deviations));
   }
   // An empty box gets empty bounds.

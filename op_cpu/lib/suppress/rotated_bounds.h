@@ -1,10 +1,11 @@
 // The upright boxes around long, slanting ones rule out few pairs. Here are two other ways to give each rotated box an
 // upright one, such that two can have an IoU above a threshold only if theirs meet. A sample decides among the three.
+// A Gaussian counts as the box that reaches as many standard deviations as its usual bounds do.
 #pragma once
 
 #include <cmath>
 
-#include "op_common/rotated_format.h"
+#include "op_cpu/lib/formula/rotated_boxes.h"
 #include "op_cpu/lib/rank/sort.h"
 #include "op_cpu/lib/suppress/boxes.h"
 
@@ -22,10 +23,11 @@ class RotatedBounds {
   RotatedBounds() = default;
 
   // The sample comes with the usual bounds, which stay unless others leave under half as many pairs.
-  RotatedBounds(Sample sample, Real threshold) {
+  RotatedBounds(Sample sample, Real threshold, RotatedKind measure) {
     int64_t fewest = Meetings(sample) / 2;
     if (fewest == 0) return;
-    threshold_ = threshold;
+    measure_ = measure;
+    threshold_ = measure.mode == RotatedMode::kProbIou ? std::sqrt(threshold) / 2 : threshold;
     origin_ = {Median(sample, kCenterX), Median(sample, kCenterY)};
     axis_ = {sample[0].fields[kAxisX], sample[0].fields[kAxisY]};
     Kind best = kUsual;
@@ -43,7 +45,14 @@ class RotatedBounds {
     if (kind_ == kUsual) return;
     const Real x = box.fields[kCenterX] - origin_[0];
     const Real y = box.fields[kCenterY] - origin_[1];
-    static_cast<Box&>(box) = kind_ == kTurned ? Turned(box.fields, x, y) : AsLine(box.fields, x, y);
+    Fields fields = box.fields;
+    Real threshold = threshold_;
+    if (measure_.mode == RotatedMode::kProbIou) {
+      const bool isSmall = std::min(fields[kHalfX], fields[kHalfY]) < kSmallDeviation;
+      for (const int half : {kHalfX, kHalfY}) fields[half] *= isSmall ? kFarDeviations : measure_.deviations;
+      if (isSmall) threshold = 0;
+    }
+    static_cast<Box&>(box) = kind_ == kTurned ? Turned(fields, x, y) : AsLine(fields, x, y, threshold);
   }
 
  private:
@@ -71,7 +80,10 @@ class RotatedBounds {
   // Strips of widths v and w that cross at an angle a share v w / sin a. So if two boxes have an IoU above t, sin a is
   // below the mean of their `turn`s. They also hold a common point, and turning them about it until they are parallel
   // changes their distances by less than the sum of their `shift`s.
-  [[nodiscard]] Box AsLine(const Fields& box, Real x, Real y) const {
+  //
+  // The same holds for Gaussians whose coefficient is above 2 t, since its square is at most 4 r s / sin^2 a if their
+  // ratios of width to length are r and s. Only for a small one does eps undo that.
+  static Box AsLine(const Fields& box, Real x, Real y, Real threshold) {
     constexpr Real kSlack = 1.125;  // for the rounding of an IoU, which grows with length / width
     constexpr Real kAnyTurn = 2;
     const bool alongX = box[kHalfX] >= box[kHalfY];
@@ -79,8 +91,8 @@ class RotatedBounds {
     const Real width = box[alongX ? kHalfY : kHalfX];
     const Real cosine = alongX ? box[kAxisX] : -box[kAxisY];
     const Real sine = alongX ? box[kAxisY] : box[kAxisX];
-    const bool withinSlack = threshold_ * width > 64 * kEpsilon * length;
-    const Real turn = withinSlack ? kSlack * width / (threshold_ * length) : kAnyTurn;
+    const bool withinSlack = threshold * width > 64 * kEpsilon * length;
+    const Real turn = withinSlack ? kSlack * width / (threshold * length) : kAnyTurn;
     const Real shift = width + Real{0.8} * turn * (std::sqrt(x * x + y * y) + length + width);
     return Around(std::abs(y * cosine - x * sine), cosine * cosine - sine * sine, shift, width > 0 ? turn : 0);
   }
@@ -102,6 +114,7 @@ class RotatedBounds {
   }
 
   Kind kind_ = kUsual;
+  RotatedKind measure_{};
   Real threshold_ = 0;
   std::array<Real, 2> origin_{};
   std::array<Real, 2> axis_{};

@@ -20,10 +20,10 @@ struct RotatedRule {
 
   [[nodiscard]] [[gnu::noinline]] RotatedRule FittedTo(const View<2>& rows) const {
     constexpr int64_t kRowsWorthSampling = 500;
-    if (rows.shape[0] < kRowsWorthSampling || kind.mode != RotatedMode::kIou) return *this;
+    if (rows.shape[0] < kRowsWorthSampling) return *this;
     RotatedBounds::Sample sample;
     Read(rows, sample.data(), sample.size(), [&](int64_t i) { return SamplePlace(i, rows.shape[0]); });
-    return {threshold, kind, greedy, RotatedBounds(sample, threshold)};
+    return {threshold, kind, greedy, RotatedBounds(sample, threshold, kind)};
   }
 
   template <class IndexOf>

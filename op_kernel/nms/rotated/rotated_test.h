@@ -24,6 +24,9 @@ class RotatedTest {
   // Its square holds all of it, and also any box that is small enough to be suppressed by it and touches it.
   static constexpr float kSlimness = 512;
   static constexpr float kSlimShare = 2.5F;
+  // Too little to change the sides of a box. It turns the square of a row of zeros inside out, so padding meets no
+  // padding.
+  static constexpr float kHair = 0x1p-60F;
   static_assert(kFlatColumns == kLabelLow);
 
   // These two and the near test take turns in the pool.
@@ -255,9 +258,10 @@ class RotatedTest {
     Add(reach, planes[kHighX * pitch], planes[kHighY * pitch], kLanes, repeats, strides);
     AscendC::Min(excess, planes[kHighX * pitch], planes[kHighY * pitch], kLanes, repeats, strides);
     PipeBarrier<PIPE_V>();
+    Adds(reach, reach, -kHair, kLanes, repeats, Strides(walk, walk));
+    Maxs(excess, excess, rule_.smallSide, kLanes, repeats, Strides(walk, walk));
+    PipeBarrier<PIPE_V>();
     if (rule_.smallSide > 0) {
-      Maxs(excess, excess, rule_.smallSide, kLanes, repeats, Strides(walk, walk));
-      PipeBarrier<PIPE_V>();
       Adds(excess, excess, -rule_.smallSide, kLanes, repeats, Strides(walk, walk));
       PipeBarrier<PIPE_V>();
     }

@@ -69,7 +69,10 @@ def exp_minus_one(x: Array, factor: float) -> Array:
     coefficients = [1.0]
     for power in range(1, 6 if x.itemsize == 4 else 15):
         coefficients.insert(0, coefficients[0] * factor / 16 / power)
-    total: Array = polynomial(x, *coefficients[:-1]) * x
+    if x.itemsize == 4:
+        total: Array = polynomial(x, *coefficients[:-1]) * x
+    else:
+        total = (polynomial(x * x, *coefficients[1::2]) + polynomial(x * x, *coefficients[:-1:2]) * x) * x
     for _ in range(4):
         total = total * (total + 2)
     return total

@@ -49,6 +49,10 @@ class Pair(NamedTuple):
     most: Array
 
     @property
+    def mahalanobis(self) -> Array:
+        return np.asarray(self.distance / (self.determinant + EPS))
+
+    @property
     def near(self) -> Array:
         return np.asarray(self.distance < self.determinant * FAR_APART)
 
@@ -64,7 +68,6 @@ def pair_of(first: Array, second: Array) -> Pair:
 
 
 class Likeness(NamedTuple):
-    mahalanobis: Array
     coefficient: Array
     gap: Array
 
@@ -77,17 +80,16 @@ def least_gap(like: Array) -> float:
     return EPS if like.itemsize == 4 else LEAST_GAP
 
 
-def likeness_of(pair: Pair) -> Likeness:
-    mahalanobis = np.minimum(pair.distance / (pair.determinant + EPS), FAR_APART)
+def likeness_of(pair: Pair, mahalanobis: Array) -> Likeness:
     fall = exp_minus_one(mahalanobis, -0.25)
     coefficient = (fall + 1) * np.sqrt(pair.least / pair.most)
     lacking = pair.most - pair.least - fall * (fall + 2) * pair.least
-    return Likeness(mahalanobis, coefficient, lacking / (pair.most * (coefficient + 1)))
+    return Likeness(coefficient, lacking / (pair.most * (coefficient + 1)))
 
 
 def measure(first: Array, second: Array) -> Array:
     pair = pair_of(first, second)
-    return np.where(pair.near, np.maximum(1 - likeness_of(pair).hellinger, 0), 0)
+    return np.where(pair.near, np.maximum(1 - likeness_of(pair, pair.mahalanobis).hellinger, 0), 0)
 
 
 def suppresses(kept: Array, candidates: Array, threshold: float) -> Array:

@@ -104,11 +104,12 @@ def _of_overlap(own: Array, other: Array, result: Array, by_shared: Array, mode:
 
 def _of_probiou(own: Array, other: Array, counted: Array) -> list[Array]:
     pair = _probiou.pair_of(own, other)
-    likeness = _probiou.likeness_of(pair)
+    mahalanobis = np.minimum(pair.mahalanobis, _probiou.FAR_APART)
+    likeness = _probiou.likeness_of(pair, mahalanobis)
     slope = counted * likeness.coefficient / likeness.hellinger * -0.25
     slope = np.where(likeness.gap < _probiou.least_gap(slope), 0, slope)
     by_distance = slope / (pair.determinant + _probiou.EPS) / 2
-    by_determinant = slope / pair.most - by_distance * likeness.mahalanobis
+    by_determinant = slope / pair.most - by_distance * mahalanobis
     by_least = -(slope * (pair.determinant / pair.most) / pair.least)
 
     variance, other_variance, squares = own[HALF] * own[HALF], other[HALF] * other[HALF], pair.turn * pair.turn

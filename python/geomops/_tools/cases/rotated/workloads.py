@@ -174,6 +174,8 @@ def workloads(source: Source) -> Iterator[Workload]:
         yield FastNms(f"rotated NMS 3000 at 0.7, Fast NMS, {name}", boxes[:3000], scores[:3000], 0.7)
     many = detections(rng, cars(rng, 1000, extent=250), 30_000)
     yield FastNms("rotated NMS 30000 at 0.7, Fast NMS, clustered", many, scores, 0.7, without=("ultralytics",))  # 21 GB
+    padded = np.vstack([flat[:750], np.zeros_like(flat[:2250])])
+    yield FastNms("rotated NMS 3000 at 0.7, Fast NMS, mostly zeros", padded, scores[:3000], 0.7, None, ("ultralytics",))
 
 
 def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
@@ -184,7 +186,7 @@ def awkward(rng: Generator) -> Iterator[tuple[str, dict[float, Workload]]]:
 
 
 def distorted(rng: Generator) -> Iterator[tuple[Workload, Workload]]:
-    """Cars, and boxes of 600 x 1 in their places."""
+    """Cars, and other boxes in their places."""
     scores = rng.random(10_000, np.float32)
     for extent, threshold in (1000, 0.5), (1000, 0.1), (1000, 0.01), (1000, 0), (5000, 0.5):
         usual = RotatedNms("", cars(rng, len(scores), extent), scores, threshold)
@@ -195,6 +197,16 @@ def distorted(rng: Generator) -> Iterator[tuple[Workload, Workload]]:
         "rotated NMS 10000 at 0.5, half 600 x 1 at any angle, over 1000", cars(rng, 10_000, 1000), scores, 0.5
     )
     yield usual, replace(usual, boxes=np.vstack([usual.boxes[:5000], needles(usual.boxes, usual.boxes[:, 4])[5000:]]))
+
+    boxes = detections(rng, cars(rng, 300, 150), 5000)
+    fast = FastNms("rotated NMS 5000 at 0.7, Fast NMS", boxes, scores[:5000], 0.7)
+    for label, odd in {
+        "600 x 1 at any angle": needles(boxes, boxes[:, 4]),
+        "flat": boxes * [1, 1, 1, 1e-4, 1],
+        "scaled into a unit square": boxes / [150, 150, 150, 150, 1],
+        "piled": boxes * [0, 0, 1, 1, 1],
+    }.items():
+        yield fast, replace(fast, name=f"{fast.name}, {label}", boxes=odd.astype(np.float32))
 
 
 def in_degrees(boxes: Array, sign: int = 1) -> Array:
