@@ -84,7 +84,7 @@ struct BlockState {
   void* pipe = nullptr;
   uint64_t allocatedBytes = 0;
   uint64_t highestByte = 0;
-  uint32_t bufferCount = 0;
+  std::vector<Local> buffers;  // of the TPipe, in order
   std::vector<Queue> queues;
   std::vector<QueueBuffer> queueBuffers;
   Registers registers;

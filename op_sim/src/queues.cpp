@@ -74,7 +74,7 @@ void ResetPipe(const Call& call) {
   block.queues.clear();
   block.queueBuffers.clear();
   block.allocatedBytes = 0;
-  block.bufferCount = 0;
+  block.buffers.clear();
 }
 
 void ClosePipe(const Call& call) {
@@ -92,8 +92,19 @@ Local InitBuffer(const Call& call, uint32_t bytes) {
   if (bytes == 0) Fail("bad parameter", "a buffer must have more than 0 bytes");
   const uint64_t begin = block.allocatedBytes;
   block.allocatedBytes += RoundUp(bytes, kBlockBytes);
-  if (++block.bufferCount > kMostBuffers) Fail("on-chip overflow", "a TPipe holds at most ", kMostBuffers, " buffers");
-  return Reserve(core, begin, block.allocatedBytes);
+  if (block.buffers.size() == kMostBuffers)
+    Fail("on-chip overflow", "a TPipe holds at most ", kMostBuffers, " buffers");
+  return block.buffers.emplace_back(Reserve(core, begin, block.allocatedBytes));
+}
+
+Local BufferAt(const Call& call, uint64_t address) {
+  Core& core = Core::Begin(call);
+  const uint64_t begin = address - kUbAddress;
+  if (begin >= core.Chip().ubBytes) Fail("out of bounds", "an address is not GetPhyAddr() of any on-chip byte");
+  for (const Local& buffer : core.block.buffers) {
+    if (begin < buffer.end) return {begin, buffer.end, buffer.queueBuffer};
+  }
+  return {begin, begin < core.Chip().scratchBegin ? core.Chip().scratchBegin : core.Chip().ubBytes};
 }
 
 void OpenAllocator(const Call& call) {
@@ -138,7 +149,8 @@ int32_t InitQueue(const Call& call, Event filled, int32_t depth, uint32_t buffer
   const auto queue = static_cast<int32_t>(block.queues.size());
   block.queues.push_back({filled, depth, static_cast<uint32_t>(block.queueBuffers.size()), buffers});
   for (uint32_t i = 0; i < buffers; ++i) {
-    Local buffer = InitBuffer(call, bytes);
+    InitBuffer(call, bytes);
+    Local& buffer = block.buffers.back();
     buffer.queueBuffer = static_cast<int32_t>(block.queueBuffers.size());
     block.queueBuffers.push_back({buffer, queue});
   }

@@ -19,6 +19,17 @@ BlockList PlaceList(Core& core, const char* role, const Operand (&list)[kTranspo
   return placed;
 }
 
+// CANN's CPU debug mode asks this of a list of tensors, and not of a list of addresses.
+void CheckRoomForAnotherRepeat(const char* role, const Operand (&list)[kTransposedBlocks], uint32_t repeats) {
+  for (const Operand& item : list) {
+    const uint64_t bytes = (uint64_t{repeats} * item.repeatStride + 1) * kBlockBytes;
+    if (item.tensor.begin + bytes > item.tensor.end - item.tensor.hiddenBytes) {
+      Fail("out of bounds", "CANN's CPU debug mode wants ", bytes, " bytes in each tensor of ", role,
+           ", which is room for one more repeat; it takes a list of addresses without that");
+    }
+  }
+}
+
 void CheckListsAreApart(const BlockList& to, const BlockList& from, uint32_t repeats) {
   std::bitset<kUbBlocks> taken;
   for (const BlockList* list : {&from, &to}) {
@@ -56,11 +67,15 @@ void IssueTranspose(Core& core, const BlockList& to, const BlockList& from, uint
 }  // namespace
 
 void Transpose(const Call& call, Type type, uint32_t repeats, const Operand (&dst)[kTransposedBlocks],
-               const Operand (&src)[kTransposedBlocks]) {
+               const Operand (&src)[kTransposedBlocks], bool listsTensors) {
   Core& core = Core::Begin(call, Op::kTranspose, type);
   if (core.IsEmpty(repeats)) return;
   const BlockList to = PlaceList(core, "dst", dst, repeats);
   const BlockList from = PlaceList(core, "src", src, repeats);
+  if (listsTensors) {
+    CheckRoomForAnotherRepeat("dst", dst, repeats);
+    CheckRoomForAnotherRepeat("src", src, repeats);
+  }
   CheckListsAreApart(to, from, repeats);
   IssueTranspose(core, to, from, repeats);
 

@@ -144,13 +144,22 @@ void TransposeRows(const LocalTensor<T>& to, const LocalTensor<T>& from, const T
   TransDataTo5HD(dst, src, params);
 }
 
+void TransposeByAddress(const LocalTensor<float>& to, const LocalTensor<float>& from,
+                        const TransDataTo5HDParams& params) {
+  uint64_t dst[16];
+  uint64_t src[16];
+  for (uint32_t i = 0; i < 16; ++i) dst[i] = to[i * 8].GetPhyAddr(), src[i] = from[i * 32].GetPhyAddr();
+  TransDataTo5HD<float>(dst, src, params);
+}
+
 }  // namespace
 
 TEST(TransposeTurnsColumnsIntoBlocks) {
   Passes([](Rig& r) {
     TransposeRows(r.z, r.x, {false, false, 4, 16, 1});
-    for (uint32_t i = 0; i < 512; ++i) {
-      const uint32_t source = i % 16 * 32 + i / 16;
+    TransposeByAddress(r.z[512], r.x, {false, false, 4, 16, 1});
+    for (uint32_t i = 0; i < 1024; ++i) {
+      const uint32_t source = i % 16 * 32 + i % 512 / 16;
       CHECK(At(r.z, i) == static_cast<float>(source));
     }
     TransposeRows(r.z, r.x, {false, false, 1, 16, 2});  // a lone repeat starts one stride on
@@ -167,7 +176,13 @@ TEST(TransposeIsChecked) {
   const TransDataTo5HDParams steps(false, false, 4, 16, 1);
   Catches("illegal overlap", [&](Rig& r, bool faulty) { TransposeRows(r.x[faulty ? 504 : 512], r.x, steps); });
   Catches("out of bounds",
-          [&](Rig& r, bool faulty) { TransposeRows(r.z[kFloats - (faulty ? 504 : 512)], r.x, steps); });
+          [&](Rig& r, bool faulty) { TransposeByAddress(r.y[kFloats - (faulty ? 504 : 512)], r.x, steps); });
+  Catches("not GetPhyAddr() of any on-chip byte",
+          [&](Rig& r, bool faulty) { TransposeByAddress(r.z[faulty ? 1 << 20 : 0], r.x, steps); });
+  Catches("in each tensor of dst, which is room for one more repeat",
+          [&](Rig& r, bool faulty) { TransposeRows(r.z[kFloats - (faulty ? 632 : 640)], r.x, steps); });
+  Catches("in each tensor of src, which is room for one more repeat",
+          [&](Rig& r, bool faulty) { TransposeRows(r.z, r.x[kFloats - (faulty ? 512 : 520)], steps); });
   Catches("read after write", [&](Rig& r, bool faulty) {
     TransposeRows(r.z, r.x, steps);
     Abs(r.y, r.z[faulty ? 504 : 512], 8);

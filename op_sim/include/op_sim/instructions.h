@@ -19,6 +19,7 @@ constexpr uint32_t kRepeatBlocks = 8;
 constexpr uint32_t kRepeatBytes = kRepeatBlocks * kBlockBytes;
 constexpr uint32_t kMergeLists = 4;
 constexpr uint32_t kTransposedBlocks = 16;
+constexpr uint64_t kUbAddress = 0x7B7B7B7B7000;  // like a host's
 
 struct Site {
   const char* file;
@@ -156,6 +157,8 @@ void ResetPipe(const Call& call);
 void ClosePipe(const Call& call);
 void* CurrentPipe(const Call& call);
 Local InitBuffer(const Call& call, uint32_t bytes);
+// From a value of GetPhyAddr to the end of its buffer, or of the usable memory if no TPipe handed it out.
+Local BufferAt(const Call& call, uint64_t address);
 void OpenAllocator(const Call& call);
 Local AllocateStatic(const Call& call, uint64_t begin, uint64_t bytes);
 Local Resize(const Call& call, const Local& tensor, uint64_t bytes);
@@ -249,7 +252,7 @@ void GatherBlocks(const Call& call, Type type, uint32_t repeats, const Operand& 
 void Interleave(const Call& call, Type type, int32_t count, const Local (&dst)[2], const Local (&src)[2], bool apart);
 // Each repeat takes a block from every operand. Those of `src` are a matrix's rows, and those of `dst` get its columns.
 void Transpose(const Call& call, Type type, uint32_t repeats, const Operand (&dst)[kTransposedBlocks],
-               const Operand (&src)[kTransposedBlocks]);
+               const Operand (&src)[kTransposedBlocks], bool listsTensors);
 // `count` matters only if `counted`. `pattern` is a tensor of bits or the number of a fixed pattern.
 // Returns how many elements were kept.
 uint64_t GatherMask(const Call& call, Type type, bool counted, uint32_t count, uint32_t repeats, const Local& dst,

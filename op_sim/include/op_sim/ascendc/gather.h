@@ -59,6 +59,26 @@ uint64_t GatherByPattern(Site site, const AscendC::LocalTensor<T>& dst, const As
                     {src.SimBytes(), params.src0BlockStride, params.src0RepeatStride}, pattern);
 }
 
+// The lists hold tensors or addresses.
+template <typename T, typename Item>
+void TransposeLists(Site site, const Item* dst, const Item* src, const AscendC::TransDataTo5HDParams& params) {
+  static_assert(sizeof(T) > 1, "TransDataTo5HD of 8-bit types is not modelled");
+  constexpr bool kListsTensors = !std::is_same_v<Item, uint64_t>;
+  const Call call{"TransDataTo5HD", site};
+  Operand to[kTransposedBlocks];
+  Operand from[kTransposedBlocks];
+  for (uint32_t i = 0; i < kTransposedBlocks; ++i) {
+    if constexpr (kListsTensors) {
+      to[i] = {dst[i].SimBytes(), 1, params.dstRepStride};
+      from[i] = {src[i].SimBytes(), 1, params.srcRepStride};
+    } else {
+      to[i] = {BufferAt(call, dst[i]), 1, params.dstRepStride};
+      from[i] = {BufferAt(call, src[i]), 1, params.srcRepStride};
+    }
+  }
+  Transpose(call, TypeOf<T>(), params.repeatTimes, to, from, kListsTensors);
+}
+
 }  // namespace op_sim
 
 namespace AscendC {
@@ -148,14 +168,13 @@ template <typename T>
 void TransDataTo5HD(const LocalTensor<T> (&dst)[NCHW_CONV_ADDR_LIST_SIZE],
                     const LocalTensor<T> (&src)[NCHW_CONV_ADDR_LIST_SIZE], const TransDataTo5HDParams& params,
                     op_sim::Site site = op_sim::Here()) {
-  static_assert(sizeof(T) > 1, "TransDataTo5HD of 8-bit types is not modelled");
-  op_sim::Operand to[NCHW_CONV_ADDR_LIST_SIZE];
-  op_sim::Operand from[NCHW_CONV_ADDR_LIST_SIZE];
-  for (int32_t i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) {
-    to[i] = {dst[i].SimBytes(), 1, params.dstRepStride};
-    from[i] = {src[i].SimBytes(), 1, params.srcRepStride};
-  }
-  op_sim::Transpose({"TransDataTo5HD", site}, op_sim::TypeOf<T>(), params.repeatTimes, to, from);
+  op_sim::TransposeLists<T>(site, dst, src, params);
+}
+
+template <typename T>
+void TransDataTo5HD(uint64_t dst[NCHW_CONV_ADDR_LIST_SIZE], uint64_t src[NCHW_CONV_ADDR_LIST_SIZE],
+                    const TransDataTo5HDParams& params, op_sim::Site site = op_sim::Here()) {
+  op_sim::TransposeLists<T>(site, dst, src, params);
 }
 
 }  // namespace AscendC

@@ -29,10 +29,7 @@ class LocalTensor {
   }
 
   // An offset on the chip, but a host address in CANN's CPU debug mode. Only differences mean the same in both.
-  uint64_t GetPhyAddr(uint32_t offset = 0) const {
-    constexpr uint64_t kLikeAHostAddress = 0x7B7B7B7B7000;
-    return kLikeAHostAddress + SimBytes(offset).begin;
-  }
+  uint64_t GetPhyAddr(uint32_t offset = 0) const { return op_sim::kUbAddress + SimBytes(offset).begin; }
 
   uint32_t GetSize() const {
     const uint64_t end = bytes_.end - bytes_.hiddenBytes;
