@@ -65,6 +65,8 @@ def _labelled_cases(rng: Generator) -> Cases:
     classes = rng.integers(80, size=30_000, dtype=np.int32)
     call = partial(nms, detections[:, :4], detections[:, 4], 0.5, labels=classes, max_output=300)
     yield "views of 30000 boxes, 80 labels, limit 300", call
+    boxes, scores = random_boxes(rng, 20_100, extent=8000), tied_scores(rng, 20_100)
+    yield "20100 scattered boxes, enough for a sweep", partial(nms, boxes, scores, 0.3)
 
 
 _BOXES, _SCORES = [[0, 0, 10, 10], [0, 0, 10, 5], [20, 20, 30, 30]], [0.8, 0.7, 0.9]
