@@ -11,7 +11,8 @@ class BoxScan : public GroupScan {
       : GroupScan(pipe, workspace, at), reach_(reach) {}
 
   GEOMOPS_DEVICE bool Collect(uint64_t slots) {
-    return slots != 0 && CollectWithin(Around(Centers(), Centers(), slots).Grown(reach_));
+    sought_ = slots;
+    return slots != 0 && CollectWithin(Reached(slots));
   }
 
   // A scanner emits neighbours together, so the candidates often fill only a corner of the box.
@@ -19,10 +20,20 @@ class BoxScan : public GroupScan {
     return Meeting(Centers(), Centers(), Collected().Box().Grown(reach_));
   }
 
+  // Neighbouring slots lie in a slice of the box. Narrowing costs as much as two centres' tests, and a fixed part.
+  GEOMOPS_DEVICE Candidates CandidatesOf(uint64_t slots) const {
+    constexpr int64_t kFewestPairs = 6000;
+    const bool pays = slots != sought_ && (ScalarGetCountOfValue<1>(slots) - 2) * Collected().Count() >= kFewestPairs;
+    return pays ? CollectedWithin(Reached(slots)) : Collected();
+  }
+
   GEOMOPS_DEVICE int64_t RowOf(uint32_t slot) const { return Centers().Indices().GetValue(slot); }
 
  private:
+  GEOMOPS_DEVICE Bounds Reached(uint64_t slots) const { return Around(Centers(), Centers(), slots).Grown(reach_); }
+
   float reach_;
+  uint64_t sought_ = 0;  // the slots that the candidates were collected for
 };
 
 }  // namespace geomops::kernel

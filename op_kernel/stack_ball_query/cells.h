@@ -50,8 +50,8 @@ class CellTable {
     const uint32_t pitch = points.pitch;
     const LocalTensor<int32_t> cells = scratch.ReinterpretCast<int32_t>();
     NumberCells(scratch, points.planes, kAxes * pitch);
-    WrapAround(cells, kAxes * pitch);
-    for (uint32_t axis = 0; axis < kAxes; ++axis) {
+    PipeBarrier<PIPE_V>();
+    for (uint32_t axis = 0; axis < kAxes; ++axis) {  // these overflow, and only their low bits count
       Muls(cells[axis * pitch], cells[axis * pitch], static_cast<int32_t>(StrideOf(axis)), static_cast<int32_t>(pitch));
     }
     for (uint32_t axis = 1; axis < kAxes; ++axis) {

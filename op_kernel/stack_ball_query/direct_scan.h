@@ -13,14 +13,15 @@ class DirectScan {
   static constexpr uint32_t kGroup = kMostGroupCenters;
   static constexpr uint32_t kTile = 1024;
   using Filter = BoundsFilter<kRepeatBytes>;
-  using PointReader = PlaneReader<kAxes, kAxes * kTile * kFloatBytes>;
+  static constexpr uint32_t kHalf = kTile / 2;  // has a reader of its own, so that one loads while the other unpacks
+  using PointReader = PlaneReader<kAxes, kAxes * kHalf * kFloatBytes>;
   using CenterReader = PlaneReader<kAxes, kGroup * kBlockBytes>;
   static_assert(kAxes * kTile <= Candidates::kCapacity);
 
  public:
   static constexpr uint32_t kBytes = Candidates::kBytes + ((kAxes + 2) * kTile + kAxes * kGroup) * kFloatBytes +
                                      kRepeatBytes + Filter::kBytes + Appender::kBytes + CellTable::kBytes +
-                                     PointReader::kBytes + CenterReader::kBytes;
+                                     2 * PointReader::kBytes + CenterReader::kBytes;
 
   GEOMOPS_DEVICE DirectScan(TPipe& pipe, GM_ADDR points, GM_ADDR centers, const BatchCursor& cursor,
                             const DirectBallTiling& tiling)
@@ -37,7 +38,7 @@ class DirectScan {
         appender_(pipe, ramp_),
         cells_(pipe, tiling.search.reach, tiling.cellsPerUnit),
         filter_(pipe),
-        pointReader_(pipe, tiling.stacks.points.rows),
+        pointReaders_{{pipe, tiling.stacks.points.rows}, {pipe, tiling.stacks.points.rows}},
         centerReader_(pipe, tiling.stacks.centers.rows),
         group_(GetBlockIdx()) {}
 
@@ -74,7 +75,8 @@ class DirectScan {
     while (Left() > 0 && candidates_.Count() + kTile <= Candidates::kCapacity) {
       const auto first = static_cast<int32_t>(next_);
       const uint32_t count = NextPiece(Left(), kTile);
-      pointReader_.Unpack(tile_.planes, kTile);
+#pragma GCC unroll 1
+      for (uint32_t at = 0; at < count; at += kHalf) pointReaders_[at / kHalf].Unpack(tile_.planes[at], kTile);
       if (slots == 0) break;
       next_ += count;
       FetchTile();
@@ -99,7 +101,7 @@ class DirectScan {
 
   GEOMOPS_DEVICE int64_t RowOf(uint32_t slot) const { return firstRow_ + slot; }
   GEOMOPS_DEVICE const Points& Centers() const { return centers_; }
-  GEOMOPS_DEVICE const Candidates& Collected() const { return candidates_; }
+  GEOMOPS_DEVICE const Candidates& CandidatesOf(uint64_t /*slots*/) const { return candidates_; }
   GEOMOPS_DEVICE const Appender& Appending() const { return appender_; }
 
  private:
@@ -108,9 +110,11 @@ class DirectScan {
   GEOMOPS_DEVICE int64_t Left() const { return Cloud().count - next_; }
 
   GEOMOPS_DEVICE void FetchTile() {
-    if (Left() == 0) return;
-    pointReader_.Fetch(AddressOf(allPoints_, tiling_.stacks.points.rows, Cloud().first + next_),
-                       NextPiece(Left(), kTile));
+#pragma GCC unroll 1
+    for (uint32_t at = 0; at < NextPiece(Left(), kTile); at += kHalf) {
+      pointReaders_[at / kHalf].Fetch(AddressOf(allPoints_, tiling_.stacks.points.rows, Cloud().first + next_ + at),
+                                      NextPiece(Left() - at, kHalf));
+    }
   }
 
   GEOMOPS_DEVICE void AddCandidates(int32_t first, uint32_t count) {
@@ -140,7 +144,7 @@ class DirectScan {
   Appender appender_;
   CellTable cells_;
   Filter filter_;
-  PointReader pointReader_;
+  PointReader pointReaders_[2];
   CenterReader centerReader_;
   int64_t groups_ = 0;  // of the current batch
   int64_t group_;       // this core's next, counted from that batch's first

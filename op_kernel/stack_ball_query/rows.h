@@ -78,7 +78,7 @@ class BallRows {
     }
     if (column + length < tiling_.samples) PipeBarrier<PIPE_V>();  // the next hits overwrite these
     writer_.StoreRun(piece, length, AddressOf(rows_[slot].address, layout, 0, column), layout.columnStride,
-                     layout.type);
+                     ElementType::kInt32);
   }
 
   const BallSearchTiling& tiling_;

@@ -11,6 +11,7 @@ namespace geomops::kernel {
 
 template <class Scan>
 class BallSearch {
+  static constexpr uint32_t kFewCenters = 8;  // in neighbouring slots, for which a scan may narrow the candidates
   static constexpr uint32_t kBitBytes = Candidates::kCapacity / 8;
   static_assert(Scan::kBytes + 3 * kBitBytes + BallRows::kBytes <= kUbBytes);
 
@@ -38,15 +39,20 @@ class BallSearch {
   }
 
  private:
-  // Adds the hits among the candidates to the open rows.
   GEOMOPS_DEVICE void TestCandidates() {
-    const Points& centers = scan_.Centers();
-    const Candidates& candidates = scan_.Collected();
+    for (uint64_t near = open_ & scan_.NearCandidates(); near != 0;) {
+      const uint64_t few = near & FirstLanes(kFewCenters) << LowestBit(near);
+      near ^= few;
+      Test(few, scan_.CandidatesOf(few));
+    }
+  }
+
+  // Adds the hits among the candidates to these rows.
+  GEOMOPS_DEVICE void Test(uint64_t slots, const Candidates& candidates) {
     const LocalTensor<int32_t> hits = candidates.Deltas()[1].ReinterpretCast<int32_t>();
-    uint64_t near = open_ & scan_.NearCandidates();
-    while (near != 0) {
-      const uint32_t slot = TakeLowestBit(near);
-      const uint32_t count = FindHits(hits, centers.At(slot));
+    while (slots != 0 && candidates.Count() > 0) {
+      const uint32_t slot = TakeLowestBit(slots);
+      const uint32_t count = FindHits(hits, candidates, scan_.Centers().At(slot));
       if (count == 0) continue;
       if (rows_.Add(slot, hits, count)) open_ ^= uint64_t{1} << slot;
       PipeBarrier<PIPE_V>();  // the hits are about to be overwritten
@@ -54,8 +60,8 @@ class BallSearch {
   }
 
   // Lists the indices of the candidates that lie in a ball. Returns how many there are.
-  GEOMOPS_DEVICE uint32_t FindHits(const LocalTensor<int32_t>& hits, const Point& center) const {
-    const Candidates& candidates = scan_.Collected();
+  GEOMOPS_DEVICE uint32_t FindHits(const LocalTensor<int32_t>& hits, const Candidates& candidates,
+                                   const Point& center) const {
     const LocalTensor<float> distances = candidates.Deltas()[0];
     const uint32_t lanes = RoundUp(candidates.Count(), kRepeatFloats);
     candidates.Deltas().Subtract(0, candidates.List(), lanes, center);

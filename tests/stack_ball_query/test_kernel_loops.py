@@ -60,13 +60,22 @@ def test_a_scan_in_order_with_odd_points(rng, odd):
     check_balls(xyz, centers, [8300], [len(centers)], 0.03, 50)
 
 
+@pytest.mark.parametrize("clump", [900, 1407, 1408, 1409, 3000])
+def test_candidates_that_are_narrowed_for_a_few_centres(rng, clump):
+    """Centres lie along a line. So many points are near its first few, and the others near its far end."""
+    centers = np.float32(np.outer(np.arange(1024), [1, 0, 0]))
+    xyz = np.vstack([cloud(rng, clump) * [4, 1, 1], cloud(rng, 3050 - clump) * [4, 1, 1] + [27, 0, 0]])
+    xyz = np.float32(np.vstack([rng.permutation(xyz), cloud(rng, 9000) + 50]))
+    check_balls(xyz.T, centers, [len(xyz)], [1024], 1.0, 700)
+
+
 def check_in_one_launch(*query):
     with geomops.sim.profile() as profile:
         check_balls(*query)
     assert [launch.kernel.rpartition(":")[2] for launch in profile.launches] in (["BallQueryDirect"], [])
 
 
-@pytest.mark.parametrize("points", [1023, 1024, 1025, 2049, 9000])
+@pytest.mark.parametrize("points", [512, 513, 1023, 1024, 1025, 1537, 2049, 9000])
 @pytest.mark.parametrize(("radius", "samples"), [(0.02, 3), (0.1, 8), (0.3, 700), (np.inf, 8)])
 def test_few_centres_take_one_launch(rng, points, radius, samples):
     check_in_one_launch(cloud(rng, 2 * points).T, cloud(rng, 70), [points] * 2, [66, 4], radius, samples)

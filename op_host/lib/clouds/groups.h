@@ -29,6 +29,7 @@ struct GroupSchedule {
   int64_t workspaceBytes;  // whole blocks
 };
 
+constexpr int64_t kLineWords = kLineBytes / kWordBytes;
 constexpr int64_t kGroupStartPoints = 8192;  // starting a group takes about as long as reading so many points
 constexpr int64_t kSmallestCloud = 512;      // keeps a group, and its room in the workspace, near the size of a batch
 constexpr int64_t kCentersPerWeight = 8;     // at most; more weights take longer to sort than they save
@@ -79,13 +80,25 @@ inline int64_t WeightRoom(int64_t centers, const Chip& chip) {
   return 2 * kBlockBytes * std::min<int64_t>(centers, kMostGroupCenters * int64_t{chip.vectorCores});
 }
 
+// Where each core would make one group, nearly all of that time goes into sorts that every core repeats. So a few cores
+// make all groups, and others pack the points meanwhile.
+inline void PackBesideGrouping(GroupTiling& tiling, int64_t items, const Chip& chip) {
+  constexpr int64_t kGroupsPerCore = 4;
+  constexpr int64_t kPackedMeanwhile = 10'240;  // points, by one core
+  tiling.centerShare *= kGroupsPerCore;
+  const int64_t points = tiling.stacks.points.end;
+  const int64_t grouping = CeilDiv(items, tiling.centerShare);
+  const int64_t packing = std::min(CeilDiv(points, kPackedMeanwhile), chip.vectorCores - grouping);
+  tiling.pointShare = RoundUp(CeilDiv(points, packing), kLineWords);
+  tiling.cores = Narrow(grouping + packing);
+}
+
 // Weights suit a search whose cost grows with the density of the points, as that within a fixed radius does.
 enum class Weights : uint8_t { kNone, kWherePaying };
 
 // There is at least one centre. `mostCenters`, for a group, is 8 or more.
 inline GroupSchedule PlanGroups(const Clouds& points, const Clouds& centers, const Chip& chip, Weights weights,
                                 int64_t mostCenters = kMostGroupCenters) {
-  constexpr int64_t kLineWords = kLineBytes / kWordBytes;
   constexpr int64_t kLeastPointShare = 512;
 
   GroupTiling tiling{};
@@ -116,6 +129,7 @@ inline GroupSchedule PlanGroups(const Clouds& points, const Clouds& centers, con
   tiling.tileGroups = size == 1 ? 1 : SortCapacity(chip.family, kSortedCenters) / size;
   tiling.cores =
       static_cast<uint32_t>(std::max(CeilDiv(pointEnd, tiling.pointShare), CeilDiv(items, tiling.centerShare)));
+  if (tiling.weights > 0) PackBesideGrouping(tiling, items, chip);
   const int64_t weightRoom = weights == Weights::kNone ? 0 : WeightRoom(tiling.stacks.centers.end, chip);
   return {tiling, mostGroups, at.groupTable + GroupRoom(tiling.stacks.centers.end, points.Count(), chip) + weightRoom};
 }

@@ -11,19 +11,19 @@ class Candidates {
   static constexpr uint32_t kCapacity = 3072;
 
  private:
-  static constexpr uint32_t kPlaneBytes = kCapacity * kFloatBytes;
   // The list and dx fill a bank. So dy and dz, which are added to dx, lie skewed in the next.
   static constexpr uint32_t kDxFloats = kBankFloats - (kAxes + 1) * kCapacity + kBankSkewFloats;
-  static_assert(kDxFloats >= kCapacity);
+  static constexpr uint32_t kDeltaFloats = kDxFloats + 2 * kCapacity;
+  static constexpr uint32_t kPartCapacity = 1408;  // its list and its deltas share the room of these deltas
+  static_assert(kDxFloats >= kCapacity && 7 * kPartCapacity + kBankSkewFloats <= kDeltaFloats);
 
  public:
-  static constexpr uint32_t kBytes = (kAxes + 3) * kPlaneBytes + kDxFloats * kFloatBytes;
+  static constexpr uint32_t kBytes = ((kAxes + 1) * kCapacity + kDeltaFloats) * kFloatBytes;
 
   // Must start on a bank.
   GEOMOPS_DEVICE explicit Candidates(TPipe& pipe)
       : list_{Allocate<float>(pipe, (kAxes + 1) * kCapacity), kCapacity},
-        deltas_{
-            {Allocate<float>(pipe, kDxFloats), Allocate<float>(pipe, kCapacity), Allocate<float>(pipe, kCapacity)}} {}
+        deltas_(DeltasIn(Allocate<float>(pipe, kDeltaFloats), kDxFloats, kCapacity)) {}
 
   GEOMOPS_DEVICE uint32_t Count() const { return count_; }
   GEOMOPS_DEVICE const Points& List() const { return list_; }
@@ -65,7 +65,25 @@ class Candidates {
     return BoundsOf(list_, count_, deltas_[0]);
   }
 
+  // Those whose bit is set, or all if those are too many. The part lasts until these deltas are used.
+  GEOMOPS_DEVICE Candidates Part(const LocalTensor<uint8_t>& bits) const {
+    Candidates part = *this;
+    part.list_ = {deltas_[0][kPartCapacity], kPartCapacity};
+    part.deltas_ = DeltasIn(deltas_[0], (kAxes + 2) * kPartCapacity + kBankSkewFloats, kPartCapacity);
+    part.count_ = 0;
+    PipeBarrier<PIPE_V>();
+    for (uint32_t plane = 0; plane <= kAxes && part.count_ <= kPartCapacity; ++plane) {
+      part.count_ = Compact(part.list_[plane], list_[plane], bits, count_);
+    }
+    PipeBarrier<PIPE_V>();
+    return part.count_ > kPartCapacity ? *this : part;
+  }
+
  private:
+  GEOMOPS_DEVICE static Distances DeltasIn(const LocalTensor<float>& memory, uint32_t dy, uint32_t capacity) {
+    return {{memory, memory[dy], memory[dy + capacity]}};
+  }
+
   Points list_;
   Distances deltas_;
   uint32_t count_ = 0;

@@ -37,10 +37,12 @@ class GroupMaker {
         centerReader_(pipe, tiling.stacks.centers.rows),
         counts_(pipe) {}
 
+  // Takes the cores from the last on, and grouping takes them from the first.
   GEOMOPS_DEVICE void PackPoints() {
     const CloudSet& set = tiling_.stacks.points;
-    const int64_t end = Min((GetBlockIdx() + 1) * tiling_.pointShare, set.end);
-    for (int64_t point = GetBlockIdx() * tiling_.pointShare; point < end;) {
+    const int64_t first = (GetBlockNum() - 1 - GetBlockIdx()) * tiling_.pointShare;
+    const int64_t end = Min(first + tiling_.pointShare, set.end);
+    for (int64_t point = first; point < end;) {
       const uint32_t count = NextPiece(Min(end - point, set.size - point % set.pitch), kTilePoints);
       Read(pointReader_, tile_, AddressOf(points_, set, point), count);
       StorePlanes(GlobalAt<float>(workspace_)[point], tiling_.workspace.pointPitch, tile_, kAxes, count);

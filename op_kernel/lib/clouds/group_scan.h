@@ -13,7 +13,7 @@ namespace geomops::kernel {
 class GroupScan {
   static constexpr uint32_t kGroup = kMostGroupCenters;
   static constexpr uint32_t kTile = 2048;
-  using Filter = BoundsFilter<kTile>;
+  using Filter = BoundsFilter<Candidates::kCapacity>;
   static_assert(kGroup == kRepeatFloats && kTile + kBlockFloats <= Candidates::kCapacity);
 
   // The ramp, the picked positions and two tiles fill the first bank.
@@ -121,6 +121,10 @@ class GroupScan {
     const LocalTensor<uint8_t> bits = filter_.Meeting(lows, highs, kGroup, box);
     Sync<HardEvent::V_S>();
     return bits.ReinterpretCast<uint64_t>().GetValue(0);
+  }
+
+  GEOMOPS_DEVICE Candidates CollectedWithin(const Bounds& box) const {
+    return candidates_.Part(filter_.Meeting(candidates_.List(), candidates_.List(), candidates_.Count(), box));
   }
 
   GEOMOPS_DEVICE const Points& Centers() const { return centers_; }
