@@ -15,7 +15,7 @@ struct RotatedRule {
   uint8_t labelWords;
   bool greedy;
   float smallSide;           // a box with a shorter side counts as slim
-  float coreShare;           // of a box's two sides: more than its core reaches from its centre
+  float coreShare;           // of a box's diagonal: more than its core reaches from its centre
   RotatedPrograms programs;  // the result is a bit for each pair, and the threshold is the first number of `perPair`
 };
 

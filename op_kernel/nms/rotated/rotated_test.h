@@ -27,6 +27,7 @@ class RotatedTest {
   // Too little to change the sides of a box. It turns the square of a row of zeros inside out, so padding meets no
   // padding.
   static constexpr float kHair = 0x1p-60F;
+  static constexpr float kShortSideShare = 0.42F;  // a diagonal is at most the long side and so much of the short one
   static_assert(kFlatColumns == kLabelLow);
 
   // These two and the near test take turns in the pool.
@@ -255,10 +256,13 @@ class RotatedTest {
     const LocalTensor<float> reach = planes[kBoxIndex * pitch];
     const LocalTensor<float> excess = planes[kLabelHigh * pitch];  // of a slim box's sides
     PipeBarrier<PIPE_V>();
-    Add(reach, planes[kHighX * pitch], planes[kHighY * pitch], kLanes, repeats, strides);
+    AscendC::Max(reach, planes[kHighX * pitch], planes[kHighY * pitch], kLanes, repeats, strides);
     AscendC::Min(excess, planes[kHighX * pitch], planes[kHighY * pitch], kLanes, repeats, strides);
     PipeBarrier<PIPE_V>();
     Adds(reach, reach, -kHair, kLanes, repeats, Strides(walk, walk));
+    Muls(planes[kHighX * pitch], excess, kShortSideShare, kLanes, repeats, Strides(walk, walk));
+    PipeBarrier<PIPE_V>();
+    Add(reach, reach, planes[kHighX * pitch], kLanes, repeats, strides);
     Maxs(excess, excess, rule_.smallSide, kLanes, repeats, Strides(walk, walk));
     PipeBarrier<PIPE_V>();
     if (rule_.smallSide > 0) {
