@@ -125,10 +125,13 @@ class Planner {
     return pack;
   }
 
-  // Cuts the one ranking into a list for each core; then, if those are long, each of them again.
+  // Cuts the one ranking into a list for each core; then, if those are long, each of them again. Every core of the
+  // first cut reads the whole ranking, and half as many get it sooner, so the second cut takes over a few of its ways.
   SuppressSpec PlanSplit(const SuppressSpec& one) {
-    const int64_t cuts = std::clamp<int64_t>(boxes_ / cores_ / kSplitListBoxes, 1, cores_);
-    const int64_t lists = cores_ * cuts;
+    const int64_t perCore = std::clamp<int64_t>(boxes_ / cores_ / kSplitListBoxes, 1, cores_);
+    const int64_t ways = perCore > 1 && perCore <= cores_ / 2 ? cores_ / 2 : cores_;
+    const int64_t cuts = CeilDiv(cores_ * perCore, ways);
+    const int64_t lists = ways * cuts;
     // A list starts on a block, and its last copy may be rounded up by another.
     const int64_t slack = (TraitsOf(chip_.family).exactCopies ? 1 : 2) * kBlockWords;
     const int64_t items = boxes_ + lists * slack;
@@ -143,9 +146,9 @@ class Planner {
     constexpr int64_t kKeyStep = 1 << 16;
     const int64_t width = (kKeyStep / lists + 1) * kKeyStep;
     PartitionTiling partition{};
-    partition.cores = CoresFor(chip_, CeilDiv(boxes_, kGroupBoxes));
+    partition.cores = CoresFor(chip_, std::min(CeilDiv(boxes_, kGroupBoxes), ways));
     partition.lists = 1;
-    partition.ways = Narrow(cores_);
+    partition.ways = Narrow(ways);
     partition.slack = Narrow(cuts * slack);
     partition.firstKey = kLowestKey;
     partition.width = static_cast<float>(width * cuts);
@@ -154,7 +157,8 @@ class Planner {
     split.partitions.push_back(partition);
 
     if (cuts > 1) {
-      partition.lists = Narrow(cores_);
+      partition.cores = Narrow(cores_);
+      partition.lists = Narrow(ways);
       partition.ways = Narrow(cuts);
       partition.slack = Narrow(slack);
       partition.width = static_cast<float>(width);

@@ -48,6 +48,19 @@ def test_the_search_misses_no_pair_near_the_threshold(rng, threshold):
         check_labelled(np.vstack([first, random_boxes(rng, 560, 5000) - 6000, second]), falling(1160), threshold)
 
 
+@pytest.mark.parametrize("threshold", [0.1, 0.5, 0.7])
+def test_the_search_misses_no_pair_whose_cores_barely_meet(rng, threshold):
+    """Boxes of one height and unlike widths, side by side, with an IoU within a few ULP of the threshold."""
+    first = rng.uniform(1, 1000, 300)
+    second = first * threshold ** rng.uniform(-0.9, 0.9, 300)
+    shared = (first + second) * threshold / (1 + threshold) * (1 + rng.integers(-3, 4, 300) * 2.0**-24)
+    y = 8 * np.arange(300)
+    pairs = np.float32([[-first + shared, y, shared, y + 5], [0 * y, y, second, y + 5]]).transpose(0, 2, 1)
+    boxes = np.vstack([pairs[0], random_boxes(rng, 560, 5000) - 8000, pairs[1]])
+    for turned in boxes, -boxes[:, [3, 2, 1, 0]]:
+        check_labelled(turned, falling(1160), threshold)
+
+
 @pytest.mark.parametrize("threshold", [0.3, 0.6])
 def test_a_subnormal_area_rounds_a_small_overlap_up(threshold):
     """Both areas and the intersection round to the least float, so the IoU is 1 where it should be about a quarter."""
@@ -105,6 +118,18 @@ def test_sorting_ignores_what_packing_left_on_chip(rng, monkeypatch):
     boxes, scores = random_boxes(rng, 1609).astype(np.float16), tied_scores(rng, 1609).astype(np.float16)
     for count in range(1, 1610, 67):
         check_labelled(boxes[:count], scores[:count], 0.25, labels=np.full(count, -1), max_output=3)
+
+
+@pytest.mark.parametrize("count", [1, 8, 9])
+def test_sorting_of_a_single_block(rng, count):
+    """Two classes, since one list of so few takes a kernel of its own."""
+    check(clustered_boxes(rng, count, objects=2)[None], tied_scores(rng, 1, 2, count), ALL, 0.5)
+
+
+@pytest.mark.parametrize("lengths", [[1400, 1400], [700] * 4, [577, 576, 1729, 1728]], ids=str)
+def test_labels_that_just_reach_a_late_window(rng, lengths):
+    labels = rng.permutation(rng.integers(2**40, size=len(lengths)).repeat(lengths))
+    check_labelled(random_boxes(rng, len(labels), 600), tied_scores(rng, len(labels)), 0.5, labels=labels)
 
 
 def test_a_split_of_no_candidates():

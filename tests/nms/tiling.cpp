@@ -72,7 +72,7 @@ void CheckSweep(const NmsSweep& sweep, int64_t boxes, Regions& regions) {
   regions.Add(sweep.undecided.lookup.to, 1, boxes);
 }
 
-void CheckWindow(const WindowTiling& window, int64_t spread, Regions& regions) {
+void CheckWindow(const WindowTiling& window, int64_t candidates, int64_t spread, Regions& regions) {
   const BoxLists& lists = window.lists;
   if (spread == 0) {
     CHECK(lists.slots.pitch >= window.length && lists.slotPitch * 64 >= window.length);
@@ -82,11 +82,14 @@ void CheckWindow(const WindowTiling& window, int64_t spread, Regions& regions) {
   regions.Add(lists.slots.offset, (lists.count * lists.slots.pitch + spread) * 32);
   regions.Add(lists.slotTable, (lists.count * lists.slotPitch + spread / 64) * 32);
   regions.Add(lists.kept.offset, (lists.count * lists.kept.pitch + spread) * 32);
+  CHECK((lists.reaching > 0) == (spread > 0));
+  if (spread > 0) regions.Add(lists.reaching, (int64_t{lists.count} + 1) * 32);
   const Comparison& comparison = window.comparison;
   if (window.compareCores == 0) return;
   CHECK(comparison.mostSurvivors <= kMostCompared);
-  CHECK(window.selectCores >= comparison.share ||
-        lists.count == 1);  // a core for each compared list, and one for the rest
+  // A core for each compared list, and one for the rest.
+  const int64_t reaching = spread > 0 ? std::min<int64_t>(candidates / (window.begin + 1), lists.count) : lists.count;
+  CHECK(window.selectCores >= std::min<int64_t>(comparison.share, reaching + 1) || reaching == 1);
   regions.Add(comparison.table, int64_t{comparison.share} * 32);
   regions.Add(comparison.bitmaps, int64_t{comparison.mostBitmaps} * 512);
 }
@@ -133,7 +136,7 @@ void CheckSchedule(const NmsProblem& problem, const Chip& chip, const Rule& rule
   for (const WindowTiling& window : schedule.windows) {
     CHECK(window.begin == covered && window.length > 0);  // each window starts where the last one ended
     covered += window.length;
-    CheckWindow(window, spread, regions);
+    CheckWindow(window, boxes, spread, regions);
     cores.insert(cores.end(), {window.pruneCores, std::max(window.compareCores, 1U), window.selectCores});
   }
   CHECK(covered == boxes);                                                            // the windows cover the ranking

@@ -79,7 +79,6 @@ BoxLists PlanLists(Workspace& workspace, const SuppressSpec& spec, int64_t longe
   BoxLists lists{};
   lists.count = Narrow(spec.lists);
   lists.limit = Narrow(spec.limit);
-  lists.parts = parts;
   lists.table = spec.table;
   lists.records = spec.records;
   lists.ranking = spec.ranking;
@@ -89,7 +88,15 @@ BoxLists PlanLists(Workspace& workspace, const SuppressSpec& spec, int64_t longe
   lists.slotPitch = parts ? 1 : GroupsOf(longest);
   lists.kept = {spec.kept ? *spec.kept : workspace.Take(keptRecords * kRecordBytes), parts ? 0 : spec.limit,
                 kRecordWords};
+  lists.reaching = parts ? workspace.Take((spec.lists + 1) * kBlockBytes) : 0;
   return lists;
+}
+
+// A list that is compared takes a core besides its turn among the others. Few parts can be long enough for a late
+// window.
+uint32_t SelectCores(const SuppressSpec& spec, const WindowTiling& window, const Chip& chip) {
+  const int64_t lists = spec.spread > 0 ? std::min(spec.candidates / (window.begin + 1), spec.lists) : spec.lists;
+  return CoresFor(chip, lists > 1 ? lists + std::min<int64_t>(window.comparison.share, lists) : 1);
 }
 
 }  // namespace
@@ -140,7 +147,6 @@ std::vector<WindowTiling> PlanWindows(Workspace& workspace, const SuppressSpec& 
   window.lists = PlanLists(workspace, spec, longest, cuts.slotRoom);
   const Comparison comparison = PlanComparison(workspace, spec, longest, chip);
   if (cuts.compares) window.comparison = comparison;
-  window.selectCores = CoresFor(chip, spec.lists > 1 ? spec.lists + window.comparison.share : 1);
 
   std::vector<WindowTiling> windows;
   for (const int64_t length : cuts.lengths) {
@@ -151,6 +157,7 @@ std::vector<WindowTiling> PlanWindows(Workspace& workspace, const SuppressSpec& 
     const double pruning = testing * static_cast<double>(GroupsOf(std::min<int64_t>(window.begin, spec.limit)));
     window.pruneCores = inSlots ? 0 : CoresFor(chip, groups, kFetchingGroup + pruning);
     window.compareCores = window.comparison.share > 0 ? CoresFor(chip, spec.lists * bitmaps, testing) : 0;
+    window.selectCores = SelectCores(spec, window, chip);
     window.length = Narrow(length);
     windows.push_back(window);
     window.begin += window.length;

@@ -61,11 +61,13 @@ class DealtGroups {
       slot_ -= CeilDiv(candidates_, kGroupBoxes);
       if (!table_.Next()) return false;
       candidates_ = CandidatesIn(window_, table_.Count(kListLength));
+      ++lists_;
     }
     return true;
   }
 
   GEOMOPS_DEVICE BoxList List() const { return {workspace_, window_.lists, table_}; }
+  GEOMOPS_DEVICE uint32_t ListsSoFar() const { return lists_; }
   GEOMOPS_DEVICE uint32_t Slot() const { return static_cast<uint32_t>(slot_); }
   GEOMOPS_DEVICE uint32_t FirstRank() const { return window_.begin + Slot() * kGroupBoxes; }
   GEOMOPS_DEVICE uint32_t Size() const { return Min(candidates_ - Slot() * kGroupBoxes, kGroupBoxes); }
@@ -74,6 +76,7 @@ class DealtGroups {
   const WindowTiling& window_;
   GM_ADDR workspace_ = nullptr;
   CountScanner table_;
+  uint32_t lists_ = 0;       // that reach the window
   uint32_t candidates_ = 0;  // of the list, in this window
   int64_t slot_ = GetBlockIdx() - GetBlockNum();
 };

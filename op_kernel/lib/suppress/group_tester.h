@@ -12,8 +12,8 @@ namespace geomops::kernel {
 template <typename PairTest>
 class GroupTester {
   static constexpr uint32_t kTileBoxes = PairMemory::kTileBoxes;
-  static constexpr uint32_t kFewestForNearTest = 3 * kGroupBoxes;  // the exact test of fewer takes no longer
-  static constexpr uint32_t kTilesWithoutNearTest = 16;            // after one that did not pay
+  static constexpr uint32_t kFewestForNearTest = 2 * kGroupBoxes;  // the exact test of fewer takes no longer
+  static constexpr uint32_t kLongestPause = 16;  // tiles without the near test, after one in which all boxes were near
   static constexpr uint32_t kGroupWords = kGroupBoxes * kRecordWords;
 
  public:
@@ -67,8 +67,10 @@ class GroupTester {
   GEOMOPS_DEVICE BoxGroup NextBoxes() {
     while (done_ < tile_.size || NextTile()) {
       const uint32_t first = done_;
-      const uint32_t count = Min(tile_.size - first, kGroupBoxes);
-      if (nearOnly_ && near_.size + count > kGroupBoxes) break;
+      const uint32_t room =
+          kGroupBoxes - (nearOnly_ ? RoundUp(near_.size, kBlockFloats) : 0);  // keeps `first` on a block
+      if (room == 0) break;
+      const uint32_t count = Min(tile_.size - first, room);
       done_ += count;
       if (!nearOnly_) return {tile_.records[first * kRecordWords], count};
       if (count > 0) Collect(tile_.records, nearOffsets_[first], count);
@@ -87,10 +89,11 @@ class GroupTester {
     done_ = 0;
     untaken_ -= count;
     Fetch();
-    nearOnly_ =
-        PairTest::kNearTestAlwaysPays || (count >= kFewestForNearTest && ++tilesSinceWaste_ > kTilesWithoutNearTest);
-    if (nearOnly_) tile_.size = pairs_.FindNear(nearOffsets_, tile_.records, count);
-    if (nearOnly_ && 2 * tile_.size > count) tilesSinceWaste_ = 0;
+    nearOnly_ = PairTest::kNearTestAlwaysPays || (count >= kFewestForNearTest && pause_-- == 0);
+    if (nearOnly_) {
+      tile_.size = pairs_.FindNear(nearOffsets_, tile_.records, count);
+      pause_ = kLongestPause * (Max(2 * tile_.size, count) - count) / count;  // it pays until half are near
+    }
     return true;
   }
 
@@ -110,7 +113,7 @@ class GroupTester {
   LocalTensor<int32_t> wordOffsets_;
   LocalTensor<uint32_t> fieldOffsets_;
   BoxGroup near_;
-  uint32_t tilesSinceWaste_ = kTilesWithoutNearTest;
+  uint32_t pause_ = 0;
 
   GlobalTensor<int32_t> records_;  // of the next tile to fetch
   uint32_t untaken_ = 0;

@@ -1,8 +1,8 @@
 // The near test, which is far cheaper than the exact one. Which of many boxes come near any of 64 candidates?
 //
-// A box that suppresses a candidate covers more than `threshold` of its width, and of its height. So each of its four
-// sides lies beyond a bound that the candidate sets, and four comparisons rule out most pairs. In these bitmaps boxes
-// are lanes and candidates are rows, so folding the rows leaves a bit for each box.
+// If an IoU is above t, the intersection is wider than t / (1 + t) of the sum of the two widths, and likewise higher.
+// So the boxes' cores meet, which are inset by that share on every side, and four comparisons rule out most pairs. In
+// these bitmaps boxes are lanes and candidates are rows, so folding the rows leaves a bit for each box.
 #pragma once
 
 #include "op_kernel/lib/suppress/bitmap.h"
@@ -29,8 +29,8 @@ class NearFinder {
   struct BoundScratch {
     GEOMOPS_DEVICE LocalTensor<float> Bound(uint32_t side) const { return memory[side * kGroupBoxes]; }
     GEOMOPS_DEVICE LocalTensor<float> Inset(uint32_t axis) const { return memory[(kSides + axis) * kGroupBoxes]; }
-    GEOMOPS_DEVICE LocalTensor<uint8_t> HasNormalArea() const {
-      return memory[(kSides + 2) * kGroupBoxes].ReinterpretCast<uint8_t>();
+    GEOMOPS_DEVICE LocalTensor<uint8_t> Bits(uint32_t plane) const {
+      return memory[(kSides + 2 + plane) * kGroupBoxes].ReinterpretCast<uint8_t>();
     }
 
     LocalTensor<float> memory;
@@ -49,7 +49,7 @@ class NearFinder {
   // `memory` is its own. What it puts in `scratch` lasts for one call.
   GEOMOPS_DEVICE NearFinder(TPipe& pipe, const LocalTensor<float>& memory, const LocalTensor<float>& scratch,
                             float threshold, bool labelled)
-      : share_(Max(threshold - kSlack, 0.0F)),
+      : share_(Max(threshold / (1 + threshold) - kSlack, 0.0F)),
         labelled_(labelled),
         memory_(memory),
         scratch_(scratch),
@@ -67,20 +67,22 @@ class NearFinder {
     Adds(folded, folded, int32_t{kFloatBytes} - kHalfBitmap, oddWords, /*repeats=*/1, UnaryRepeatParams{});
   }
 
-  // Field f of the candidates is the repeat at `fields[f * pitch]`. A box's low side must not be above the candidate's
-  // high side less the inset, and its high side not below the candidate's low side plus the inset.
+  // Field f of the candidates is the repeat at `fields[f * pitch]`. Each side of their cores bounds the opposite side
+  // of a box's. A candidate of subnormal area sets no bounds.
   GEOMOPS_DEVICE void SetCandidates(const LocalTensor<float>& fields, uint32_t pitch) {
     const BoundScratch at{scratch_};
     PipeBarrier<PIPE_V>();
-    CompareScalar(at.HasNormalArea(), fields[kArea * pitch], kLeastNormal, CMPMODE::GE, kGroupBoxes);
+    CompareScalar(at.Bits(0), fields[kArea * pitch], kLeastNormal, CMPMODE::GE, kGroupBoxes);
+    CompareScalar(at.Bits(1), fields[kArea * pitch], 0.0F, CMPMODE::LE, kGroupBoxes);
     for (uint32_t axis = 0; axis < 2; ++axis) {
       Sub(at.Inset(axis), fields[(kHighX + axis) * pitch], fields[(kLowX + axis) * pitch], kGroupBoxes);
     }
     PipeBarrier<PIPE_V>();
     Muls(at.Inset(0), at.Inset(0), share_, 2 * kGroupBoxes);
+    OrBits(at.Bits(0), at.Bits(1), kGroupBoxes);
     PipeBarrier<PIPE_V>();
-    Select(at.Inset(0), at.HasNormalArea(), at.Inset(0), 0.0F, SELMODE::VSEL_TENSOR_SCALAR_MODE, kGroupBoxes);
-    Select(at.Inset(1), at.HasNormalArea(), at.Inset(1), 0.0F, SELMODE::VSEL_TENSOR_SCALAR_MODE, kGroupBoxes);
+    Select(at.Inset(0), at.Bits(0), at.Inset(0), -FLT_MAX, SELMODE::VSEL_TENSOR_SCALAR_MODE, kGroupBoxes);
+    Select(at.Inset(1), at.Bits(0), at.Inset(1), -FLT_MAX, SELMODE::VSEL_TENSOR_SCALAR_MODE, kGroupBoxes);
     PipeBarrier<PIPE_V>();
     for (uint32_t axis = 0; axis < 2; ++axis) {
       Sub(at.Bound(kLowX + axis), fields[(kHighX + axis) * pitch], at.Inset(axis), kGroupBoxes);
@@ -107,6 +109,26 @@ class NearFinder {
     }
     for (uint32_t side = 0; side < kSides; ++side) GatherPlane(side, side, records, offsets, groups);
     if (labelled_) GatherPlane(kLabel, kLabelLow, records, offsets, groups);
+  }
+
+  // Leaves only the cores of the loaded boxes.
+  GEOMOPS_DEVICE void Shrink(uint32_t count) {
+    const uint32_t groups = CeilDiv(count, kGroupBoxes);
+    const Walk walk = RowsApart(kPitchBytes);
+    const BinaryRepeatParams strides = Strides(walk, walk, walk);
+    const LocalTensor<float> insets[2] = {scratch_[kRepeatFloats], scratch_[kRepeatFloats + kPlanePitch]};
+    PipeBarrier<PIPE_V>();
+    for (uint32_t axis = 0; axis < 2; ++axis) {
+      Sub(insets[axis], Boxes(kHighX + axis), Boxes(axis), kRepeatFloats, groups, strides);
+    }
+    PipeBarrier<PIPE_V>();
+    for (const LocalTensor<float>& inset : insets)
+      Muls(inset, inset, share_, kRepeatFloats, groups, Strides(walk, walk));
+    PipeBarrier<PIPE_V>();
+    for (uint32_t axis = 0; axis < 2; ++axis) {
+      Add(Boxes(axis), Boxes(axis), insets[axis], kRepeatFloats, groups, strides);
+      Sub(Boxes(kHighX + axis), Boxes(kHighX + axis), insets[axis], kRepeatFloats, groups, strides);
+    }
   }
 
   // Gives the byte offsets of those of the loaded records that are near, and returns their number.

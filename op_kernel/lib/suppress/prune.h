@@ -24,6 +24,7 @@ class Pruner {
         counts_(pipe) {}
 
   GEOMOPS_DEVICE void Process(GM_ADDR workspace) {
+    const int64_t reaching = window_.lists.reaching;
     for (dealt_.Open(workspace); dealt_.Next();) {
       const BoxList list = dealt_.List();
       const uint32_t slot = dealt_.Slot();
@@ -33,7 +34,9 @@ class Pruner {
       if (fast_ && survivors != 0) survivors &= ~AnyEarlierRow(tester_.OwnBitmap(), group.size);
       counts_.Write(list.SlotTable(), slot, writer_.Store(group, survivors, group.size, list.Slot(slot)));
       groups_.Release(group);
+      if (reaching > 0 && slot == 0) counts_.Write(workspace + reaching, dealt_.ListsSoFar(), list.index);
     }
+    if (reaching > 0 && GetBlockIdx() + 1 == GetBlockNum()) counts_.Write(workspace + reaching, 0, dealt_.ListsSoFar());
   }
 
  private:

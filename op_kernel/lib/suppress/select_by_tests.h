@@ -28,16 +28,18 @@ class TestingSelector {
   GEOMOPS_DEVICE void Process(GM_ADDR workspace, uint32_t compared) {
     GM_ADDR table = workspace + window_.comparison.table;
     uint32_t row = 1;
+    const int64_t reaching = window_.lists.reaching;
     const int64_t core = GetBlockIdx() - compared;
     const int64_t cores = GetBlockNum() - compared;
-    const int64_t lists = window_.lists.count;
-    // Most parts may be empty. Their hash spreads the usual labels evenly over stretches of neighbouring ones.
-    const bool inTurn = !window_.lists.parts || lists <= GetBlockNum();
+    const int64_t lists = reaching > 0 ? ReadCount(workspace + reaching, 0) : window_.lists.count;
+    // The hash of parts spreads the usual labels evenly over stretches of neighbouring ones.
+    const bool inTurn = reaching == 0 || lists <= GetBlockNum();
     const int64_t end = inTurn ? lists : lists * (core + 1) / cores;
-    for (int64_t index = inTurn ? core : lists * core / cores; index < end; index += inTurn ? cores : 1) {
+    for (int64_t turn = inTurn ? core : lists * core / cores; turn < end; turn += inTurn ? cores : 1) {
+      const uint32_t index = reaching > 0 ? ReadCount(workspace + reaching, turn + 1) : static_cast<uint32_t>(turn);
       while (row <= compared && ReadCount(table, row, kComparedList) < index) ++row;
       if (row <= compared && ReadCount(table, row, kComparedList) == index) continue;
-      BoxList list(workspace, window_.lists, static_cast<uint32_t>(index));
+      BoxList list(workspace, window_.lists, index);
       if (CandidatesIn(window_, list.length) > 0) Select(list);
     }
   }

@@ -51,7 +51,6 @@ struct AllRecords {
 struct BoxLists {
   uint32_t count;
   uint32_t limit;  // of the boxes that one list keeps
-  bool parts;      // of a single list
   int64_t table;
   AllRecords records;
   ListArray ranking;  // of entries whose values are box indices, or of bare indices
@@ -59,6 +58,9 @@ struct BoxLists {
   int64_t slotTable;  // how many survivors each slot holds
   int64_t slotPitch;  // list l's rows of that table begin at l * slotPitch + its start / kGroupBoxes
   ListArray kept;
+  // The parts of a single list are mostly empty or short. So prune lists those that reach its window, in a table whose
+  // first row says how many they are. Other lists have none, and 0 here.
+  int64_t reaching;
 };
 
 // What compare may take on. Which lists it does take depends on the data, so the kernel chooses them.

@@ -78,6 +78,7 @@ class UprightTest {
     if (!nearIsSet_) near_.SetCandidates(Lanes(0), kRowPitch);
     nearIsSet_ = true;
     near_.Load(records, count);
+    near_.Shrink(count);
     return near_.Find(near, count);
   }
 
