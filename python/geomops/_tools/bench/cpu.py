@@ -95,6 +95,7 @@ def _with_others(workload: Workload, seconds: float) -> Row:
         calls["fill"] = lambda: np.empty(answer.nbytes, np.uint8).fill(1)
     if find_spec("torch"):
         calls["torch"] = workload.call("cpu", import_module("torch").from_numpy)
+        calls["torch"]()  # the first imports our operators
     times = dict(zip(calls, shortest_ms(list(calls.values()), seconds)))
     ms = times["ours"]
     return {

@@ -114,7 +114,6 @@ def _scipy(work: BallQuery) -> Call:
 
 def _open3d(work: BallQuery) -> Call:
     open3d = import_module("open3d")
-    open3d.utility.set_max_threads(1)
     tensor, column = open3d.core.Tensor.from_numpy, np.arange(work.samples)
 
     def query(points: Array, centers: Array) -> Array:
