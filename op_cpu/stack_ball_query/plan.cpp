@@ -21,7 +21,7 @@ constexpr int64_t kBallsInCache = 4096;   // a larger table is slower than anoth
 constexpr int64_t kPointsPerBall = 128;   // unless there are more points than this for each of its balls
 constexpr int64_t kSampledPoints = 128;
 
-double Nanoseconds(int64_t points, int64_t centers) { return static_cast<double>(8 * points + 300 * centers); }
+double Nanoseconds(int64_t points, int64_t centers) { return static_cast<double>(8 * points + 100 * centers); }
 
 // Some centres of one batch, and all of its points.
 struct Task {
@@ -205,6 +205,7 @@ class Schedule {
     pointClouds_.ReadCounts();
     centerClouds_.ReadCounts();
     const int64_t batches = problem_.centerCounts.shape[0];
+    threads_ = ThreadsFor(ByBruteForce(batches), threads_);
     for (int64_t batch = 0; batch <= batches; ++batch) {
       const View<2> points = batch < batches ? pointClouds_.Points(batch) : View<2>{};  // centres of no batch find none
       AddBatch({points, nullptr, centerClouds_.Size(batch)}, centerClouds_.First(batch));
@@ -216,6 +217,16 @@ class Schedule {
   }
 
  private:
+  // In nanoseconds. Small clouds take far less than their totals suggest.
+  [[nodiscard]] double ByBruteForce(int64_t batches) const {
+    double nanoseconds = 0;
+    for (int64_t batch = 0; batch < batches; ++batch) {
+      const auto centers = static_cast<double>(centerClouds_.Size(batch));
+      nanoseconds += static_cast<double>(pointClouds_.Size(batch)) * (1 + centers / 4);
+    }
+    return nanoseconds;
+  }
+
   // A batch that is more than one thread's share, or than one table holds, is cut into slabs along x. Each slab passes
   // quickly over the points that are not near it.
   void AddBatch(const Task& batch, int64_t firstCenter) {

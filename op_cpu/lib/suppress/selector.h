@@ -69,7 +69,9 @@ class Selector {
       return item < settled ? kept[item] : candidates[item - settled].index;
     });
 
-    const int threads = ThreadsFor(static_cast<double>(count) * kNanosecondsPerCandidate, groups);
+    const double inSmallGroups = static_cast<double>(settled + count) / groups / 4;  // a box meets only its own
+    const double nanoseconds = static_cast<double>(count) * std::min(kNanosecondsPerCandidate, inSmallGroups);
+    const int threads = ThreadsFor(nanoseconds, groups);
     ParallelFor(threads, groups, [&](int64_t group, int /*thread*/) {
       const int64_t start = groups_.Start(group);
       const int64_t place = threads > 1 ? start : 0;  // of its scratch; one thread stays in the cache
