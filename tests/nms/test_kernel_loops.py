@@ -152,7 +152,7 @@ def test_few_boxes(rng, count):
 @pytest.mark.parametrize(("count", "launches"), [(256, 1), (1024, 3), (17_640, 12)])
 def test_launches_of_one_list(monkeypatch, count, launches):
     monkeypatch.setenv("GEOMOPS_SIM_SOC", "Ascend910B2")
-    monkeypatch.delenv("GEOMOPS_SIM_CORES")
+    monkeypatch.delenv("GEOMOPS_SIM_CORES", raising=False)
     with geomops.sim.profile() as profile:
         geomops.non_max_suppression(np.ones((1, count, 4), np.float32), np.float32([[np.zeros(count)]]), ALL, 0.5, 0.5)
     assert len(profile.launches) == launches
